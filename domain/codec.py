@@ -1,0 +1,42 @@
+"""Frozen dataclasses to JSON and back, for values that cohorte wrote itself.
+
+A key that is missing takes the field's default, so a field with a default can be added without a migration.
+"""
+
+import dataclasses
+import json
+from collections.abc import Callable, Mapping
+from enum import Enum
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+T = TypeVar("T")
+
+
+def dumps(value: object) -> str:
+    return json.dumps(value, default=vars, separators=(",", ":"))
+
+
+def loads(kind: type[T], text: str | bytes) -> T:
+    return _decoder(kind)(json.loads(text))
+
+
+@cache
+def _decoder(kind: Any) -> Callable[[Any], Any]:
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        (present,) = (_decoder(argument) for argument in arguments if argument is not NoneType)
+        return lambda value: None if value is None else present(value)
+    if origin is tuple:
+        item = _decoder(arguments[0])
+        return lambda value: tuple(map(item, value))
+    if origin is Mapping:
+        item = _decoder(arguments[1])
+        return lambda value: {key: item(entry) for key, entry in value.items()}
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        fields = {name: _decoder(hint) for name, hint in get_type_hints(kind).items()}
+        return lambda value: kind(**{name: fields[name](entry) for name, entry in value.items()})
+    if isinstance(kind, type) and issubclass(kind, Enum):
+        return kind
+    return lambda value: value

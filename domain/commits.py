@@ -1,0 +1,49 @@
+"""The messages of cohorte's commits, and the names of its refs."""
+
+from collections.abc import Iterable
+
+from .plan import Feature, Task
+from .text import one_line
+
+TASK_TRAILER = "Cohorte-Task"
+FIX_TRAILER = "Cohorte-Fix"
+FEATURE_TRAILER = "Cohorte-Feature"
+
+OUR_REFS = "refs/cohorte"
+
+
+def task_message(feature: str, task: Task) -> str:
+    return message(task.title, (f"{TASK_TRAILER}: {feature}/{name}" for name in (task.id, *task.covers)))
+
+
+def fix_message(feature: Feature, number: int, cause: str, carried: Iterable[str]) -> str:
+    return message(f"Fix {feature.id}: {cause}", (*carried, f"{FIX_TRAILER}: {feature.id} {number}"))
+
+
+def landing_message(feature: Feature) -> str:
+    return message(feature.title, (f"{FEATURE_TRAILER}: {feature.id} {feature.digest}",))
+
+
+def message(title: str, trailers: Iterable[str] = ()) -> str:
+    subject = one_line(title, limit=1000)
+    # Quoted, a title can neither pass for a trailer nor be the scissors line that hides those below it.
+    if subject.lower().startswith("cohorte-") or ">8" in subject:
+        subject = f'"{subject}"'
+    return f"{subject}\n\n" + "".join(f"{trailer}\n" for trailer in trailers)
+
+
+def feature_branch(run: str, feature: str) -> str:
+    return f"{OUR_REFS}/{run}/{feature}/branch"
+
+
+def kept_ref(run: str, feature: str, task: str | None, role: str, number: int) -> str:
+    return f"{OUR_REFS}/{run}/{feature}/{f'tasks/{task}' if task else role}/{number}"
+
+
+def delivery_branch(feature: str) -> str:
+    """Where `land = "branch"` stops."""
+    return f"refs/heads/cohorte/{feature}"
+
+
+def short_ref(ref: str) -> str:
+    return ref.removeprefix("refs/heads/")

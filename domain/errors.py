@@ -1,0 +1,69 @@
+"""Errors that reach a user, and the exit codes."""
+
+from collections.abc import Mapping
+from enum import IntEnum
+
+
+class Exit(IntEnum):
+    OK = 0
+    BLOCKED = 1
+    USAGE = 2
+    REFUSED = 3
+    UNFINISHED = 4
+    INTERNAL = 5
+    INTERRUPTED = 130
+
+
+class CohorteError(Exception):
+    """Says what happened (`message`), what follows from it (`impact`) and what to do (`remediation`)."""
+
+    exit_code = Exit.INTERNAL
+    default_code = "EXECUTION_ERROR"
+    default_impact = "The command did not finish. Stored work is intact."
+
+    def __init__(
+        self,
+        message: str,
+        remediation: str,
+        *,
+        code: str | None = None,
+        impact: str | None = None,
+        retryable: bool = False,
+        details: Mapping[str, object] | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.remediation = remediation
+        self.code = code or self.default_code
+        self.impact = impact or self.default_impact
+        self.retryable = retryable
+        self.details = dict(details or {})
+
+    def record(self) -> dict[str, object]:
+        names = ("code", "message", "impact", "remediation", "retryable", "details")
+        return {name: getattr(self, name) for name in names}
+
+
+class Refusal(CohorteError):
+    exit_code = Exit.REFUSED
+    default_code = "VALIDATION_ERROR"
+    default_impact = "Nothing was started or changed."
+
+
+class Unsupported(Refusal):
+    default_code = "UNSUPPORTED"
+
+
+class NotFound(Refusal):
+    default_code = "NOT_FOUND"
+
+
+class Unavailable(Refusal):
+    """The machine lacks something: git, an agent's program, a usable data directory."""
+
+    default_code = "ENVIRONMENT_ERROR"
+
+
+class UsageError(Refusal):
+    exit_code = Exit.USAGE
+    default_code = "USAGE_ERROR"

@@ -1,0 +1,107 @@
+"""What actors hand to an executor, and what comes back. Commits and text only: no path and no pid."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from .plan import Agent, Argv
+from .text import duration, one_line
+
+
+class JobId(NamedTuple):
+    """The steps of one attempt run one after another, in the same worktree."""
+
+    run: str
+    attempt: int
+    step: int
+
+    def __str__(self) -> str:
+        return f"{self.run}/{self.attempt}/{self.step}"
+
+
+class Access(StrEnum):
+    EDIT = "edit"
+    READ = "read"
+    CHECK = "check"  # what it leaves behind is thrown away
+
+
+@dataclass(frozen=True)
+class Briefing:
+    agent: Agent
+    prompt: str
+    stall: float
+    scope: tuple[str, ...] = ()
+    output: str | None = None  # the type of report that it owes
+
+
+@dataclass(frozen=True)
+class Job:
+    id: JobId
+    commit: str
+    access: Access
+    program: Briefing | Argv
+    wall: float
+    labels: Mapping[str, str]  # each becomes a COHORTE_* variable
+
+
+class Presence(StrEnum):
+    ABSENT = "absent"  # never started
+    RUNNING = "running"
+    ENDED = "ended"
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    REPORTED = "reported"  # gave its final report, then fell silent without exiting
+    STOPPED = "stopped"
+    STALLED = "stalled"
+    TIMED_OUT = "timed_out"
+    UNSTARTABLE = "unstartable"
+    UNSAVED = "unsaved"  # git could not take what it left
+    LOST = "lost"  # its runner died and left no record
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Something that a job did, with none of its content."""
+
+    kind: str
+    data: Mapping[str, object] = field(default_factory=dict[str, object])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    ending: Ending
+    exit_code: int | None = None  # negative: the signal that killed it
+    seconds: float = 0
+    output: str = ""  # the end of it
+    report: str | None = None
+    snapshot: str | None = None  # a child of the job's commit with all that it left
+
+    @property
+    def succeeded(self) -> bool:
+        return self.ending is Ending.REPORTED or (self.ending is Ending.EXITED and self.exit_code == 0)
+
+    @property
+    def cut_short(self) -> bool:
+        return self.ending in (Ending.STOPPED, Ending.LOST)
+
+    @property
+    def last_words(self) -> str:
+        return one_line(self.output.strip().rpartition("\n")[2][-1000:], 200)
+
+    def describe(self, who: str) -> str:
+        code = self.exit_code or 0
+        exited = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        how = {
+            Ending.EXITED: exited,
+            Ending.REPORTED: "reported and did not exit",
+            Ending.STOPPED: "was stopped",
+            Ending.STALLED: "was stopped for giving no output and changing no file (`stall`)",
+            Ending.TIMED_OUT: f"was stopped after {duration(self.seconds)} (`wall`)",
+            Ending.UNSTARTABLE: "could not be started",
+            Ending.UNSAVED: "left files that git could not save",
+            Ending.LOST: "lost its runner",
+        }
+        return f"{who} {how[self.ending]}"

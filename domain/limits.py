@@ -1,0 +1,19 @@
+"""Limits on what users and agents hand in. `docs/limits.md` lists them."""
+
+FILE_BYTES = 8 << 20
+NESTING = 32
+TASKS = 20_000
+AGENTS = 1_000
+REPEATS = 100
+NAME_BYTES = 100
+TOUCHES_DEPTH = 100
+TOUCHES_LENGTH = 4_096
+BRACE_CHOICES = 256
+REPORT_BYTES = 1 << 20
+OUTPUT_TAIL_BYTES = 8 << 10
+DIFF_BYTES = 200 << 10
+
+# Attempts of one task, review or check that may vanish, as in a reboot, before it counts as a failure.
+FREE_LOSSES = 3
+# Gate runs of one feature that a moving base may spoil before the feature waits for a person.
+GATE_ROUNDS = 20

@@ -1,0 +1,39 @@
+"""What agents report, once it has been checked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+Severity = Literal["critical", "high", "medium", "low"]
+WorkStatus = Literal["done", "already_done", "cannot"]
+
+
+class InvalidReport(Exception):
+    """Its message completes "The agent …" and quotes nothing that the agent wrote."""
+
+
+@dataclass(frozen=True)
+class WorkReport:
+    status: WorkStatus = "done"
+    note: str = ""
+    also_touches: Mapping[str, str] = field(default_factory=dict[str, str])
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Verdict:
+    verdict: Literal["approve", "changes"]
+    findings: tuple[Finding, ...] = ()
+
+    @property
+    def approves(self) -> bool:
+        """An approval that comes with a grave finding contradicts itself, and the safe reading wins."""
+        grave = any(finding.severity in ("critical", "high") for finding in self.findings)
+        return self.verdict == "approve" and not grave

@@ -1,0 +1,131 @@
+"""Every state, and the one table of transitions between them.
+
+Only states, moves and the table live here. When a move is made is the actors' business; whether it
+may be made, where it leads and which event tells of it is decided here and nowhere else.
+"""
+
+from enum import Enum, StrEnum
+from typing import Generic, TypeVar
+
+
+class RunState(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    WAITING = "waiting"
+    STOPPED = "stopped"
+    DONE = "done"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+
+
+class Stopping(StrEnum):
+    """How a run that is still winding down was told to stop, mildest first."""
+
+    DRAIN = "drain"
+    NOW = "now"
+    ABANDON = "abandon"
+
+
+class FeatureState(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    REVIEWING = "reviewing"
+    FIXING = "fixing"
+    QUEUED = "queued"
+    LANDING = "landing"
+    WAITING = "waiting"
+    LANDED = "landed"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+
+
+class TaskState(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    WAITING = "waiting"
+    MERGED = "merged"
+    BLOCKED = "blocked"
+    CANCELLED = "cancelled"
+
+
+class AttemptState(StrEnum):
+    WORKING = "working"
+    VERIFYING = "verifying"
+    PARKED = "parked"  # its candidate is recorded, and a stop cut `verify` short
+    READY = "ready"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"  # ended through no fault of the work, so it uses no retry
+
+
+class Role(StrEnum):
+    WORKER = "worker"
+    REVIEWER = "reviewer"
+    FIXER = "fixer"
+    GATE = "gate"
+
+
+S = TypeVar("S", bound=Enum)
+
+
+class IllegalMove(Exception):
+    pass
+
+
+class Move(Generic[S]):
+    __slots__ = ("event", "sources", "target")
+
+    def __init__(self, event: str, sources: set[S], target: S) -> None:
+        self.event, self.sources, self.target = event, frozenset(sources), target
+
+    def after(self, state: S) -> S:
+        if state not in self.sources:
+            raise IllegalMove(f"{self.event} cannot follow the state {state.value}")
+        return self.target
+
+
+_R, _F, _T, _A = RunState, FeatureState, TaskState, AttemptState
+
+SUPERVISED_RUN = {_R.RUNNING, _R.PAUSED, _R.WAITING}
+FINISHED_RUN = {_R.DONE, _R.BLOCKED, _R.CANCELLED}
+FINISHED_FEATURE = {_F.LANDED, _F.BLOCKED, _F.CANCELLED}
+OPEN_FEATURE = set(_F) - FINISHED_FEATURE
+OPEN_TASK = {_T.PENDING, _T.RUNNING, _T.WAITING}
+ACTIVE_ATTEMPT = {_A.WORKING, _A.VERIFYING, _A.READY}
+OPEN_ATTEMPT = ACTIVE_ATTEMPT | {_A.PARKED}
+
+# fmt: off
+PAUSE_RUN        = Move("run.paused",          {_R.RUNNING, _R.WAITING},                _R.PAUSED)
+RESUME_RUN       = Move("run.resumed",         {_R.PAUSED, _R.WAITING, _R.STOPPED},     _R.RUNNING)
+HOLD_RUN         = Move("run.waiting",         {_R.RUNNING},                            _R.WAITING)
+STOP_RUN         = Move("run.stopped",         SUPERVISED_RUN,                          _R.STOPPED)
+FINISH_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.DONE)
+BLOCK_RUN        = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.BLOCKED)
+CANCEL_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.CANCELLED)
+
+START_FEATURE    = Move("feature.started",     {_F.PENDING},                            _F.RUNNING)
+REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING},                 _F.REVIEWING)
+FIX_FEATURE      = Move("feature.fixing",      {_F.REVIEWING, _F.LANDING},              _F.FIXING)
+QUEUE_FEATURE    = Move("feature.queued",      {_F.RUNNING, _F.REVIEWING, _F.FIXING},   _F.QUEUED)
+REQUEUE_FEATURE  = Move("feature.queued",      {_F.LANDING, _F.WAITING},                _F.QUEUED)
+GATE_FEATURE     = Move("feature.landing",     {_F.QUEUED},                             _F.LANDING)
+HOLD_FEATURE     = Move("feature.waiting",     {_F.LANDING, _F.WAITING},                _F.WAITING)
+LAND_FEATURE     = Move("feature.landed",      {_F.LANDING},                            _F.LANDED)
+CONCLUDE_FEATURE = Move("feature.landed",      {_F.RUNNING},                            _F.LANDED)  # no destination
+BLOCK_FEATURE    = Move("feature.blocked",     OPEN_FEATURE,                            _F.BLOCKED)
+CANCEL_FEATURE   = Move("feature.cancelled",   OPEN_FEATURE,                            _F.CANCELLED)
+
+START_TASK       = Move("task.started",        {_T.PENDING},                            _T.RUNNING)
+ASK_TASK         = Move("task.waiting",        {_T.PENDING},                            _T.WAITING)
+REQUEUE_TASK     = Move("task.requeued",       {_T.RUNNING},                            _T.PENDING)
+MERGE_TASK       = Move("task.merged",         {_T.RUNNING, _T.WAITING},                _T.MERGED)
+BLOCK_TASK       = Move("task.blocked",        OPEN_TASK,                               _T.BLOCKED)
+CANCEL_TASK      = Move("task.cancelled",      OPEN_TASK,                               _T.CANCELLED)
+
+VERIFY_ATTEMPT   = Move("attempt.verifying",   {_A.WORKING, _A.PARKED},                 _A.VERIFYING)
+PARK_ATTEMPT     = Move("attempt.parked",      {_A.VERIFYING},                          _A.PARKED)
+OFFER_ATTEMPT    = Move("attempt.ready",       {_A.WORKING, _A.VERIFYING},              _A.READY)
+PASS_ATTEMPT     = Move("attempt.succeeded",   {_A.WORKING, _A.READY},                  _A.SUCCEEDED)
+FAIL_ATTEMPT     = Move("attempt.failed",      ACTIVE_ATTEMPT,                          _A.FAILED)
+EXCUSE_ATTEMPT   = Move("attempt.interrupted", OPEN_ATTEMPT,                            _A.INTERRUPTED)
+# fmt: on

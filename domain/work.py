@@ -1,0 +1,57 @@
+"""What is known about a piece of work as it moves from an agent to a branch."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .scope import Scope
+
+
+class Change(NamedTuple):
+    path: str
+    added: bool
+
+
+class SortedChanges(NamedTuple):
+    inside: tuple[str, ...]
+    set_aside: tuple[str, ...]  # new files outside the scope
+    trespasses: tuple[str, ...]  # files outside the scope that were there before
+
+
+def sort_changes(changes: Iterable[Change], scope: Scope) -> SortedChanges:
+    inside: list[str] = []
+    set_aside: list[str] = []
+    trespasses: list[str] = []
+    for change in changes:
+        (inside if scope.covers(change.path) else set_aside if change.added else trespasses).append(change.path)
+    return SortedChanges(tuple(inside), tuple(set_aside), tuple(trespasses))
+
+
+@dataclass(frozen=True)
+class Failure:
+    summary: str  # cohorte's own words, fit for an event
+    output: str = ""  # the end of a command's output, or an agent's note
+    quote: str = ""  # the line of it that status shows
+    final: bool = False  # no retry would help
+    lost: bool = False
+
+
+@dataclass(frozen=True)
+class Notes:
+    """What an attempt leaves for later prompts."""
+
+    conflicts: tuple[str, ...] = ()  # files that it was given with conflict markers
+    changed: tuple[str, ...] = ()
+    set_aside: tuple[str, ...] = ()
+    granted: Mapping[str, str] = field(default_factory=dict[str, str])
+    note: str = ""
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Why a feature needs a fixer."""
+
+    summary: str
+    output: str = ""
+    onto: str | None = None  # the destination's commit, when the problem shows only together with it
