@@ -1,0 +1,155 @@
+"""Attempts, and what they establish: findings and passed checks."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ..domain import codec
+from ..domain.jobs import JobId, Progress
+from ..domain.plan import Argv, TaskKey
+from ..domain.reports import Verdict
+from ..domain.states import ACTIVE_ATTEMPT, OPEN_ATTEMPT, AttemptState, Move, Role
+from ..domain.work import Notes
+from . import events, leases
+from .database import Tx
+
+
+class Attempt(NamedTuple):
+    id: int
+    run: str
+    feature: str
+    task: str
+    role: Role
+    state: AttemptState
+    notes: Notes
+    number: int
+    step: int
+    spooled: int
+    base: str | None
+    seed: str | None
+    candidate: str | None
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def key(self) -> TaskKey:
+        return TaskKey(self.feature, self.task)
+
+    @property
+    def job(self) -> JobId:
+        """Its current step."""
+        return JobId(self.run, self.id, self.step)
+
+    @property
+    def resource(self) -> str:
+        """The lease that whoever works on it holds."""
+        return f"{self.role} {self.run}/{self.key}"
+
+    @property
+    def name(self) -> str:
+        return f"{self.role} {self.key if self.task else self.feature}"
+
+    @property
+    def active(self) -> bool:
+        return self.state in ACTIVE_ATTEMPT
+
+
+def begin(tx: Tx, run: str, feature: str, role: Role, task: str = "") -> Attempt:
+    sql = """INSERT INTO attempts (run, feature, task, role, number, state, started_at)
+             SELECT ?1, ?2, ?3, ?4, coalesce(max(number), 0) + 1, ?5, ?6
+             FROM attempts WHERE run = ?1 AND feature = ?2 AND task = ?3 AND role = ?4 RETURNING id"""
+    attempt = get(tx, tx.value(sql, run, feature, task, role, AttemptState.WORKING, tx.now))
+    announce(tx, attempt, "attempt.started", state=attempt.state)
+    return attempt
+
+
+def get(tx: Tx, attempt_id: int) -> Attempt:
+    return _select(tx, "WHERE id = ?", attempt_id)[0]
+
+
+def history(tx: Tx, run: str, feature: str, role: Role, task: str = "") -> list[Attempt]:
+    where = "WHERE run = ? AND feature = ? AND task = ? AND role = ? ORDER BY number"
+    return _select(tx, where, run, feature, task, role)
+
+
+def succeeded(tx: Tx, run: str, feature: str) -> list[Attempt]:
+    return _select(tx, "WHERE run = ? AND feature = ? AND state = 'succeeded' ORDER BY id", run, feature)
+
+
+def of_run(tx: Tx, run: str, after: int = 0) -> list[Attempt]:
+    return _select(tx, "WHERE run = ? AND id > ? ORDER BY id", run, after)
+
+
+def open_in(tx: Tx, run: str, feature: str | None = None, limit: int = -1) -> list[Attempt]:
+    where = """INDEXED BY one_open_attempt
+               WHERE run = ?1 AND ended_at IS NULL AND (?2 IS NULL OR feature = ?2) LIMIT ?3"""
+    return _select(tx, where, run, feature, limit)
+
+
+def move(tx: Tx, attempt_id: int, how: Move[AttemptState], **data: object) -> None:
+    attempt = get(tx, attempt_id)
+    state = how.after(attempt.state)
+    ended_at = None if state in OPEN_ATTEMPT else tx.now
+    tx.run("UPDATE attempts SET state = ?, ended_at = ? WHERE id = ?", state, ended_at, attempt_id)
+    if ended_at is not None:
+        leases.revoke(tx, attempt.resource)
+    announce(tx, attempt, how.event, state=state, **data)
+
+
+def announce(tx: Tx, attempt: Attempt, kind: str, /, **data: object) -> None:
+    about = {"role": attempt.role, "attempt": attempt.number}
+    events.append(tx, kind, attempt.run, attempt.feature, attempt.task or None, about | data)
+
+
+def set_start(tx: Tx, attempt_id: int, base: str, seed: str, notes: Notes) -> None:
+    sql = "UPDATE attempts SET base = ?, seed = ?, notes = ? WHERE id = ?"
+    tx.run(sql, base, seed, codec.dumps(notes), attempt_id)
+
+
+def set_work(tx: Tx, attempt_id: int, candidate: str | None, notes: Notes) -> None:
+    tx.run("UPDATE attempts SET candidate = ?, notes = ? WHERE id = ?", candidate, codec.dumps(notes), attempt_id)
+
+
+def next_step(tx: Tx, attempt_id: int) -> None:
+    tx.run("UPDATE attempts SET step = step + 1, spooled = 0 WHERE id = ?", attempt_id)
+
+
+def log_progress(tx: Tx, attempt: Attempt, progress: Sequence[Progress], offset: int) -> None:
+    """The offset moves with the events, so a crash neither drops nor repeats one."""
+    for entry in progress:
+        announce(tx, attempt, entry.kind, **entry.data)
+    tx.run("UPDATE attempts SET spooled = ? WHERE id = ?", offset, attempt.id)
+
+
+def record_findings(tx: Tx, review: Attempt, verdict: Verdict) -> None:
+    """An open finding that this review does not repeat is fixed. One that it approves in spite of is waived."""
+    sql = "SELECT path, message, id FROM findings WHERE run = ? AND feature = ? AND status = 'open'"
+    earlier = {(path, message): number for path, message, number in tx.rows(sql, review.run, review.feature)}
+    sql = "UPDATE findings SET status = 'fixed' WHERE run = ? AND feature = ? AND status = 'open'"
+    tx.run(sql, review.run, review.feature)
+    for finding in verdict.findings:
+        tx.run(
+            "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            earlier.pop((finding.path, finding.message), None),
+            *(review.run, review.feature, review.id),
+            *(finding.severity, finding.path, finding.line, finding.message),
+            "waived" if verdict.approves else "open",
+        )
+
+
+def record_pass(tx: Tx, run: str, tree: str, command: Argv) -> None:
+    tx.run("INSERT OR IGNORE INTO passes VALUES (?, ?, ?)", run, tree, json.dumps(command))
+
+
+def has_passed(tx: Tx, run: str, tree: str, command: Argv) -> bool:
+    sql = "SELECT 1 FROM passes WHERE run = ? AND tree = ? AND command = ?"
+    return bool(tx.value(sql, run, tree, json.dumps(command)))
+
+
+def _select(tx: Tx, where: str, *values: object) -> list[Attempt]:
+    sql = f"""SELECT id, run, feature, task, role, state, notes, number, step, spooled, base, seed, candidate,
+              started_at, ended_at FROM attempts {where}"""
+    return [
+        Attempt(number, run, feature, task, Role(role), AttemptState(state), codec.loads(Notes, notes), *rest)
+        for number, run, feature, task, role, state, notes, *rest in tx.rows(sql, *values)
+    ]

@@ -1,0 +1,142 @@
+"""Reading runs, features, tasks and findings. `fleet status` needs no more than this."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from ..domain.states import FeatureState, RunState, Stopping, TaskState
+from .database import Tx
+
+FLEET_WORKFLOW = "fleet"
+
+
+class RunRow(NamedTuple):
+    id: str
+    workflow: str
+    state: RunState
+    stopping: Stopping | None
+    revision: int
+    started_at: float
+    ended_at: float | None
+
+    @property
+    def may_start_work(self) -> bool:
+        return self.state in (RunState.RUNNING, RunState.WAITING) and not self.stopping
+
+
+class FeatureRow(NamedTuple):
+    id: str
+    state: FeatureState
+    title: str
+    reason: str | None
+    origin: str | None
+    base: str | None
+    head: str | None
+    problem: str | None
+    landed: str | None
+
+
+class TaskRow(NamedTuple):
+    feature: str
+    id: str
+    state: TaskState
+    title: str
+    reason: str | None
+    commit: str | None
+    artifact: str | None
+
+
+class FindingRow(NamedTuple):
+    severity: str
+    path: str | None
+    line: int | None
+    message: str
+    status: str
+
+    def __str__(self) -> str:
+        place = f" {self.path}{f':{self.line}' if self.line else ''}" if self.path else ""
+        return f"[{self.severity}]{place} {self.message}"
+
+
+def run(tx: Tx, run_id: str) -> RunRow:
+    return _runs(tx, "AND id = ?", run_id)[0]
+
+
+def find_run(tx: Tx, run_id: str) -> RunRow | None:
+    return next(iter(_runs(tx, "AND id = ?", run_id)), None)
+
+
+def latest_fleet_run(tx: Tx) -> RunRow | None:
+    return next(iter(_runs(tx, "AND workflow = ? ORDER BY position DESC LIMIT 1", FLEET_WORKFLOW)), None)
+
+
+def recent_runs(tx: Tx, limit: int) -> list[RunRow]:
+    return _runs(tx, "ORDER BY position DESC LIMIT ?", min(limit, 2**62))
+
+
+def unfinished_runs(tx: Tx) -> list[RunRow]:
+    return _runs(tx, "AND ended_at IS NULL ORDER BY position")
+
+
+def feature(tx: Tx, run_id: str, name: str) -> FeatureRow:
+    return _features(tx, "AND id = ?", run_id, name)[0]
+
+
+def features(tx: Tx, run_id: str) -> list[FeatureRow]:
+    return _features(tx, "ORDER BY rowid", run_id)
+
+
+def features_in(tx: Tx, run_id: str, state: FeatureState, limit: int = -1) -> list[FeatureRow]:
+    """In the order of the merge queue."""
+    return _features(tx, "AND state = ? ORDER BY ticket, rowid LIMIT ?", run_id, state, limit)
+
+
+def any_feature_in(tx: Tx, run_id: str, states: Collection[FeatureState]) -> bool:
+    return any(tx.value("SELECT 1 FROM features WHERE run = ? AND state = ? LIMIT 1", run_id, s) for s in states)
+
+
+def next_in_queue(tx: Tx) -> tuple[str, str] | None:
+    """The run and feature with the oldest ticket, among runs that may start work."""
+    sql = "SELECT ticket, run, id FROM features WHERE run = ? AND state = 'queued' ORDER BY ticket LIMIT 1"
+    fronts = [front for each in unfinished_runs(tx) if each.may_start_work for front in tx.rows(sql, each.id)]
+    return min(fronts)[1:] if fronts else None
+
+
+def task(tx: Tx, run_id: str, feature_id: str, name: str) -> TaskRow:
+    return _tasks(tx, "AND feature = ? AND id = ?", run_id, feature_id, name)[0]
+
+
+def tasks(tx: Tx, run_id: str) -> list[TaskRow]:
+    return _tasks(tx, "ORDER BY rowid", run_id)
+
+
+def tasks_in(tx: Tx, run_id: str, feature_id: str, states: Collection[TaskState], limit: int = -1) -> list[TaskRow]:
+    where = "AND state = ? AND feature = ? ORDER BY rowid LIMIT ?"
+    return [row for state in sorted(states) for row in _tasks(tx, where, run_id, state, feature_id, limit)]
+
+
+def attempt_counts(tx: Tx, run_id: str) -> dict[tuple[str, str], int]:
+    sql = "SELECT feature, task, count(*) FROM attempts WHERE run = ? AND task != '' GROUP BY feature, task"
+    return {(feature_id, name): count for feature_id, name, count in tx.rows(sql, run_id)}
+
+
+def findings(tx: Tx, run_id: str, feature_id: str) -> list[FindingRow]:
+    sql = "SELECT severity, path, line, message, status FROM findings WHERE run = ? AND feature = ?"
+    return [FindingRow(*row) for row in tx.rows(f"{sql} ORDER BY id", run_id, feature_id)]
+
+
+def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
+    sql = f"SELECT id, workflow, state, stopping, revision, started_at, ended_at FROM runs WHERE project = ? {where}"
+    return [
+        RunRow(name, workflow, RunState(state), Stopping(stopping) if stopping else None, *rest)
+        for name, workflow, state, stopping, *rest in tx.rows(sql, tx.project, *values)
+    ]
+
+
+def _features(tx: Tx, where: str, *values: object) -> list[FeatureRow]:
+    sql = f"SELECT id, state, title, reason, origin, base, head, problem, landed FROM features WHERE run = ? {where}"
+    return [FeatureRow(name, FeatureState(state), *rest) for name, state, *rest in tx.rows(sql, *values)]
+
+
+def _tasks(tx: Tx, where: str, *values: object) -> list[TaskRow]:
+    sql = f"SELECT feature, id, state, title, reason, commit_id, artifact FROM tasks WHERE run = ? {where}"
+    return [TaskRow(owner, name, TaskState(state), *rest) for owner, name, state, *rest in tx.rows(sql, *values)]

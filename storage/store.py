@@ -1,0 +1,92 @@
+"""The store as actors see it: reads are immediate, and a write returns once it is durable."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+import apsw
+import trio
+
+from .database import Database, Tx
+
+T = TypeVar("T")
+
+
+class Store(Protocol):
+    def read(self, query: Callable[[Tx], T]) -> T: ...
+
+    async def write(self, transaction: Callable[[Tx], T]) -> T: ...
+
+
+@dataclass
+class _Write:
+    transaction: Callable[[Tx], Any]
+    durable: trio.Event = field(default_factory=trio.Event)
+    result: Any = None
+    error: Exception | None = None
+
+
+class GroupCommitStore:
+    """Writes that arrive together share one commit, each in a savepoint of its own.
+
+    Transaction functions run on trio's thread. Only the commit, which waits for the disk, leaves it:
+    a thread that ran every statement would fight for the interpreter lock after each one.
+    """
+
+    def __init__(self, reader: Database, writer: Database, on_commit: Callable[[], None]) -> None:
+        self._reader, self._writer, self._on_commit = reader, writer, on_commit
+        self._waiting: list[_Write] = []
+        self._arrived = trio.Event()
+        writer.connection.set_busy_timeout(0)
+
+    def read(self, query: Callable[[Tx], T]) -> T:
+        return self._reader.read(query)
+
+    async def write(self, transaction: Callable[[Tx], T]) -> T:
+        self._waiting.append(write := _Write(transaction))
+        self._arrived.set()
+        await write.durable.wait()
+        if write.error:
+            raise write.error
+        return write.result
+
+    async def serve(self) -> None:
+        while True:
+            await self._arrived.wait()
+            await self._begin()
+            batch, self._waiting, self._arrived = self._waiting, [], trio.Event()
+            try:
+                for write in batch:
+                    self._apply(write)
+                await trio.to_thread.run_sync(self._writer.connection.execute, "COMMIT")
+            except apsw.Error as error:
+                if self._writer.connection.in_transaction:
+                    self._writer.connection.execute("ROLLBACK")
+                for write in batch:
+                    write.error = error
+            for write in batch:
+                write.durable.set()
+            self._on_commit()
+
+    async def _begin(self) -> None:
+        """Waits for as long as another process holds the write lock."""
+        pause = 0.001
+        while True:
+            try:
+                self._writer.connection.execute("BEGIN IMMEDIATE")
+                return
+            except apsw.BusyError:
+                await trio.sleep(pause)
+                pause = min(pause * 2, 0.2)
+
+    def _apply(self, write: _Write) -> None:
+        connection = self._writer.connection
+        connection.execute("SAVEPOINT one")
+        try:
+            write.result = write.transaction(self._writer.tx())
+        except Exception as error:
+            if not connection.in_transaction:  # SQLite gave up the whole batch, as on a full disk
+                raise
+            write.error = error
+            connection.execute("ROLLBACK TO one")
+        connection.execute("RELEASE one")
