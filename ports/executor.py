@@ -1,0 +1,39 @@
+"""The one way to make an agent or a command run."""
+
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from typing import Protocol
+
+from ..domain.jobs import Job, JobId, Outcome, Presence, Progress
+
+# Takes new progress, and the offset from which to read on.
+ProgressSink = Callable[[Sequence[Progress], int], Awaitable[None]]
+
+
+class Executor(Protocol):
+    """A job lives on its own: it outlasts whoever started it, and anyone can attach to it."""
+
+    async def recover(self, open_jobs: Collection[JobId]) -> None:
+        """Called first, with the current step of every open attempt. What other attempts held is free."""
+        ...
+
+    async def start(self, job: Job) -> None:
+        """Starting a job that was already started does nothing."""
+        ...
+
+    async def find(self, job: JobId) -> Presence: ...
+
+    async def attach(self, job: JobId, offset: int, sink: ProgressSink) -> Outcome:
+        """Returns when the job and all its descendants have ended. May be repeated until the next step starts."""
+        ...
+
+    async def steer(self, job: JobId, text: str) -> bool:
+        """Sends text to an agent in mid-turn. False if it has ended or has no way to listen."""
+        ...
+
+    async def stop(self, job: JobId) -> None:
+        """Asks the job to end; `attach` tells when it has."""
+        ...
+
+    def release(self, job: JobId) -> None:
+        """The job's attempt is over, and its work is saved: what it held can serve another."""
+        ...

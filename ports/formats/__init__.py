@@ -1,0 +1,1 @@
+"""Readers of what people and agents write: config, specs, prompts and reports."""

@@ -1,0 +1,147 @@
+"""Reading a text or TOML file however it was saved, and saying in plain words what is wrong with one."""
+
+import codecs
+import re
+import shlex
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic_core import ErrorDetails
+
+from ...domain import limits
+from ...domain.errors import Refusal
+from ...domain.text import nearest, one_line
+
+M = TypeVar("M", bound=BaseModel)
+
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# tomllib takes quadratic time over a key with thousands of dots.
+_DEEP_KEY = re.compile(
+    rf"""(?:^[ \t\[]*+|[{{,][ \t]*+)(?:(?:[\w-]++|"[^"\n]{{0,99}}+"|'[^'\n]{{0,99}}+')[ \t]*+\.[ \t]*+){{{limits.NESTING}}}""",  # noqa: E501
+    re.MULTILINE,
+)
+_EXPECTED = {
+    "string_type": "must be text in quotes",
+    "int_type": "must be a whole number, without quotes",
+    "bool_type": "must be true or false, without quotes",
+    "list_type": 'must be a list, such as ["a", "b"]',
+    "dict_type": "must be a table",
+    "model_type": "must be a table",
+    "string_too_short": "must not be empty",
+}
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+
+def _split_command(value: object) -> object:
+    if isinstance(value, str):
+        try:
+            words = shlex.split(value)
+            unquoted = shlex.split(value, posix=False)
+        except ValueError as error:
+            raise ValueError(f"cannot be split into words ({str(error).lower()})") from None
+        if operator := next((word for word in unquoted if word in ("&&", "||", "|", ">", ">>", "<", "2>&1")), None):
+            raise ValueError(f'holds `{operator}`, but no shell runs: write ["sh", "-c", "…"]')
+        value = words
+    match value:
+        case [] | [""] | ["", *_]:
+            raise ValueError("must name a program")
+        case [*words] if any(isinstance(word, str) and "\0" in word for word in words):  # pyright: ignore[reportUnknownVariableType]
+            raise ValueError("holds a NUL character")
+        case _:
+            return value
+
+
+Command = Annotated[list[str], BeforeValidator(_split_command)]
+Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+def bad_file(label: str, problem: str, remediation: str) -> Refusal:
+    return Refusal(f"{label}: {problem}.", remediation, details={"file": label})
+
+
+def read_text(path: Path, label: str) -> str:
+    try:
+        if path.exists() and not path.is_file():
+            raise bad_file(label, "this is not a file", "Name a file.")
+        with path.open("rb") as file:
+            data = file.read(limits.FILE_BYTES + 1)
+    except OSError as error:
+        raise bad_file(label, f"it cannot be read ({error.strerror})", "Check its path and permissions.") from None
+    if len(data) > limits.FILE_BYTES:
+        raise bad_file(label, f"it is over the limit of {limits.FILE_BYTES >> 20} MiB", "Split it into several files.")
+    encoding = next((name for mark, name in _MARKS.items() if data.startswith(mark)), "utf-8")
+    if encoding == "utf-8" and 0 in data[:2] and any(data[:2]):
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise bad_file(label, f"line {line} is not valid {encoding.upper()}", "Save the file as UTF-8.") from None
+    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path, label: str) -> dict[str, Any]:
+    text = read_text(path, label)
+    too_deep = bad_file(label, f"it nests deeper than the limit of {limits.NESTING}", "Flatten it.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        place = re.search(r"line (\d+), column (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        raise bad_file(label, f"invalid TOML: {one_line(str(error))}", _toml_advice(line)) from None
+
+
+def _toml_advice(line: str) -> str:
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        return "That line has curly quotes: type straight ones."
+    if re.search("[\xa0\u200b\u3000]", line):
+        return "That line has a no-break or other unusual space: type a plain one."
+    return f"Mend that line: {one_line(line, 120)}" if line.strip() else "Look for an unclosed quote or bracket."
+
+
+def validate(model: type[M], document: Mapping[str, Any], label: str) -> M:
+    try:
+        return model.model_validate(document)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing; the misspelling is the cause.
+        first = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
+        raise bad_file(label, *_explain(model, first)) from None
+
+
+def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
+    names = [one_line(part, 80) for part in error["loc"] if isinstance(part, str)]
+    key, where = names[-1], f" in [{'.'.join(names[:-1])}]" if names[:-1] else ""
+    if error["type"] == "extra_forbidden":
+        valid = _keys_at(model, error["loc"][:-1])
+        guess = nearest(key, valid, cutoff=0.4)
+        advice = f"Did you mean `{guess}`? " if guess else ""
+        return f"unknown key `{key}`{where}", f"{advice}The keys here are: {', '.join(valid)}."
+    if error["type"] == "missing":
+        return f"`{key}` is missing{where}", f"Add `{key} = …`{where}."
+    said = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
+    subject = f"{'an entry of ' if isinstance(error['loc'][-1], int) else ''}`{key}`{where}"
+    problem = f"{subject} {_EXPECTED.get(error['type'], said)}"
+    return problem, f"Change its value, which is {one_line(repr(error['input']), 80)}."
+
+
+def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+    kind: Any = model
+    for part in location:
+        is_table = isinstance(kind, type) and issubclass(kind, BaseModel)
+        kind = kind.model_fields[str(part)].annotation if is_table else get_args(kind)[-1]
+    return list(kind.model_fields)

@@ -1,0 +1,79 @@
+"""Checking what agents report. Keys that we do not know are passed over: models add them freely."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ...domain import limits, scope
+from ...domain.reports import Finding, InvalidReport, Severity, Verdict, WorkReport, WorkStatus
+
+M = TypeVar("M", bound=BaseModel)
+
+_Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class _Report(BaseModel):
+    model_config = ConfigDict(extra="ignore")
+
+
+class _Work(_Report):
+    status: Annotated[WorkStatus, _Word] | None = None
+    note: str | None = None
+    also_touches: Annotated[dict[str, str], Field(max_length=1000)] | None = None
+
+
+class _Finding(_Report):
+    severity: Annotated[Severity, _Word]
+    path: str | None = Field(None, description="From the repository's root.")
+    line: int | None = Field(None, ge=0, lt=2**31)
+    message: str = Field(min_length=1, description="What is wrong, and what would mend it.")
+
+
+class _Verdict(_Report):
+    verdict: Annotated[Literal["approve", "changes"], _Word]
+    findings: Annotated[list[_Finding], Field(max_length=1000)] | None = None
+
+
+class _Answer(_Report):
+    answer: str = Field(min_length=1)
+
+
+# The types of artifact that a read task can ask for.
+OUTPUTS: dict[str, type[BaseModel]] = {"verdict": _Verdict, "answer": _Answer}
+
+
+def schema_of(output: str) -> dict[str, Any]:
+    return OUTPUTS[output].model_json_schema()
+
+
+def read_work_report(text: str) -> WorkReport:
+    report = _checked(_Work, text.strip() or "{}", "report")
+    try:
+        asked = {scope.normalise(path).rstrip("/"): why for path, why in (report.also_touches or {}).items()}
+    except ValueError as error:
+        raise InvalidReport(f"asked in `also_touches` for a path that {error}") from None
+    return WorkReport(report.status or "done", report.note or "", asked)
+
+
+def read_verdict(text: str | None) -> Verdict:
+    report = _checked(_Verdict, text, "verdict")
+    findings = (Finding(each.severity, each.message, each.path, each.line) for each in report.findings or ())
+    return Verdict(report.verdict, tuple(findings))
+
+
+def read_output(output: str, text: str | None) -> str:
+    """The artifact, as canonical JSON."""
+    return _checked(OUTPUTS[output], text, output).model_dump_json()
+
+
+def _checked(model: type[M], text: str | None, what: str) -> M:
+    if not text or not text.strip():
+        raise InvalidReport(f"gave no {what}")
+    if len(text.encode()) > limits.REPORT_BYTES:
+        raise InvalidReport(f"gave a {what} over the limit of {limits.REPORT_BYTES >> 20} MiB")
+    try:
+        return model.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        known = [str(part) for part in first["loc"] if part in (*model.model_fields, *_Finding.model_fields)]
+        raise InvalidReport(f"gave an invalid {what} ({': '.join([*known[-1:], first['msg']])})") from None

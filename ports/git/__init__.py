@@ -1,0 +1,1 @@
+"""The repository port, on the git command line."""

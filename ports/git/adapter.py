@@ -1,0 +1,54 @@
+"""The repository port on git. Each call runs on a thread and is never cancelled halfway."""
+
+from collections.abc import Collection, Sequence
+
+from trio.to_thread import run_sync
+
+from ...domain.work import Change
+from ..repository import Merge, Obstacle
+from . import checkouts, objects
+from .process import Git
+
+
+class GitRepository:
+    def __init__(self, git: Git, common_dir: str) -> None:
+        self._git, self._common_dir = git, common_dir
+
+    async def resolve(self, ref: str) -> str | None:
+        return await run_sync(objects.resolve, self._git, ref)
+
+    async def tree_of(self, commit: str) -> str:
+        return await run_sync(objects.tree_of, self._git, commit)
+
+    async def contains(self, tip: str, commit: str) -> bool:
+        return await run_sync(objects.contains, self._git, tip, commit)
+
+    async def changes(self, old: str, new: str) -> list[Change]:
+        return await run_sync(objects.changes, self._git, old, new)
+
+    async def diff(self, old: str, new: str, limit: int) -> tuple[str, bool]:
+        return await run_sync(objects.diff, self._git, old, new, limit)
+
+    async def trailers(self, old: str, new: str) -> list[str]:
+        return await run_sync(objects.trailers, self._git, old, new)
+
+    async def with_markers(self, commit: str, paths: Collection[str]) -> list[str]:
+        return await run_sync(objects.with_markers, self._git, commit, paths)
+
+    async def merge(self, ours: str, theirs: str) -> Merge:
+        return await run_sync(objects.merge, self._git, ours, theirs)
+
+    async def commit(self, content: str, parents: Sequence[str], message: str) -> str:
+        return await run_sync(objects.commit, self._git, content, parents, message)
+
+    async def without(self, commit: str, paths: Collection[str], original: str) -> str:
+        return await run_sync(objects.without, self._git, commit, paths, original)
+
+    async def set_ref(self, ref: str, new: str, old: str | None) -> None:
+        await run_sync(objects.set_ref, self._git, ref, new, old)
+
+    async def obstacle(self, ref: str, old: str | None, new: str) -> Obstacle | None:
+        return await run_sync(checkouts.obstacle, self._git, self._common_dir, ref, old, new)
+
+    async def land(self, ref: str, old: str | None, new: str) -> bool | Obstacle:
+        return await run_sync(checkouts.land, self._git, self._common_dir, ref, old, new)

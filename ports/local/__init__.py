@@ -1,0 +1,1 @@
+"""The executor port on this machine: pooled worktrees and detached runners."""

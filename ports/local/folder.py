@@ -1,0 +1,125 @@
+"""A job's folder: all that its runner and any supervisor know of each other."""
+
+import contextlib
+import json
+import os
+from typing import Any, TypedDict
+
+OUTPUT_BYTES = 8 << 20  # for each of the two output files
+SPOOL_BYTES = 16 << 20
+
+
+class Request(TypedDict):
+    argv: list[str]
+    cwd: str
+    variables: dict[str, str]  # on top of the supervisor's environment, which is never written down
+    marker: str  # the name of a variable that every descendant carries
+    commit: str
+    access: str
+    driver: str | None  # None for a check or a command
+    wall: float
+    stall: float | None
+
+
+class Claim(TypedDict):
+    pid: int
+    boot: str
+    started: float  # in seconds since boot on Linux, since the epoch elsewhere
+
+
+class ExitRecord(TypedDict):
+    ending: str
+    code: int | None
+    seconds: float
+
+
+class Spool:
+    """JSON lines that one process appends and another reads on from an offset, and a FIFO that wakes the reader."""
+
+    def __init__(self, stem: str) -> None:
+        self._path, self._bell = f"{stem}.jsonl", f"{stem}.bell"
+
+    def append(self, entry: dict[str, Any]) -> None:
+        with open(self._path, "ab") as file:
+            if file.tell() < SPOOL_BYTES:
+                file.write(json.dumps(entry).encode() + b"\n")
+        self.ring()
+
+    def ring(self) -> None:
+        with contextlib.suppress(OSError):  # no one is listening, or they have been rung already
+            fd = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
+            try:
+                os.write(fd, b".")
+            finally:
+                os.close(fd)
+
+    def listen(self) -> int:
+        """A descriptor that becomes readable after each append."""
+        with contextlib.suppress(FileExistsError):
+            os.mkfifo(self._bell, 0o600)
+        return os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+
+    def read(self, offset: int) -> tuple[list[Any], int]:
+        try:
+            with open(self._path, "rb") as file:
+                file.seek(offset)
+                data = file.read(1 << 20)
+        except FileNotFoundError:
+            return [], offset
+        whole = data[: data.rfind(b"\n") + 1]
+        entries: list[Any] = []
+        for line in whole.splitlines():
+            with contextlib.suppress(ValueError, RecursionError):
+                entries.append(json.loads(line))
+        return entries, offset + len(whole)
+
+
+class JobFolder:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.request = f"{path}/job.json"
+        self.policy = f"{path}/policy.json"
+        self.prompt = f"{path}/prompt.md"
+        self.result = f"{path}/result.json"
+        self.claim = f"{path}/runner"  # locked while the runner lives; not empty once one has started
+        self.output = f"{path}/output.log"
+        self.older_output = f"{path}/output.1.log"
+        self.exit_record = f"{path}/exit.json"
+        self.progress = Spool(f"{path}/progress")
+        self.steering = Spool(f"{path}/steering")
+
+    def read_request(self) -> Request | None:
+        return read_json(self.request)
+
+    def read_exit_record(self) -> ExitRecord | None:
+        return read_json(self.exit_record)
+
+    def output_tail(self, size: int) -> bytes:
+        tail = b""
+        for path in (self.output, self.older_output):
+            with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+                file.seek(max(0, os.fstat(file.fileno()).st_size - size + len(tail)))
+                tail = file.read(size - len(tail)) + tail
+        return tail
+
+    def read_result(self, limit: int) -> bytes | None:
+        """At most one byte more than the limit. Anything but a plain file counts as none: a FIFO would block."""
+        if not os.path.isfile(self.result):
+            return None
+        with contextlib.suppress(OSError), open(self.result, "rb") as file:
+            return file.read(limit + 1)
+
+
+def read_json(path: str) -> Any:
+    """None if the file is missing, or was cut short by a power failure."""
+    try:
+        with open(path, "rb") as file:
+            return json.load(file)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def write_json(path: str, value: object) -> None:
+    with open(f"{path}.new", "w", encoding="ascii") as file:
+        file.write(json.dumps(value))
+    os.replace(f"{path}.new", path)

@@ -1,0 +1,68 @@
+"""The supervisor's end of the launcher."""
+
+import contextlib
+import json
+import os
+import socket
+import sys
+import threading
+
+from ..git.process import REPOSITORY_VARIABLES
+from .folder import JobFolder
+
+# When cohorte itself runs inside a job, that job's identity must not reach ours.
+_JOB_VARIABLES = {
+    f"COHORTE_{name}" for name in ("RUN", "FEATURE", "TASK", "ATTEMPT", "ROLE", "CHECK", "PROMPT_FILE", "RESULT_FILE")
+}
+
+
+def module_command(module: str) -> list[str]:
+    """-P keeps the current folder, which may be a user's project, off the import path."""
+    return [sys.executable, "-P", "-m", f"cohorte.{module}"]
+
+
+def driver_command(driver: str, job_folder: str) -> list[str]:
+    return [*module_command(f"ports.agents.{driver}"), job_folder]
+
+
+class LauncherLink:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._process: tuple[int, socket.socket] | None = None
+
+    def warm_up(self) -> None:
+        with self._lock:
+            self._connect()
+
+    def launch(self, folder: JobFolder) -> None:
+        """Returns once a runner has claimed the folder. A launcher that was killed is replaced."""
+        with self._lock:
+            for _ in range(2):
+                link = self._connect()
+                with contextlib.suppress(ConnectionError):
+                    link.sendall(json.dumps(folder.path).encode() + b"\n")
+                    if link.recv(1):
+                        return
+                self._disconnect()
+        raise ChildProcessError("the launcher keeps dying")
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _connect(self) -> socket.socket:
+        if self._process is None:
+            ours, theirs = socket.socketpair()
+            unwanted = REPOSITORY_VARIABLES | _JOB_VARIABLES
+            environment = {name: value for name, value in os.environ.items() if name not in unwanted}
+            with theirs:
+                actions = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0)]
+                argv = module_command("ports.local.launcher")
+                self._process = os.posix_spawn(argv[0], argv, environment, file_actions=actions), ours
+        return self._process[1]
+
+    def _disconnect(self) -> None:
+        if self._process:
+            (pid, link), self._process = self._process, None
+            link.close()
+            os.waitpid(pid, 0)

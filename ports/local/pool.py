@@ -1,0 +1,96 @@
+"""The pool of worktrees. One is reused by checking out the next commit, so a task costs its diff."""
+
+import logging
+import os
+import shutil
+import threading
+from collections.abc import Hashable, Mapping
+from hashlib import sha256
+from pathlib import Path
+
+from ..git.checkouts import WORKTREE_LIST_LOCK
+from ..git.process import Git, GitError
+from .worktree import Worktree
+
+log = logging.getLogger(__name__)
+
+
+class Pool:
+    def __init__(self, git: Git, common_dir: Path, folder: Path) -> None:
+        self._git, self._admins, self._folder = git, common_dir / "worktrees", folder
+        # Tells this pool's entries in git's folder from the user's, and from another data directory's.
+        self._prefix = f"cohorte-{sha256(os.fsencode(folder)).hexdigest()[:6]}-"
+        self._lock = threading.Lock()
+        self._free: list[Worktree] = []
+        self._held: dict[Hashable, Worktree] = {}
+
+    def recover(self, in_use: Mapping[Hashable, str]) -> None:
+        """Finds the worktrees again, and clears away those whose making was cut short."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        self._held = {holder: self.at(path) for holder, path in in_use.items()}
+        taken = {worktree.path for worktree in self._held.values()}
+        for admin in self._admins.glob(f"{self._prefix}*"):
+            if not (self._folder / admin.name).is_dir():
+                shutil.rmtree(admin)
+        for path in sorted({path for path in self._folder.glob(f"{self._prefix}*") if not path.suffix} - taken):
+            worktree = self.at(str(path))
+            if not worktree.was_checked_out:
+                _discard(worktree)
+            elif worktree.admin.is_dir():
+                self._free.append(worktree)
+
+    def at(self, path: str) -> Worktree:
+        return Worktree(self._git, Path(path), self._admins / Path(path).name)
+
+    def prepare(self, holder: Hashable, commit: str) -> Worktree:
+        """The holder's own worktree, or the one that was used last, or a new one, at this commit."""
+        while worktree := self._take(holder):
+            secured = False
+            try:
+                found, secured = worktree.secure(), True
+                if found != commit:
+                    worktree.reset_to(commit)
+                return worktree
+            except (GitError, OSError) as error:
+                log.warning("The worktree %s is left as it is and will not be reused: %s", worktree.path, error)
+                self.retire(holder)
+            if secured:  # the fault may be the commit's, and would then spoil every worktree in turn
+                break
+        worktree = self._create(commit)
+        try:
+            worktree.reset_to(commit)
+        except GitError:
+            _discard(worktree)
+            raise
+        self._held[holder] = worktree
+        return worktree
+
+    def release(self, holder: Hashable) -> None:
+        with self._lock:
+            if worktree := self._held.pop(holder, None):
+                self._free.append(worktree)
+
+    def retire(self, holder: Hashable) -> None:
+        with self._lock:
+            self._held.pop(holder, None)
+
+    def _take(self, holder: Hashable) -> Worktree | None:
+        with self._lock:
+            if holder not in self._held and self._free:
+                self._held[holder] = self._free.pop()
+            return self._held.get(holder)
+
+    def _create(self, commit: str) -> Worktree:
+        path = self._folder / f"{self._prefix}{os.urandom(4).hex()}"
+        # Git's own bookkeeping races when worktrees are added at once; the checkouts can run side by side.
+        with WORKTREE_LIST_LOCK:
+            add = ("-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", "--detach", "--no-checkout")
+            self._git(*add, str(path), commit)
+        return self.at(str(path))
+
+
+def _discard(worktree: Worktree) -> None:
+    """Only for one that no job has ever been given."""
+    with WORKTREE_LIST_LOCK:
+        shutil.rmtree(worktree.admin, ignore_errors=True)
+    shutil.rmtree(worktree.path, ignore_errors=True)

@@ -1,0 +1,212 @@
+"""The runner: the parent of one agent or check, which goes on when the supervisor dies.
+
+It owns the job's pipes and its time limits, ends every descendant, and only then writes the exit record.
+"""
+
+import contextlib
+import json
+import os
+import select
+import signal
+import time
+from typing import Any
+
+from .. import locks
+from . import descendants
+from .folder import OUTPUT_BYTES, Claim, ExitRecord, JobFolder, Request, write_json
+from .secrets import Redactor
+
+TERM_GRACE_SECONDS = 2.0
+# A process that even SIGKILL cannot end (another user's, or stuck in the kernel) must not hold the run.
+KILL_PATIENCE_SECONDS = 30.0
+# An agent that has given its final report and then shows no life for this long is done.
+REPORT_GRACE_SECONDS = 5.0
+
+
+class Runner:
+    def __init__(self, folder: JobFolder, request: Request, redactor: Redactor) -> None:
+        self._folder, self._request, self._redactor = folder, request, redactor
+        self._poll = select.poll()
+        self._told_to_stop = False
+        self._child = self._pipe = self._log = self._signals = -1
+        self._code: int | None = None
+        self._logged = 0
+        self._began = self._active_at = self._looked_at = time.monotonic()
+        self._newest_change = time.time()
+        self._report_seen: int | None = None
+        self._nudged_after: float | None = None
+
+    def claim(self) -> int | None:
+        """The lock's descriptor, or None if the job has or had a runner."""
+        signal.signal(signal.SIGTERM, self._on_term)
+        lock = locks.take(self._folder.claim)
+        if lock is None or os.fstat(lock).st_size:
+            return None
+        claim = Claim(pid=os.getpid(), boot=descendants.boot_id(), started=descendants.own_start_time())
+        os.write(lock, json.dumps(claim).encode())
+        return lock
+
+    def run(self, environment: dict[str, str]) -> None:
+        self._log = self._open_log()
+        self._watch_signals()
+        descendants.adopt_orphans()
+        try:
+            self._spawn(environment)
+        except (OSError, ValueError) as error:
+            self._write(f"{self._request['argv'][0]}: {getattr(error, 'strerror', error)}\n".encode(errors="replace"))
+            ending = "unstartable"
+        else:
+            ending = self._supervise()
+            self._end_descendants()
+        self._write(self._redactor.flush())
+        record = ExitRecord(ending=ending, code=self._code, seconds=time.monotonic() - self._began)
+        write_json(self._folder.exit_record, record)
+
+    def _on_term(self, *_: object) -> None:
+        self._told_to_stop = True
+
+    def _watch_signals(self) -> None:
+        self._signals, sink = os.pipe()
+        os.set_blocking(sink, False)
+        signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._poll.register(self._signals, select.POLLIN)
+
+    def _spawn(self, environment: dict[str, str]) -> None:
+        request = self._request
+        self._pipe, sink = os.pipe()
+        self._poll.register(self._pipe, select.POLLIN)
+        os.chdir(request["cwd"])
+        try:
+            # Standard input is the prompt's file itself, so an agent that never reads it blocks no one.
+            source = self._folder.prompt if request["driver"] else os.devnull
+            self._child = os.posix_spawnp(
+                request["argv"][0],
+                request["argv"],
+                environment | request["variables"] | {request["marker"]: "1", "PWD": request["cwd"]},
+                file_actions=[
+                    (os.POSIX_SPAWN_OPEN, 0, source, os.O_RDONLY, 0),
+                    (os.POSIX_SPAWN_DUP2, sink, 1),
+                    (os.POSIX_SPAWN_DUP2, sink, 2),
+                ],
+                setpgroup=0,  # its `kill 0` must not reach the runner
+                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT],
+            )
+        finally:
+            os.close(sink)
+
+    def _supervise(self) -> str:
+        """Returns the ending. The monotonic clock stands still while a laptop sleeps."""
+        wall_at, stall = self._began + self._request["wall"], self._request["stall"]
+        report_at = self._began + REPORT_GRACE_SECONDS
+        while True:
+            self._reap()
+            now = time.monotonic()
+            # At a shutdown the agent gets the signal too, and dying of it is not its failure.
+            if self._told_to_stop and self._code != 0:
+                return "stopped"
+            if self._code is not None:
+                return "exited"
+            if now >= wall_at:
+                return "timed_out"
+            wake_at = wall_at
+            if stall:
+                if now >= self._stall_deadline(stall) and self._has_stalled(stall):
+                    return "stalled"
+                if now >= report_at:
+                    if self._has_reported_and_fallen_silent():
+                        return "reported"
+                    report_at = now + REPORT_GRACE_SECONDS
+                wake_at = min(wall_at, report_at, self._stall_deadline(stall))
+            self._wait(wake_at - now)
+
+    def _stall_deadline(self, stall: float) -> float:
+        return self._active_at + stall * (2 if self._nudged_after == self._active_at else 1)
+
+    def _has_stalled(self, stall: float) -> bool:
+        self._notice_file_changes()
+        if time.monotonic() < self._stall_deadline(stall):
+            return False
+        if self._nudged_after == self._active_at:
+            return True
+        self._nudged_after = self._active_at
+        self._folder.progress.append({"kind": "attempt.nudged", "data": {"silent_seconds": stall}})
+        return False
+
+    def _has_reported_and_fallen_silent(self) -> bool:
+        try:
+            written = os.stat(self._folder.result).st_mtime_ns
+        except OSError:
+            return False
+        seen_before, self._report_seen = self._report_seen == written, written
+        if not seen_before or not _is_final(self._folder.read_result(1 << 20)):
+            return False
+        self._notice_file_changes()
+        return time.monotonic() - self._active_at >= REPORT_GRACE_SECONDS
+
+    def _notice_file_changes(self) -> None:
+        """Walks the worktree, so it is called only when the agent has been silent."""
+        newest = self._newest_change
+        for folder, _, names in os.walk(self._request["cwd"]):
+            for name in (os.curdir, *names):
+                with contextlib.suppress(OSError):
+                    newest = max(newest, os.lstat(os.path.join(folder, name)).st_ctime)
+        now = time.monotonic()
+        if newest > self._newest_change:
+            age = min(max(0, time.time() - newest), now - self._looked_at)
+            self._newest_change, self._active_at = newest, max(self._active_at, now - age)
+        self._looked_at = now
+
+    def _end_descendants(self) -> None:
+        if self._reap():
+            descendants.signal_all(signal.SIGTERM)
+            began = time.monotonic()
+            while self._reap() and (waited := time.monotonic() - began) < KILL_PATIENCE_SECONDS:
+                if waited >= TERM_GRACE_SECONDS:
+                    descendants.signal_all(signal.SIGKILL)
+                self._wait(0.05)
+        # What is left in the pipe; a writer that is not our descendant could go on for ever.
+        for _ in range(32):
+            if not self._wait(0):
+                break
+
+    def _reap(self) -> bool:
+        """Whether any descendant is left."""
+        try:
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == self._child:
+                    self._code = os.waitstatus_to_exitcode(ended[1])
+        except ChildProcessError:
+            return False
+        return True
+
+    def _wait(self, seconds: float) -> bool:
+        ready = self._poll.poll(min(max(0, seconds), 3600) * 1000)
+        for fd, _ in ready:
+            chunk = os.read(fd, 1 << 16)
+            if not chunk:
+                self._poll.unregister(fd)
+            elif fd == self._pipe:
+                self._active_at = time.monotonic()
+                self._write(self._redactor.feed(chunk))
+        return bool(ready)
+
+    def _open_log(self) -> int:
+        return os.open(self._folder.output, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+
+    def _write(self, data: bytes) -> None:
+        with contextlib.suppress(OSError):  # a full disk costs the log, not the agent's work
+            if self._logged + len(data) > OUTPUT_BYTES:
+                os.replace(self._folder.output, self._folder.older_output)
+                full, self._log, self._logged = self._log, self._open_log(), 0
+                os.close(full)
+            self._logged += os.write(self._log, data)
+
+
+def _is_final(result: bytes | None) -> bool:
+    """A report that only asks for paths may come long before the work is done."""
+    try:
+        report: Any = json.loads(result or b"")
+        return "status" in report or "also_touches" not in report
+    except (ValueError, TypeError, RecursionError):
+        return False
