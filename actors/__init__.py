@@ -1,0 +1,1 @@
+"""The tree of trio actors that runs plans."""

@@ -1,0 +1,142 @@
+"""What follows when work ends, well or badly. Each function is part of one transaction."""
+
+from dataclasses import replace
+
+from ..domain import limits, states
+from ..domain.commits import feature_branch, kept_ref
+from ..domain.plan import PlanIndex, TaskKey
+from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Role, TaskState
+from ..domain.text import counted
+from ..domain.work import Failure, Notes, Problem
+from ..storage import attempts, rows, runs
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+
+
+def kept_ref_of(attempt: Attempt) -> str:
+    return kept_ref(attempt.run, attempt.feature, attempt.task, attempt.role, attempt.number)
+
+
+def run_again(feature: str) -> str:
+    return f"Mend the cause, then run `cohorte fleet up {feature}`."
+
+
+def attempt_failed(
+    tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure, candidate: str | None, notes: Notes
+) -> None:
+    run, feature = attempt.run, attempt.feature
+    history = attempts.history(tx, run, feature, attempt.role, attempt.task)
+    losses = sum(bool(each.notes.failure and each.notes.failure.lost) for each in history)
+    if failure.lost and losses < limits.FREE_LOSSES:
+        attempt_excused(tx, attempt, failure, candidate, notes)
+        return
+    attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
+    attempts.move(tx, attempt.id, states.FAIL_ATTEMPT, reason=failure.summary)
+    failures = 1
+    for earlier in history:  # a review that came to a verdict starts the count afresh
+        failures = 1 if earlier.state is AttemptState.SUCCEEDED else failures + (earlier.state is AttemptState.FAILED)
+    if attempt.role is Role.FIXER:
+        exhausted = fixes_used(tx, run, feature) >= plan.settings.fix_cycles
+    else:
+        exhausted = failures > plan.settings.retries
+    if not exhausted and not failure.final:
+        if attempt.task:
+            runs.move_task(tx, run, attempt.key, states.REQUEUE_TASK)
+        return
+    kept = f" Its work is kept at {kept_ref_of(attempt)}." if candidate else ""
+    subject = attempt.key if attempt.task else feature
+    after = f"After {counted(attempt.number, 'attempt')}: " if attempt.number > 1 else ""
+    reason = f"{after}{failure.summary}.{kept} See `cohorte fleet logs {subject}`. {run_again(feature)}"
+    if attempt.task:
+        block_task(tx, plan, run, attempt.key, reason, failure.quote)
+    else:
+        block_feature(tx, plan, run, feature, reason, failure.quote)
+
+
+def attempt_excused(tx: Tx, attempt: Attempt, failure: Failure, candidate: str | None, notes: Notes) -> None:
+    """It ended through no fault of the work, and uses no retry."""
+    attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
+    attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=failure.summary)
+    if attempt.task:
+        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
+
+
+def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None) -> None:
+    attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    runs.set_task_result(tx, attempt.run, attempt.key, commit, artifact)
+    result = {"commit": commit} if commit else {"artifact": artifact}
+    runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, attempt=attempt.number, **result)
+
+
+def fixes_used(tx: Tx, run: str, feature: str) -> int:
+    charged = (AttemptState.SUCCEEDED, AttemptState.FAILED)
+    return sum(each.state in charged for each in attempts.history(tx, run, feature, Role.FIXER))
+
+
+def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem, quote: str = "") -> None:
+    runs.set_problem(tx, run, feature, problem)
+    if (used := fixes_used(tx, run, feature)) < plan.settings.fix_cycles:
+        runs.move_feature(tx, run, feature, states.FIX_FEATURE, problem.summary + ".")
+    else:
+        spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
+        kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet logs {feature}`."
+        block_feature(tx, plan, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
+
+
+def submit(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+    """The feature's branch is complete, for the first time or after a fix."""
+    runs.move_feature(tx, run, feature, states.REVIEW_FEATURE if plan.settings.reviewer else states.QUEUE_FEATURE)
+
+
+def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+    if not tasks_are_over(tx, run, feature):
+        return
+    if blocked := rows.tasks_in(tx, run, feature, {TaskState.BLOCKED}):
+        tried = [task for task in blocked if attempts.history(tx, run, feature, Role.WORKER, task.id)]
+        cause = (tried or blocked)[0].id
+        reason = f"Its task {cause} is blocked; see that task's reason. {run_again(feature)}"
+        block_feature(tx, plan, run, feature, reason)
+    elif plan.features[feature].destination is None:
+        runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)
+    else:
+        submit(tx, plan, run, feature)
+
+
+def tasks_are_over(tx: Tx, run: str, feature: str) -> bool:
+    building = rows.feature(tx, run, feature).state is FeatureState.RUNNING
+    return building and not rows.tasks_in(tx, run, feature, OPEN_TASK, limit=1)
+
+
+def block_task(tx: Tx, plan: PlanIndex, run: str, key: TaskKey, reason: str, quote: str = "") -> None:
+    runs.move_task(tx, run, key, states.BLOCK_TASK, reason, quote)
+    pending = list(plan.task_dependants[key])
+    for dependant in pending:
+        if rows.task(tx, run, *dependant).state in OPEN_TASK:
+            runs.move_task(tx, run, dependant, states.BLOCK_TASK, f"It needs {key}, which is blocked. Mend that first.")
+            pending += plan.task_dependants[dependant]
+
+
+def block_feature(tx: Tx, plan: PlanIndex, run: str, feature: str, reason: str, quote: str = "") -> None:
+    """Its jobs must have ended."""
+    pending = [(feature, reason, quote)]
+    for name, why, said in pending:
+        if rows.feature(tx, run, name).state in OPEN_FEATURE:
+            _close_attempts(tx, run, name, "Its feature was blocked")
+            for task in rows.tasks_in(tx, run, name, OPEN_TASK):
+                runs.move_task(tx, run, TaskKey(name, task.id), states.BLOCK_TASK, why)
+            runs.move_feature(tx, run, name, states.BLOCK_FEATURE, why, said)
+            needs = f"It needs the feature {feature}, which is blocked. Mend that first."
+            pending += [(dependant, needs, "") for dependant in plan.feature_dependants.get(name, ())]
+
+
+def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
+    """Its jobs must have ended."""
+    _close_attempts(tx, run, feature, "Its feature was cancelled")
+    for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
+        runs.move_task(tx, run, TaskKey(feature, task.id), states.CANCEL_TASK)
+    runs.move_feature(tx, run, feature, states.CANCEL_FEATURE, reason)
+
+
+def _close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:
+    for attempt in attempts.open_in(tx, run, feature):
+        attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=reason)

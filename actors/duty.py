@@ -1,0 +1,135 @@
+"""An actor's hold on one attempt: its lease, its jobs, and the ways that it can end badly."""
+
+import logging
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from typing import Self, assert_never
+
+import trio
+
+from ..domain.jobs import Access, Briefing, Ending, Job, Outcome, Progress
+from ..domain.plan import Argv
+from ..domain.states import Role, Stopping
+from ..domain.work import Failure, Notes
+from ..storage import attempts
+from ..storage.attempts import Attempt
+from . import consequences
+from .journal import Journal
+from .mailbox import Mailbox
+from .messages import AttemptMessage, Stop
+from .world import Fenced, World
+
+Program = Callable[[], Awaitable[Briefing | Argv]]
+
+log = logging.getLogger(__name__)
+
+
+class Duty:
+    def __init__(self, world: World, fenced: Fenced, attempt_id: int, inbox: Mailbox[AttemptMessage]) -> None:
+        self.world, self.write, self.journal = world, fenced.write, Journal(world, fenced)
+        self._id, self._inbox = attempt_id, inbox
+        self.run = self.attempt().run
+        self.plan = world.plan(self.run)
+
+    @classmethod
+    async def take(cls, world: World, attempt_id: int, inbox: Mailbox[AttemptMessage] | None = None) -> Self:
+        fenced = await world.take_lease(lambda tx: attempts.get(tx, attempt_id).resource)
+        return cls(world, fenced, attempt_id, inbox or Mailbox())
+
+    def attempt(self) -> Attempt:
+        return self.world.read(lambda tx: attempts.get(tx, self._id))
+
+    def history(self) -> list[Attempt]:
+        """The earlier attempts at the same thing, oldest first."""
+        this = self.attempt()
+        return self.world.read(lambda tx: attempts.history(tx, this.run, this.feature, this.role, this.task))[:-1]
+
+    @property
+    def stopping(self) -> bool:
+        return self.world.run(self.run).stopping in (Stopping.NOW, Stopping.ABANDON)
+
+    async def perform(
+        self, commit: str, access: Access, program: Program | Argv, labels: Mapping[str, str] | None = None
+    ) -> Outcome:
+        """Runs the attempt's current step, or joins it if it has been launched."""
+        attempt = self.attempt()
+        if not await self.journal.was_launched(attempt.job):
+            if self.stopping:
+                return Outcome(Ending.STOPPED)
+            identity = {"RUN": attempt.run, "FEATURE": attempt.feature, "ROLE": attempt.role.value}
+            identity |= {"ATTEMPT": str(attempt.number), **({"TASK": attempt.task} if attempt.task else {})}
+            runs = await program() if callable(program) else program
+            job = Job(attempt.job, commit, access, runs, self.plan.settings.wall, identity | dict(labels or {}))
+            await self.journal.launch(job)
+        return await self._join(attempt, stop=self.stopping)
+
+    async def keep(self, commit: str | None) -> None:
+        if commit:
+            await self.journal.keep(consequences.kept_ref_of(self.attempt()), commit)
+
+    async def fail(self, failure: Failure, candidate: str | None = None, notes: Notes | None = None) -> None:
+        attempt = self.attempt()
+        notes = notes or attempt.notes
+        if failure.lost and self.stopping:
+            excuse = Failure("The run was stopped")
+            await self.write(lambda tx: consequences.attempt_excused(tx, attempt, excuse, candidate, notes))
+        else:
+            await self.write(lambda tx: consequences.attempt_failed(tx, self.plan, attempt, failure, candidate, notes))
+
+    async def abort(self) -> str | None:
+        """Ends whatever runs and keeps what it left, as far as a broken part allows. Returns what was kept."""
+        attempt = self.attempt()
+        try:
+            work = attempt.candidate
+            if await self.journal.was_launched(attempt.job):
+                work = (await self._join(attempt, stop=True)).snapshot or work
+            await self.keep(work)
+        except Exception:
+            log.exception("the work of %s could not be kept; its worktree is saved before any reuse", attempt.name)
+            return None
+        return work
+
+    async def _join(self, attempt: Attempt, stop: bool) -> Outcome:
+        async def record(progress: Sequence[Progress], offset: int) -> None:
+            await self.write(lambda tx: attempts.log_progress(tx, attempt, progress, offset))
+
+        async def obey() -> None:
+            while True:
+                match message := await self._inbox.receive():
+                    case Stop():
+                        await self.world.executor.stop(attempt.job)
+                    case _:
+                        assert_never(message)
+
+        if stop:
+            await self.world.executor.stop(attempt.job)
+        outcome = Outcome(Ending.LOST)
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(obey)
+            outcome = await self.world.executor.attach(attempt.job, attempt.spooled, record)
+            nursery.cancel_scope.cancel()
+        return outcome
+
+
+def failure_of(outcome: Outcome, who: str) -> Failure | None:
+    if outcome.succeeded:
+        return None
+    return Failure(outcome.describe(who), outcome.output, outcome.last_words, lost=outcome.cut_short)
+
+
+async def give_up_attempt(world: World, attempt_id: int, reason: str) -> None:
+    duty = await Duty.take(world, attempt_id)
+    attempt = duty.attempt()
+    if attempt.role is Role.GATE:
+        await give_up_features(world, attempt.run, [attempt.feature], reason)
+    elif attempt.active:
+        await duty.fail(Failure(reason.removesuffix("."), final=True), await duty.abort())
+
+
+async def give_up_features(world: World, run: str, features: Iterable[str], reason: str) -> None:
+    plan = world.plan(run)
+    for feature in features:
+        for attempt in world.read(lambda tx, feature=feature: attempts.open_in(tx, run, feature)):
+            await (await Duty.take(world, attempt.id)).abort()
+        fenced = await world.take_lease(lambda _, feature=feature: f"feature {run}/{feature}")
+        why = f"{reason} The supervisor's log has the details. {consequences.run_again(feature)}"
+        await fenced.write(lambda tx, feature=feature, why=why: consequences.block_feature(tx, plan, run, feature, why))

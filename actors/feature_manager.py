@@ -1,0 +1,176 @@
+"""The feature manager: it owns a feature's branch, staffs its attempts, and merges them one at a time."""
+
+from functools import partial
+from typing import assert_never
+
+import trio
+
+from ..domain import commits, states
+from ..domain.plan import TaskKind
+from ..domain.states import AttemptState, Role
+from ..domain.text import listing
+from ..domain.work import Failure
+from ..storage import attempts, runs
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from . import consequences, reviewer
+from .duty import Duty, give_up_attempt
+from .joining import join
+from .journal import Journal, RefMove
+from .mailbox import Mailbox
+from .messages import (
+    AttemptMessage,
+    AttemptOpened,
+    AttemptYielded,
+    FeatureChanged,
+    ManagerMessage,
+    SlotFreed,
+    Stop,
+    TasksChanged,
+)
+from .supervision import Child, Children
+from .task_worker import TaskWorker
+from .world import Fenced, World
+
+
+async def manage_feature(world: World, run: str, feature: str, inbox: Mailbox[ManagerMessage]) -> None:
+    fenced = await world.take_lease(lambda _: f"feature {run}/{feature}")
+    async with trio.open_nursery() as nursery:
+        await FeatureManager(world, fenced, run, feature, inbox, Children(nursery, world.store)).run()
+
+
+class FeatureManager:
+    def __init__(
+        self,
+        world: World,
+        fenced: Fenced,
+        run: str,
+        feature: str,
+        inbox: Mailbox[ManagerMessage],
+        staff: Children[int, AttemptMessage],
+    ) -> None:
+        self._world, self._repository, self._write = world, world.repository, fenced.write
+        self._journal = Journal(world, fenced)
+        self._run, self._name, self._inbox, self._staff = run, feature, inbox, staff
+        self._branch = commits.feature_branch(run, feature)
+
+    async def run(self) -> None:
+        if self._world.feature(self._run, self._name).head is None:
+            await self._found_branch()
+        for attempt in self._world.read(lambda tx: attempts.open_in(tx, self._run, self._name)):
+            await self._attend(attempt.id)
+        await self._conclude_tasks()
+        await self._world.tell_fleet(self._run, FeatureChanged(self._name))
+        while True:
+            match message := await self._inbox.receive():
+                case AttemptOpened() | AttemptYielded():
+                    await self._attend(message.attempt)
+                case TasksChanged():
+                    await self._conclude_tasks()
+                case Stop():
+                    await self._staff.tell_all(message)
+                case _:
+                    assert_never(message)
+
+    async def _found_branch(self) -> None:
+        """As late as possible, so that the feature starts from the newest base."""
+        plan = self._world.plan(self._run)
+        feature, base = plan.features[self._name], plan.settings.base
+        resolve = self._repository.resolve
+        head = origin = await resolve(feature.destination or base) or await resolve(base)
+        if origin is None or head is None:
+            await self._block(f"The base branch {commits.short_ref(base)} is gone.")
+            return
+        for ref in feature.stacked_on:
+            tip = await resolve(ref)
+            if tip is None or await self._repository.contains(head, tip):
+                continue
+            merge = await self._repository.merge(head, tip)
+            if merge.conflicts:
+                await self._block(f"It needs {commits.short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
+                return
+            head = await self._repository.commit(merge.tree, [head, tip], f"Merge {commits.short_ref(ref)}\n")
+
+        def record(tx: Tx) -> None:
+            runs.set_footing(tx, self._run, self._name, origin, head)
+            runs.set_head(tx, self._run, self._name, head)
+
+        await self._write(record)
+        await self._journal.keep(self._branch, head)
+
+    async def _attend(self, attempt_id: int) -> None:
+        attempt = self._world.read(lambda tx: attempts.get(tx, attempt_id))
+        if attempt.id in self._staff or attempt.role is Role.GATE:
+            return
+        if attempt.state is AttemptState.READY:
+            await (self._merge_task(attempt) if attempt.task else self._merge_fix(attempt))
+        elif attempt.active:
+            give_up = partial(give_up_attempt, self._world, attempt.id)
+            report = partial(self._inbox.send, AttemptYielded(attempt.id))
+            self._staff.start(attempt.id, Child(attempt.name, self._run, partial(self._act, attempt), give_up, report))
+            return
+        await self._world.tell_fleet(self._run, SlotFreed(attempt.id))
+        await self._conclude_tasks()
+
+    async def _act(self, attempt: Attempt, inbox: Mailbox[AttemptMessage]) -> None:
+        duty = await Duty.take(self._world, attempt.id, inbox)
+        if attempt.role is Role.REVIEWER:
+            await reviewer.review(duty)
+        elif attempt.task and duty.plan.tasks[attempt.key].kind is TaskKind.READ:
+            await reviewer.answer(duty)
+        else:
+            await TaskWorker(duty).run()
+
+    async def _merge_task(self, attempt: Attempt) -> None:
+        def record(tx: Tx, commit: str) -> None:
+            runs.set_head(tx, self._run, self._name, commit)
+            consequences.task_merged(tx, attempt, commit)
+
+        if done := await self._journal.moved_to(f"merge {attempt.id}"):
+            await self._write(partial(record, commit=done))
+            return
+        head, content = self._world.feature(self._run, self._name).head, attempt.candidate
+        assert head and content
+        if head != attempt.base:
+            content, conflicts = await self._repository.merge(head, content)
+            if conflicts:
+                duty = await Duty.take(self._world, attempt.id)
+                await duty.keep(None if attempt.notes.set_aside else attempt.candidate)
+                failure = Failure(f"It conflicts with a task that merged meanwhile, in {listing(conflicts)}")
+                await duty.fail(failure, attempt.candidate)
+                return
+        message = commits.task_message(self._name, self._world.plan(self._run).tasks[attempt.key])
+        commit = await self._repository.commit(content, [head], message)
+        move = RefMove(self._branch, head, commit)
+        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
+
+    async def _merge_fix(self, attempt: Attempt) -> None:
+        plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
+        problem = self._world.read(lambda tx: runs.problem(tx, self._run, self._name))
+
+        def record(tx: Tx, commit: str) -> None:
+            runs.set_head(tx, self._run, self._name, commit)
+            if problem.onto:
+                runs.set_footing(tx, self._run, self._name, problem.onto, problem.onto)
+            attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit)
+            consequences.submit(tx, plan, self._run, self._name)
+
+        if done := await self._journal.moved_to(f"merge {attempt.id}"):
+            await self._write(partial(record, commit=done))
+            return
+        assert feature.head and attempt.candidate
+        _, parents, carried = await join(self._repository, feature, problem.onto) if problem.onto else (0, [], [])
+        message = commits.fix_message(plan.features[self._name], attempt.number, problem.summary, carried)
+        commit = await self._repository.commit(attempt.candidate, parents or [feature.head], message)
+        move = RefMove(self._branch, feature.head, commit)
+        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
+
+    async def _conclude_tasks(self) -> None:
+        if self._world.read(lambda tx: consequences.tasks_are_over(tx, self._run, self._name)):
+            plan = self._world.plan(self._run)
+            await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name))
+            await self._world.tell_fleet(self._run, FeatureChanged(self._name))
+
+    async def _block(self, cause: str) -> None:
+        plan, reason = self._world.plan(self._run), f"{cause} {consequences.run_again(self._name)}"
+        await self._write(lambda tx: consequences.block_feature(tx, plan, self._run, self._name, reason))

@@ -1,0 +1,252 @@
+"""The fleet: one for each run. It hands out slots, obeys commands, and decides when the run waits or ends."""
+
+from functools import partial
+from typing import assert_never
+
+import trio
+
+from ..domain import states
+from ..domain.commands import Decide, Revise
+from ..domain.plan import TaskKey
+from ..domain.scheduling import Schedule
+from ..domain.states import OPEN_FEATURE, AttemptState, FeatureState, Move, Role, RunState, Stopping, TaskState
+from ..storage import attempts, inbox, rows, runs
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from . import consequences, orders
+from .duty import give_up_features
+from .feature_manager import manage_feature
+from .mailbox import Mailbox
+from .messages import (
+    AttemptOpened,
+    CommandPosted,
+    FeatureChanged,
+    FleetMessage,
+    ManagerMessage,
+    QueueChanged,
+    SlotFreed,
+    Stop,
+    TasksChanged,
+)
+from .supervision import Child, Children
+from .world import Fenced, World
+
+_HELPERS = {FeatureState.FIXING: Role.FIXER, FeatureState.REVIEWING: Role.REVIEWER}
+_UNDER_WAY = {*_HELPERS, FeatureState.QUEUED, FeatureState.LANDING}
+
+
+async def run_fleet(world: World, run: str, mailbox: Mailbox[FleetMessage]) -> None:
+    fenced = await world.take_lease(lambda _: f"run {run}")
+    async with trio.open_nursery() as nursery:
+        await Fleet(world, fenced, run, Children(nursery, world.store)).run(mailbox)
+        nursery.cancel_scope.cancel()
+
+
+async def give_up_run(world: World, run: str, reason: str) -> None:
+    features = world.read(lambda tx: rows.features(tx, run))
+    await give_up_features(world, run, [each.id for each in features if each.state in OPEN_FEATURE], reason)
+    fenced = await world.take_lease(lambda _: f"run {run}")
+    await fenced.write(lambda tx: _finish(tx, run))
+
+
+def needs_a_fleet(tx: Tx, run: rows.RunRow) -> bool:
+    """A `fleet up` run keeps its supervisor while it waits. Another does only if the wait can end by itself."""
+    if run.stopping or inbox.unhandled(tx, run.id):
+        return True
+    if run.state is RunState.WAITING and run.workflow != rows.FLEET_WORKFLOW:
+        return rows.any_feature_in(tx, run.id, {FeatureState.WAITING, *_UNDER_WAY})
+    return run.state in states.SUPERVISED_RUN
+
+
+class Fleet:
+    def __init__(self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage]) -> None:
+        self._world, self._write, self._run, self._managers = world, fenced.write, run, managers
+        self._slots: dict[int, Attempt] = {}
+        self._load()
+
+    async def run(self, mailbox: Mailbox[FleetMessage]) -> None:
+        await self._obey_commands()
+        for feature in self._world.read(lambda tx: rows.features(tx, self._run)):
+            await self._notice(feature.id)
+        while True:
+            if mailbox.is_empty:
+                await self._dispatch()
+                await self._settle_run_state()
+                if not self._world.read(lambda tx: needs_a_fleet(tx, rows.run(tx, self._run))):
+                    return
+            match message := await mailbox.receive():
+                case SlotFreed():
+                    if attempt := self._slots.get(message.attempt):
+                        self._free_if_over(attempt.id)
+                        if not attempt.task:
+                            await self._notice(attempt.feature)
+                case FeatureChanged():
+                    await self._notice(message.feature)
+                case CommandPosted():
+                    await self._obey_commands()
+                case _:
+                    assert_never(message)
+
+    def _load(self) -> None:
+        """Builds the schedule from the store."""
+        for attempt_id in list(self._slots):
+            self._free_if_over(attempt_id)
+        self._plan = self._world.plan(self._run)
+        tasks = self._world.read(lambda tx: rows.tasks(tx, self._run))
+        landed = self._world.read(lambda tx: rows.features_in(tx, self._run, FeatureState.LANDED))
+        self._landed = {each.id for each in landed}
+        pending = [TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.PENDING]
+        merged = {TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.MERGED}
+        self._schedule = Schedule(self._plan, pending, merged, self._landed)
+        open_attempts = self._world.read(lambda tx: attempts.open_in(tx, self._run))
+        self._slots = {each.id: each for each in open_attempts if each.active and each.role is not Role.GATE}
+        for attempt in self._slots.values():
+            if attempt.task:
+                self._schedule.hold(attempt.key)
+
+    async def _obey_commands(self) -> None:
+        for key, command in self._world.read(lambda tx: inbox.unhandled(tx, self._run)):
+            await self._write(partial(orders.obey, plan=self._plan, run_id=self._run, key=key, command=command))
+            if isinstance(command, Decide | Revise):
+                self._load()
+                await self._managers.tell_all(TasksChanged())
+        if self._world.run(self._run).stopping in (Stopping.NOW, Stopping.ABANDON):
+            await self._managers.tell_all(Stop(self._run))
+            await self._world.integrator.send(Stop(self._run))
+        await self._world.integrator.send(QueueChanged())
+
+    async def _notice(self, name: str) -> None:
+        for attempt in [each for each in self._slots.values() if each.feature == name]:
+            self._free_if_over(attempt.id)
+        state = self._world.feature(self._run, name).state
+        if state is FeatureState.LANDED:
+            self._landed.add(name)
+            self._schedule.landed(name)
+        elif state is FeatureState.QUEUED:
+            await self._world.integrator.send(QueueChanged())
+        if state not in OPEN_FEATURE:
+            self._managers.dismiss(name)
+        elif state is not FeatureState.PENDING:
+            self._appoint_manager(name)
+
+    def _free_if_over(self, attempt_id: int) -> None:
+        attempt = self._world.read(lambda tx: attempts.get(tx, attempt_id))
+        if attempt.active:
+            return
+        del self._slots[attempt.id]
+        if attempt.state is not AttemptState.PARKED:
+            self._world.executor.release(attempt.job)
+        if attempt.task:
+            self._schedule.release(attempt.key)
+            state = self._world.read(lambda tx: rows.task(tx, self._run, *attempt.key)).state
+            if state is TaskState.MERGED:
+                self._schedule.merged(attempt.key)
+            elif state is TaskState.PENDING:
+                self._schedule.retry(attempt.key)
+
+    def _appoint_manager(self, name: str) -> None:
+        if name not in self._managers:
+            body = partial(manage_feature, self._world, self._run, name)
+            give_up = partial(give_up_features, self._world, self._run, [name])
+            report = partial(self._world.tell_fleet, self._run, FeatureChanged(name))
+            self._managers.start(name, Child(f"manager {name}", self._run, body, give_up, report))
+
+    async def _dispatch(self) -> None:
+        if not self._world.run(self._run).may_start_work:
+            return
+        free = self._plan.settings.agents - len(self._slots)
+        # Reviews and fixes go first: they finish what has been paid for.
+        helpers = self._world.read(self._helpers_wanted)[: max(0, free)]
+        tasks: list[TaskKey] = []
+        while len(helpers) + len(tasks) < free and (key := self._schedule.take()):
+            if self._is_pending(key):
+                tasks.append(key)
+            else:
+                self._schedule.release(key)
+        questions = list(filter(self._is_pending, self._schedule.take_questions()))
+        if not (helpers or tasks or questions):
+            return
+        opened = await self._write(partial(self._open, helpers=helpers, tasks=tasks, questions=questions))
+        for key in questions:
+            self._appoint_manager(key.feature)
+        for attempt in opened:
+            self._slots[attempt.id] = attempt
+            self._appoint_manager(attempt.feature)
+            await self._managers.tell(attempt.feature, AttemptOpened(attempt.id))
+
+    def _is_pending(self, key: TaskKey) -> bool:
+        return self._world.read(lambda tx: rows.task(tx, self._run, *key)).state is TaskState.PENDING
+
+    def _helpers_wanted(self, tx: Tx) -> list[tuple[str, Role]]:
+        busy = {attempt.feature for attempt in self._slots.values() if not attempt.task}
+        most = self._plan.settings.agents + len(busy)
+        found = (
+            (each.id, role) for state, role in _HELPERS.items() for each in rows.features_in(tx, self._run, state, most)
+        )
+        return [(name, role) for name, role in found if name not in busy]
+
+    def _open(
+        self, tx: Tx, helpers: list[tuple[str, Role]], tasks: list[TaskKey], questions: list[TaskKey]
+    ) -> list[Attempt]:
+        if rows.run(tx, self._run).state is RunState.WAITING:
+            runs.move_run(tx, self._run, states.RESUME_RUN)
+        for key in (*tasks, *questions):
+            if rows.feature(tx, self._run, key.feature).state is FeatureState.PENDING:
+                runs.move_feature(tx, self._run, key.feature, states.START_FEATURE)
+        for key in questions:
+            runs.move_task(tx, self._run, key, states.ASK_TASK, "A person has to approve or decline it.")
+        opened = [attempts.begin(tx, self._run, name, role) for name, role in helpers]
+        for key in tasks:
+            history = attempts.history(tx, self._run, key.feature, Role.WORKER, key.task)
+            parked = history and history[-1].state is AttemptState.PARKED
+            runs.move_task(tx, self._run, key, states.START_TASK, attempt=len(history) + (not parked))
+            if parked:
+                attempts.move(tx, history[-1].id, states.VERIFY_ATTEMPT)
+            opened.append(history[-1] if parked else attempts.begin(tx, self._run, key.feature, Role.WORKER, key.task))
+        return opened
+
+    async def _settle_run_state(self) -> None:
+        if not self._slots and self._world.read(self._due_move):
+            await self._write(self._make_due_move)
+
+    def _make_due_move(self, tx: Tx) -> None:
+        move = self._due_move(tx)
+        if move is states.CANCEL_RUN:
+            for feature in rows.features(tx, self._run):
+                if feature.state in OPEN_FEATURE:
+                    consequences.cancel_feature(tx, self._run, feature.id, "The run was abandoned.")
+        if move is states.FINISH_RUN:
+            _finish(tx, self._run)
+        elif move:
+            runs.move_run(tx, self._run, move)
+
+    def _due_move(self, tx: Tx) -> Move[RunState] | None:
+        run = rows.run(tx, self._run)
+        if run.ended_at is not None or (run.state is RunState.STOPPED and not run.stopping):
+            return None
+        if not rows.any_feature_in(tx, self._run, OPEN_FEATURE):
+            return states.FINISH_RUN
+        if run.stopping:
+            if rows.any_feature_in(tx, self._run, {FeatureState.LANDING}):
+                return None
+            return states.CANCEL_RUN if run.stopping is Stopping.ABANDON else states.STOP_RUN
+        if run.state is RunState.RUNNING and self._only_a_person_can_help(tx):
+            return states.HOLD_RUN
+        if run.state is RunState.WAITING and not self._only_a_person_can_help(tx):
+            return states.RESUME_RUN
+        return None
+
+    def _only_a_person_can_help(self, tx: Tx) -> bool:
+        if rows.any_feature_in(tx, self._run, _UNDER_WAY):
+            return False
+        # A feature that has just landed may have made others ready, and word of it is on its way.
+        if any(each.id not in self._landed for each in rows.features_in(tx, self._run, FeatureState.LANDED)):
+            return False
+        building = rows.features_in(tx, self._run, FeatureState.RUNNING)
+        return all(rows.tasks_in(tx, self._run, each.id, {TaskState.WAITING}, limit=1) for each in building)
+
+
+def _finish(tx: Tx, run: str) -> None:
+    if rows.run(tx, run).ended_at is None:
+        blocked = rows.any_feature_in(tx, run, {FeatureState.BLOCKED})
+        runs.move_run(tx, run, states.BLOCK_RUN if blocked else states.FINISH_RUN)

@@ -1,0 +1,130 @@
+"""The integrator: the repository's one merge queue, first in, first out."""
+
+import math
+from functools import partial
+from typing import assert_never
+
+import trio
+
+from ..domain import states
+from ..domain.states import FeatureState, Role
+from ..domain.text import printable
+from ..storage import attempts, rows, runs
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from .duty import Duty, give_up_attempt, give_up_features
+from .landing import Landing, waiting_reason
+from .mailbox import Mailbox
+from .messages import AttemptMessage, AttemptYielded, FeatureChanged, IntegratorMessage, QueueChanged, Stop
+from .supervision import Child, Children
+from .world import Fenced, World
+
+# Nothing announces that a person has committed a file or finished a rebase, so obstacles are looked at.
+LOOK_AGAIN_SECONDS = 2.0
+
+
+async def run_integrator(world: World, inbox: Mailbox[IntegratorMessage]) -> None:
+    fenced = await world.take_lease(lambda tx: f"integrator {tx.project}")
+    async with trio.open_nursery() as nursery:
+        await Integrator(world, fenced, inbox, Children(nursery, world.store)).run()
+
+
+async def give_up_queue(world: World, reason: str) -> None:
+    for state in (FeatureState.LANDING, FeatureState.QUEUED, FeatureState.WAITING):
+        for run, feature in world.read(partial(_features_in, state=state)):
+            await give_up_features(world, run.id, [feature.id], reason)
+            await world.tell_fleet(run.id, FeatureChanged(feature.id))
+
+
+class Integrator:
+    def __init__(
+        self, world: World, fenced: Fenced, inbox: Mailbox[IntegratorMessage], gate: Children[str, AttemptMessage]
+    ) -> None:
+        self._world, self._write, self._inbox = world, fenced.write, inbox
+        self._gate = gate  # at most one child, known by its run
+        self._look_again_at = math.inf
+
+    async def run(self) -> None:
+        # An earlier self may have crashed between a change and the word of it.
+        for run in list(self._world.fleets):
+            for feature in self._world.read(partial(rows.features, run_id=run)):
+                await self._world.tell_fleet(run, FeatureChanged(feature.id))
+        while True:
+            await self._admit_next()
+            await self._look_at_obstacles()
+            with trio.move_on_at(self._look_again_at) as waited:
+                message = await self._inbox.receive()
+            if waited.cancelled_caught:
+                continue
+            match message:
+                case QueueChanged():
+                    pass
+                case AttemptYielded():
+                    attempt = self._world.read(partial(attempts.get, attempt_id=message.attempt))
+                    self._world.executor.release(attempt.job)
+                    await self._world.tell_fleet(attempt.run, FeatureChanged(attempt.feature))
+                case Stop():
+                    await self._gate.tell(message.run, message)
+                case _:
+                    assert_never(message)
+
+    async def _admit_next(self) -> None:
+        if len(self._gate):
+            return
+        attempt = self._world.read(_gate_under_way)
+        if attempt is None and self._world.read(rows.next_in_queue):
+            attempt = await self._write(_open_gate)
+        if attempt:
+            body = partial(self._land, attempt.id)
+            give_up = partial(give_up_attempt, self._world, attempt.id)
+            report = partial(self._inbox.send, AttemptYielded(attempt.id))
+            self._gate.start(attempt.run, Child(attempt.name, attempt.run, body, give_up, report))
+
+    async def _land(self, attempt_id: int, inbox: Mailbox[AttemptMessage]) -> None:
+        await Landing(await Duty.take(self._world, attempt_id, inbox)).run()
+
+    async def _look_at_obstacles(self) -> None:
+        waiting = self._world.read(partial(_features_in, state=FeatureState.WAITING))
+        waiting = [(run, feature) for run, feature in waiting if run.may_start_work]
+        if trio.current_time() >= self._look_again_at:
+            for run, feature in waiting:
+                await self._look_at(run.id, feature)
+            self._look_again_at = math.inf
+        soon = trio.current_time() + LOOK_AGAIN_SECONDS
+        self._look_again_at = min(self._look_again_at, soon) if waiting else math.inf
+
+    async def _look_at(self, run: str, feature: rows.FeatureRow) -> None:
+        last = self._world.read(lambda tx: attempts.history(tx, run, feature.id, Role.GATE))[-1]
+        destination = self._world.plan(run).features[feature.id].destination
+        if not (last.seed and destination) or (last.notes.failure and last.notes.failure.final):
+            return
+        obstacle = await self._world.repository.obstacle(destination, last.base, last.seed)
+        reason = obstacle and printable(waiting_reason(obstacle.reason))
+        if reason == feature.reason:
+            return
+
+        def record(tx: Tx) -> None:
+            if rows.feature(tx, run, feature.id).state is FeatureState.WAITING:
+                runs.move_feature(
+                    tx, run, feature.id, states.HOLD_FEATURE if reason else states.REQUEUE_FEATURE, reason
+                )
+
+        await self._write(record)
+        await self._inbox.send(QueueChanged())
+        await self._world.tell_fleet(run, FeatureChanged(feature.id))
+
+
+def _features_in(tx: Tx, state: FeatureState) -> list[tuple[rows.RunRow, rows.FeatureRow]]:
+    return [(run, feature) for run in rows.unfinished_runs(tx) for feature in rows.features_in(tx, run.id, state)]
+
+
+def _gate_under_way(tx: Tx) -> Attempt | None:
+    landing = _features_in(tx, FeatureState.LANDING)
+    return next((attempts.open_in(tx, run.id, feature.id)[0] for run, feature in landing), None)
+
+
+def _open_gate(tx: Tx) -> Attempt | None:
+    if (front := rows.next_in_queue(tx)) is None:
+        return None
+    runs.move_feature(tx, *front, states.GATE_FEATURE)
+    return attempts.begin(tx, *front, Role.GATE)

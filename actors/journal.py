@@ -1,0 +1,92 @@
+"""Every effect outside the database passes through here: intended, done, then confirmed.
+
+A crash leaves an intent open. It is settled by looking at the world, never by doing the effect again.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..domain import codec
+from ..domain.jobs import Job, JobId, Presence
+from ..ports.repository import Obstacle
+from ..storage import effects
+from ..storage.database import Tx
+from ..storage.effects import Effect, EffectState
+from .world import Fenced, World
+
+Transaction = Callable[[Tx], object]
+
+
+@dataclass(frozen=True)
+class RefMove:
+    ref: str
+    old: str | None
+    new: str
+
+
+@dataclass(frozen=True)
+class _Launch:
+    run: str
+    attempt: int
+    step: int
+
+
+class Journal:
+    def __init__(self, world: World, fenced: Fenced) -> None:
+        self._world, self._fenced = world, fenced
+
+    async def settle_open_intents(self) -> None:
+        found = {each.key: await self._shows(each) for each in self._world.read(effects.open_intents)}
+        await self._fenced.write(lambda tx: [effects.settle(tx, key, happened) for key, happened in found.items()])
+
+    async def was_launched(self, job: JobId) -> bool:
+        return await self._done(f"launch {job}") is not None
+
+    async def launch(self, job: Job) -> None:
+        key = f"launch {job.id}"
+        await self._intend(key, "launch", _Launch(*job.id))
+        await self._world.executor.start(job)
+        await self._confirm(key, happened=True)
+
+    async def moved_to(self, key: str) -> str | None:
+        """The commit that the ref move with this key reached, if it happened."""
+        effect = await self._done(key)
+        return effect and codec.loads(RefMove, effect.detail).new
+
+    async def move(self, key: str, move: RefMove, then: Transaction | None = None) -> None:
+        """Moves one of cohorte's own refs. `then` commits together with the confirmation."""
+        await self._intend(key, "ref", move)
+        await self._world.repository.set_ref(move.ref, move.new, move.old)
+        await self._confirm(key, happened=True, then=then)
+
+    async def keep(self, ref: str, commit: str) -> None:
+        key = f"keep {ref} {commit}"
+        if not await self.moved_to(key):
+            await self.move(key, RefMove(ref, None, commit))
+
+    async def land(self, key: str, move: RefMove, then: Transaction) -> bool | Obstacle:
+        await self._intend(key, "ref", move)
+        result = await self._world.repository.land(move.ref, move.old, move.new)
+        await self._confirm(key, happened=result is True, then=then if result is True else None)
+        return result
+
+    async def _intend(self, key: str, kind: str, detail: object) -> None:
+        await self._fenced.write(lambda tx: effects.intend(tx, key, kind, codec.dumps(detail)))
+
+    async def _confirm(self, key: str, happened: bool, then: Transaction | None = None) -> None:
+        await self._fenced.write(lambda tx: (effects.settle(tx, key, happened), then and then(tx)))
+
+    async def _done(self, key: str) -> Effect | None:
+        effect = self._world.read(lambda tx: effects.find(tx, key))
+        if effect and effect.state is EffectState.INTENDED:  # left by an actor that crashed in this process
+            await self._confirm(key, happened := await self._shows(effect))
+            return effect if happened else None
+        return effect if effect and effect.state is EffectState.DONE else None
+
+    async def _shows(self, effect: Effect) -> bool:
+        """Whether the world shows that the effect happened."""
+        if effect.kind == "launch":
+            job = JobId(**vars(codec.loads(_Launch, effect.detail)))
+            return await self._world.executor.find(job) is not Presence.ABSENT
+        move = codec.loads(RefMove, effect.detail)
+        return await self._world.repository.contains(move.ref, move.new)

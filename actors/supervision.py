@@ -1,0 +1,94 @@
+"""The restart policy: one for one, with back-off, and a limit."""
+
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable, Hashable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import trio
+
+from ..domain.text import one_line
+from ..storage import events
+from ..storage.store import Store
+from .mailbox import Mailbox
+
+K = TypeVar("K", bound=Hashable)
+M = TypeVar("M", bound=Hashable)
+
+MOST_CRASHES = 5
+WINDOW_SECONDS = 600.0
+FIRST_PAUSE_SECONDS = 0.1
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Child(Generic[M]):
+    name: str
+    run: str | None
+    body: Callable[[Mailbox[M]], Awaitable[None]]
+    give_up: Callable[[str], Awaitable[None]]  # blocks its work, with this reason
+    then: Callable[[], Awaitable[None]] | None = None  # called when it has returned or been given up
+
+
+class Children(Generic[K, M]):
+    def __init__(self, nursery: trio.Nursery, store: Store) -> None:
+        self._nursery, self._store = nursery, store
+        self._living: dict[K, tuple[Mailbox[M], trio.CancelScope]] = {}
+
+    def __contains__(self, key: K) -> bool:
+        return key in self._living
+
+    def __len__(self) -> int:
+        return len(self._living)
+
+    def start(self, key: K, child: Child[M], mailbox: Mailbox[M] | None = None) -> None:
+        self._living[key] = entry = (mailbox or Mailbox[M](), trio.CancelScope())
+        self._nursery.start_soon(self._keep, key, child, *entry, name=child.name)
+
+    async def tell(self, key: K, message: M) -> None:
+        if key in self._living:
+            await self._living[key][0].send(message)
+
+    async def tell_all(self, message: M) -> None:
+        for key in list(self._living):
+            await self.tell(key, message)
+
+    def dismiss(self, key: K) -> None:
+        if key in self._living:
+            self._living[key][1].cancel()
+
+    async def _keep(self, key: K, child: Child[M], mailbox: Mailbox[M], scope: trio.CancelScope) -> None:
+        with scope:
+            await supervise(child, mailbox, self._store)
+        del self._living[key]
+        if child.then:
+            await child.then()
+
+
+async def supervise(child: Child[M], mailbox: Mailbox[M], store: Store) -> None:
+    """If giving up fails too, the parent crashes, and its own parent takes over."""
+    crashes: list[float] = []
+    while True:
+        try:
+            await child.body(mailbox)
+            return
+        except Exception as error:
+            log.exception("%s crashed", child.name)
+            cause = _first_cause(error)
+        now = trio.current_time()
+        crashes = [*(earlier for earlier in crashes if now - earlier < WINDOW_SECONDS), now]
+        data = {"actor": child.name, "error": type(cause).__name__, "restarted": len(crashes) < MOST_CRASHES}
+        with contextlib.suppress(Exception):  # the store may be what failed
+            await store.write(lambda tx, data=data: events.append(tx, "actor.crashed", child.run, data=data))
+        if len(crashes) >= MOST_CRASHES:
+            said = one_line(f"{type(cause).__name__}: {cause}")
+            await child.give_up(f"Cohorte's {child.name} crashed {len(crashes)} times ({said}).")
+            return
+        await trio.sleep(FIRST_PAUSE_SECONDS * 2 ** (len(crashes) - 1))
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    causes: tuple[BaseException, ...] = getattr(error, "exceptions", ())
+    return _first_cause(causes[0]) if causes else error
