@@ -1,0 +1,1 @@
+"""The detached process that hosts a repository's runs."""

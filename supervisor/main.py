@@ -1,0 +1,93 @@
+"""The supervisor process: it detaches, takes the repository's lock, and waits out its predecessor's children."""
+
+import contextlib
+import fcntl
+import json
+import logging
+import os
+import resource
+import sys
+import time
+
+from ..domain.errors import CohorteError
+from ..ports import locks
+from .link import SERVING
+from .project import Project
+
+_PREDECESSOR_SECONDS = 60.0
+# Two for each running job, with room to spare.
+_DESCRIPTORS = 8_192
+_LOG_BYTES = 8 << 20
+
+
+def main(root: str, common_dir: str, data_dir: str) -> int:
+    if os.fork():  # the command that started us reaps this parent, and never has a child to wait for
+        os._exit(0)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(process)d %(name)s: %(message)s")
+    # The starter reads our standard output to its end, so no child may inherit it.
+    starter = os.dup(1)
+    os.dup2(2, 1)
+
+    def tell_starter(word: bytes) -> None:
+        nonlocal starter
+        if starter >= 0:
+            with contextlib.suppress(BrokenPipeError):
+                os.write(starter, word)
+            os.close(starter)
+            starter = -1
+
+    project = Project(root, common_dir, data_dir)
+    try:
+        os.makedirs(os.path.dirname(project.lock), exist_ok=True)
+        lock = locks.take(project.lock)
+        if lock is None:
+            tell_starter(SERVING)
+            return 0
+        if os.fstat(2).st_size > _LOG_BYTES:
+            os.ftruncate(2, 0)
+        _outwait_predecessor(project)
+        _allow_more_descriptors()
+
+        def announce() -> None:
+            identity = json.dumps({"pid": os.getpid(), "data_dir": data_dir}).encode()
+            os.pwrite(lock, identity.ljust(os.fstat(lock).st_size), 0)
+            tell_starter(SERVING)
+
+        import trio
+
+        from .service import serve
+
+        trio.run(serve, project, announce)
+    except Exception as error:
+        logging.exception("the supervisor failed")
+        tell_starter(json.dumps(error.message if isinstance(error, CohorteError) else repr(error)).encode())
+        return 1
+    return 0
+
+
+def _outwait_predecessor(project: Project) -> None:
+    """Git and the launcher inherit this lock. A late `git clean` of a dead supervisor would erase new work."""
+    fd = os.open(project.children_lock, os.O_RDWR | os.O_CREAT, 0o644)
+    deadline = time.monotonic() + _PREDECESSOR_SECONDS
+    while True:
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                message = f"a git command of the last supervisor is still running; it holds {project.children_lock}."
+                raise CohorteError(message, "Let it finish, or end it.") from None
+            time.sleep(0.01)
+        else:
+            os.set_inheritable(fd, True)
+            return
+
+
+def _allow_more_descriptors() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _DESCRIPTORS:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, _DESCRIPTORS) if hard > 0 else _DESCRIPTORS, hard))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

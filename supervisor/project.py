@@ -1,0 +1,125 @@
+"""Where a repository's state lives, and who supervises it. Light enough for `fleet status`."""
+
+import json
+import os
+import sys
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from ..domain.errors import Unavailable
+from ..ports import locks
+from ..storage.database import Database
+
+DATABASE_NAME = "fleet.db"
+
+
+class Holder(NamedTuple):
+    """Who has, or last had, the repository's lock."""
+
+    pid: int | None  # None: no one has it now
+    serving: bool
+    data_dir: str | None
+
+
+class Project:
+    def __init__(self, root: str, common_dir: str, data_dir: str) -> None:
+        self.root, self.common_dir, self.data_dir = root, common_dir, data_dir
+        self.id = sha256(os.fsencode(common_dir)).hexdigest()[:16]
+        self.database = os.path.join(data_dir, DATABASE_NAME)
+        self.folder = os.path.join(data_dir, "projects", self.id)
+        self.jobs = os.path.join(self.folder, "jobs")
+        self.worktrees = os.path.join(self.folder, "worktrees")
+        self.control_socket = os.path.join(self.folder, "control.sock")
+        self.feed_address = os.path.join(self.folder, "feed.json")
+        self.log = os.path.join(self.folder, "supervisor.log")
+        # In git's folder, so that two data directories cannot allow two supervisors.
+        self.lock = os.path.join(common_dir, "cohorte", "supervisor.lock")
+        self.children_lock = os.path.join(common_dir, "cohorte", "children.lock")
+
+    @classmethod
+    def find(cls, start: str, data_dir: str | None) -> "Project":
+        """Reads git's own pointers, which is quicker than starting git."""
+        root = os.path.realpath(start)
+        while not os.path.exists(os.path.join(root, ".git")):
+            if root == os.path.dirname(root):
+                advice = "Change to your project's folder, or run `git init` and commit."
+                raise Unavailable(f"{start} is not in a git repository.", advice, code="NOT_A_REPOSITORY")
+            root = os.path.dirname(root)
+        git_dir = _follow(os.path.join(root, ".git"), "gitdir: ") or os.path.join(root, ".git")
+        common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
+        chosen = os.path.expanduser(data_dir or os.environ.get("COHORTE_DATA_DIR") or _default_data_dir())
+        return cls(root, os.path.realpath(common_dir), os.path.realpath(os.path.join(start, chosen)))
+
+    def open_database(self) -> Database:
+        """An empty one in memory if there is none yet, so that looking changes nothing."""
+        try:
+            os.stat(self.database)
+        except FileNotFoundError:
+            return Database(":memory:", self.id)
+        except OSError as error:
+            raise self._unusable(error) from None
+        return Database(self.database, self.id)
+
+    def create_database(self) -> Database:
+        try:
+            os.makedirs(self.data_dir, mode=0o700, exist_ok=True)
+            os.makedirs(self.folder, mode=0o700, exist_ok=True)
+            os.close(os.open(self.log, os.O_WRONLY | os.O_CREAT, 0o600))
+            if not os.path.exists(self.database):
+                os.close(os.open(self.database, os.O_WRONLY | os.O_CREAT, 0o600))
+        except OSError as error:
+            raise self._unusable(error) from None
+        return Database(self.database, self.id)
+
+    def holder(self) -> Holder:
+        pid, text = locks.probe(self.lock)
+        said = _json_object(text)
+        current = pid is None or said.get("pid") == pid
+        return Holder(pid, pid is not None and current, said.get("data_dir") if current else None)
+
+    def supervisor_pid(self) -> int | None:
+        """Of a supervisor that serves this data directory."""
+        holder = self.holder()
+        return holder.pid if holder.serving and holder.data_dir == self.data_dir else None
+
+    def saved_feed_address(self) -> tuple[int, str] | None:
+        """Port and token. The token is a secret, so it is in a private file and not in the database."""
+        try:
+            with open(self.feed_address, "rb") as file:
+                saved = _json_object(file.read())
+            return saved["port"], saved["token"]
+        except (OSError, KeyError):
+            return None
+
+    def feed_url(self) -> str | None:
+        address = self.saved_feed_address()
+        return address and "ws://127.0.0.1:{}/events?token={}".format(*address)
+
+    def _unusable(self, error: OSError) -> Unavailable:
+        return Unavailable(
+            f"The data directory {self.data_dir} cannot be used ({error.strerror}).",
+            "Make it a folder that you can write to, or choose another with --data-dir or COHORTE_DATA_DIR.",
+        )
+
+
+def _default_data_dir() -> str:
+    if sys.platform == "darwin":  # untried
+        return "~/Library/Application Support/cohorte"
+    shared = os.environ.get("XDG_DATA_HOME", "")
+    return os.path.join(shared if os.path.isabs(shared) else "~/.local/share", "cohorte")
+
+
+def _follow(pointer: str, prefix: str = "") -> str | None:
+    try:
+        with open(pointer, "rb") as file:
+            target = os.fsdecode(file.read(8192)).rstrip("\r\n").removeprefix(prefix)
+    except OSError:
+        return None
+    return os.path.join(os.path.dirname(pointer), target)
+
+
+def _json_object(text: bytes) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {}

@@ -1,0 +1,24 @@
+"""What a supervisor does before any actor starts. A first start simply finds nothing to do."""
+
+from ..actors.journal import Journal
+from ..actors.world import World
+from ..domain.jobs import Presence
+from ..storage import attempts, rows
+from ..storage.database import Tx
+
+_EVENTS = {Presence.RUNNING: "attempt.adopted", Presence.ENDED: "attempt.collected"}
+
+
+async def recover(world: World) -> None:
+    fenced = await world.take_lease(lambda tx: f"supervisor {tx.project}")
+    await Journal(world, fenced).settle_open_intents()
+    unended = world.read(lambda tx: [each for run in rows.unfinished_runs(tx) for each in attempts.open_in(tx, run.id)])
+    await world.executor.recover([attempt.job for attempt in unended])
+    found = [(attempt, await world.executor.find(attempt.job)) for attempt in unended]
+
+    def announce(tx: Tx) -> None:
+        for attempt, presence in found:
+            if presence in _EVENTS:
+                attempts.announce(tx, attempt, _EVENTS[presence])
+
+    await fenced.write(announce)

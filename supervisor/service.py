@@ -1,0 +1,85 @@
+"""The supervisor's life, from its adapters to its last subscriber."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import trio
+
+from ..actors.world import World
+from ..ports.git import objects
+from ..ports.git.adapter import GitRepository
+from ..ports.git.process import Git
+from ..ports.local.executor import LocalExecutor
+from ..ports.local.pool import Pool
+from ..storage.store import GroupCommitStore
+from . import control
+from .feed import GOING_AWAY, NOTHING_LEFT, PARTING_SECONDS, Feed
+from .project import Project
+from .pulse import Pulse
+from .recovery import recover
+from .tree import Tree
+
+# How long a new supervisor waits for the command that started it to connect.
+_FIRST_CALL_SECONDS = 5.0
+
+
+async def serve(project: Project, announce: Callable[[], None]) -> None:
+    reader, writer = project.create_database(), project.create_database()
+    feed, changes = Feed(reader), Pulse()
+
+    def on_commit() -> None:
+        feed.catch_up()
+        changes.beat()
+
+    # From the checkout, so that merges obey its .gitattributes.
+    git = objects.with_identity(Git(["-C", project.root]))
+    objects.remove_stale_locks(project.common_dir)
+    executor = LocalExecutor(Pool(git, Path(project.common_dir), Path(project.worktrees)), project.jobs)
+    store = GroupCommitStore(reader, writer, on_commit)
+    world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), _probe)
+
+    async with trio.open_nursery() as services:
+        services.start_soon(store.serve)
+        await recover(world)
+        services.start_soon(trio.serve_listeners, feed.attend, await feed.listen(project))
+        callers = await control.listen(project.control_socket)
+        called = Pulse()
+        async with trio.open_nursery() as actors:
+            tree = Tree(world, actors)
+
+            async def wake() -> bool:
+                on_commit()
+                called.beat()
+                return await tree.wake()
+
+            services.start_soon(trio.serve_listeners, partial(control.attend, wake, changes), [callers])
+            announce()
+            with trio.move_on_after(_FIRST_CALL_SECONDS):
+                await called.next().wait()
+            await tree.wake()
+            await tree.idle.wait()
+            actors.cancel_scope.cancel()
+        executor.close()
+        feed.part(NOTHING_LEFT if tree.finished_a_run else GOING_AWAY)
+        with trio.move_on_after(PARTING_SECONDS):
+            # A subscriber may be about to reconnect for the last event, unless a command needs a new supervisor.
+            if tree.finished_a_run:
+                await called.next().wait()
+            await feed.deserted()
+        services.cancel_scope.cancel()
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(project.control_socket)
+    reader.close()
+    writer.close()
+
+
+def _own_name() -> str:
+    return f"supervisor {os.getpid()} {os.urandom(4).hex()}"
+
+
+def _probe(owner: str) -> bool | None:
+    """This process holds the repository's lock, which proves every other supervisor dead."""
+    return False if owner.startswith("supervisor ") else None
