@@ -1,0 +1,87 @@
+"""The entry point: find the operation, build its request, and present what comes back."""
+
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from ...domain.errors import CohorteError, Exit, UsageError
+from ...domain.text import printable
+from ...workflows.operations import OPERATIONS, Context
+from . import arguments
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    as_json = "--json" in words
+    for stream in (sys.stdout, sys.stderr):
+        if reconfigure := getattr(stream, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+    try:
+        code = _run(words)
+        sys.stdout.flush()
+        return code
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + 13
+    except CohorteError as error:
+        return _report(error, as_json)
+    except Exception as error:
+        if os.environ.get("COHORTE_DEBUG"):
+            raise
+        advice = "If the cause is not plain, set COHORTE_DEBUG=1, run it again, and report the traceback."
+        return _report(CohorteError(f"{type(error).__name__}: {error}", advice), as_json)
+
+
+def _run(words: list[str]) -> int:
+    call = arguments.parse(words)
+    if isinstance(call, str):
+        print(call)
+        return Exit.OK
+    emit = _Emitter(call.as_json, OPERATIONS[call.name].streams)
+    try:
+        result = call.function(Context(data_dir=call.data_dir, emit=emit), call.request)
+    finally:
+        emit.close()
+    if result is not None and call.as_json:
+        print(json.dumps({"ok": True, "data": result}, default=vars))
+    elif result is not None:
+        from .views import VIEWS
+
+        print("\n".join(printable(line).rstrip() for line in VIEWS[call.name](result)))
+    return getattr(result, "exit_code", Exit.OK)
+
+
+class _Emitter:
+    """Loads what presents progress only if there is any."""
+
+    def __init__(self, as_json: bool, streams: bool) -> None:
+        self._as_json, self._streams = as_json, streams
+        self._screen = None
+
+    def __call__(self, item: object) -> None:
+        if self._as_json and not self._streams:
+            return
+        from . import progress
+
+        if self._streams:
+            progress.print_stream(item, self._as_json)
+        else:
+            self._screen = self._screen or progress.Screen(sys.stdout)
+            self._screen.show(item)
+
+    def close(self) -> None:
+        if self._screen:
+            self._screen.close()
+
+
+def _report(error: CohorteError, as_json: bool) -> int:
+    if as_json:
+        print(json.dumps({"ok": False, "error": error.record()}))
+    else:
+        impact = [] if isinstance(error, UsageError) else [f"       {error.impact}"]
+        lines = [f"error: {error.message}", *impact, f" next: {error.remediation}"]
+        print(printable("\n".join(lines)), file=sys.stderr)
+    return error.exit_code

@@ -1,0 +1,149 @@
+"""Results as lines of text. The entry point makes each line safe for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from ...domain.text import counted, listing, one_line
+
+if TYPE_CHECKING:
+    from ...workflows.demo.show import Demo
+    from ...workflows.preview import Preview
+    from ...workflows.runs import Runs
+    from ...workflows.status import FeatureView, Status
+    from ...workflows.tree import Node
+    from ...workflows.up import Launched
+
+Lines = Iterator[str]
+
+_MOST_TASKS = 20
+_RUN_STATES = {
+    "interrupted": "interrupted: it has no supervisor, and its agents may still be working",
+    "waiting": "waiting for you",
+    "blocked": "over, with blocked work",
+}
+
+
+def status(result: Status) -> Lines:
+    if result.run is None:
+        return
+    landed = sum(feature.state == "landed" for feature in result.features)
+    state = _RUN_STATES.get(result.run.state, result.run.state) + (", and stopping" if result.run.stopping else "")
+    yield f"Run {result.run.id} is {state}. {landed} of {counted(len(result.features), 'feature')} landed."
+    yield ""
+    width = min(30, max(len(feature.id) for feature in result.features))
+    for feature in result.features:
+        yield from _feature(feature, width)
+    if result.next_command:
+        yield from ("", f"Next: {result.next_command}")
+
+
+def _feature(feature: FeatureView, width: int) -> Lines:
+    merged = sum(task.state == "merged" for task in feature.tasks)
+    detail = f"at {feature.commit[:12]}" if feature.commit else f"{merged}/{len(feature.tasks)} tasks merged"
+    yield f"  {feature.id:{width}}  {feature.state:9}  {one_line(feature.title)} ({detail})"
+    if feature.reason:
+        yield f"      {feature.reason}"
+    for finding in feature.findings:
+        if finding["status"] != "fixed":
+            place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
+            said = one_line(f"{place} {finding['message']}")
+            yield f"      {finding['status']} finding, {finding['severity']}: {said}"
+    notable = [task for task in feature.tasks if task.state in ("running", "waiting", "blocked")]
+    notable = [task for task in notable if task.reason is None or task.reason != feature.reason]
+    notable.sort(key=lambda task: not task.attempts)
+    for task in notable[:_MOST_TASKS]:
+        again = f" (attempt {task.attempts})" if task.attempts > 1 else ""
+        yield f"    - {task.id} is {task.state}{again}: {one_line(task.title)}"
+        if task.reason:
+            yield f"      {task.reason}"
+    if len(notable) > _MOST_TASKS:
+        yield f"    - and {len(notable) - _MOST_TASKS} more; --json has them all"
+
+
+def launched(result: Launched) -> Lines:
+    if result.waited:
+        yield ""
+        yield from status(result)
+    elif result.run and result.run.state != "running":
+        yield from status(result)
+    else:
+        yield from opening(result)
+        if result.preview:
+            yield from _preview(result.preview)
+        elif result.run:
+            yield "It goes on without this terminal. Look in with `cohorte fleet status` or `cohorte fleet logs -f`."
+            yield f"Next: {result.next_command}"
+        else:
+            yield "Nothing to run." + ("" if result.left_out else " Describe a feature in specs/NAME.toml.")
+
+
+def opening(result: Launched) -> Lines:
+    yield from (f"warning: {warning}" for warning in result.warnings)
+    for why, label in (("landed", "Already landed"), ("draft", "Drafts, left out")):
+        if names := [name for name, reason in result.left_out.items() if reason == why]:
+            yield f"{label}: {listing(names, 10)}."
+    if result.run:
+        size = (
+            f"{counted(len(result.features), 'feature')}, {counted(sum(len(f.tasks) for f in result.features), 'task')}"
+        )
+        yield f"Run {result.run.id} is {result.run.state}: {size}."
+
+
+def _preview(preview: Preview) -> Lines:
+    yield f"Order, with {counted(preview.agents, 'agent')} and if every task took the same time:"
+    width = min(40, max(len(task.id) for task in preview.order))
+    for task in preview.order:
+        yield f"  {task.round:3}  {task.id:{width}}  {one_line(task.title)}"
+        touches = "anything, so it runs alone" if "**" in task.touches else listing(task.touches)
+        yield f"{'':{width + 9}}touches: {touches}"
+        if task.verify:
+            yield f"{'':{width + 9}}verify:  {task.verify}"
+    yield from (
+        "",
+        f"Critical path ({counted(len(preview.critical_path), 'task')}): {' -> '.join(preview.critical_path)}",
+    )
+    yield from ("", "Overlaps, which take turns:" if preview.overlaps else "Overlaps: none.")
+    yield from (f"  {each.first} and {each.second}: {one_line(each.entry)}" for each in preview.overlaps)
+    yield from ("", "Commands:", f"  worker, fixer: {preview.worker}", f"  reviewer: {preview.reviewer or 'none'}")
+    yield from (f"  check {one_line(name)}: {command}" for name, command in preview.checks.items())
+    yield from ("", f"Lands on {listing(list(dict.fromkeys(preview.destinations.values())))}. Nothing was started.")
+
+
+def runs(result: Runs) -> Lines:
+    if not result.runs:
+        yield "No runs yet. Start one with `cohorte fleet up`."
+    for run in result.runs:
+        yield f"{run.id}  {run.state:11}  {', '.join(f'{count} {state}' for state, count in run.features.items())}"
+
+
+def tree(node: Node, lead: str = "", indent: str = "") -> Lines:
+    notes = ", ".join(filter(None, [node.detail, node.crashes and f"crashed {counted(node.crashes, 'time')}"]))
+    yield f"{lead}{node.name}: {node.state}" + (f" ({notes})" if notes else "")
+    for index, child in enumerate(node.children, start=1):
+        branch, below = ("└─ ", "   ") if index == len(node.children) else ("├─ ", "│  ")
+        yield from tree(child, indent + branch, indent + below)
+
+
+def demo(result: Demo) -> Lines:
+    yield ""
+    yield from (line for line in status(result.status) if not line.startswith("Next: "))
+    yield "The history of main:"
+    yield from (f"  {line}" for line in result.history)
+    yield ""
+    yield f"The project and its state are in {result.kept_at}." if result.kept_at else "The project has been removed."
+    yield "Next: in your own repository, write cohorte.toml and specs/NAME.toml, and run `cohorte fleet up`."
+
+
+VIEWS: dict[str, Callable[[Any], Lines]] = {
+    "fleet up": launched,
+    "fleet status": status,
+    "fleet wait": status,
+    "fleet tree": tree,
+    "fleet runs": runs,
+    "fleet pause": status,
+    "fleet resume": status,
+    "fleet down": status,
+    "demo": demo,
+}

@@ -1,0 +1,1 @@
+"""`cohorte demo`: a small project, scripted agents, and the real engine."""

@@ -1,0 +1,54 @@
+"""`events`: the log, read from the store."""
+
+import time
+from dataclasses import dataclass
+
+from ..domain.errors import UsageError
+from ..domain.events import KindFilter
+from ..storage import events as log
+from ..storage.database import Database
+from ..storage.events import Logged
+from ..supervisor.link import connect
+from .operations import Context, option
+from .waiting import wait_until
+
+# With no supervisor there is no one to be woken by.
+_UNSUPERVISED_PAUSE_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class EventsRequest:
+    since: int = option(0, "only events after this seq", metavar="N")
+    kind: str | None = option(None, "only these kinds; a trailing dot makes a prefix, as in task.", metavar="K,…")
+    follow: bool = option(False, "go on printing new events until interrupted")
+
+
+class Reader:
+    """Hands out each event once."""
+
+    def __init__(self, since: int) -> None:
+        self._seq = since
+
+    def next_page(self, database: Database) -> list[Logged]:
+        page = database.read(lambda tx: log.page_after(tx, self._seq))
+        self._seq = page[-1].seq if page else self._seq
+        return page
+
+
+def events(context: Context, request: EventsRequest) -> None:
+    if request.since < 0:
+        raise UsageError("--since must be zero or more.", "Give the seq of the last event that you have.")
+    kinds, reader = KindFilter([request.kind or ""]), Reader(request.since)
+    database = context.project.open_database()
+
+    def emit_new() -> bool:
+        while page := reader.next_page(database):
+            context.emit([event for event in page if kinds.passes(event.kind)])
+        return False
+
+    emit_new()
+    while request.follow:
+        if database.path != context.project.database:
+            database = context.project.open_database()
+        wait_until(emit_new, connect(context.project))
+        time.sleep(_UNSUPERVISED_PAUSE_SECONDS)

@@ -1,0 +1,101 @@
+"""What must be true of the machine and the repository before anything starts."""
+
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from ..domain.errors import Refusal, Unavailable
+from ..domain.plan import Agent, Argv, Driver
+from ..domain.text import did_you_mean, one_line
+from ..ports.git import objects
+from ..ports.git.process import Git
+from ..supervisor.project import Project
+
+OLDEST_GIT = (2, 38)  # for `merge-tree --write-tree`
+
+
+def check_git_version() -> None:
+    wanted = "Install git {}.{} or newer.".format(*OLDEST_GIT)
+    try:
+        said = Git(())("version", allow=None).text
+    except OSError:
+        raise Unavailable("Git is not installed, or is not on PATH.", wanted) from None
+    version = re.search(r"(\d+)\.(\d+)", said)
+    if not version or (int(version[1]), int(version[2])) < OLDEST_GIT:
+        raise Unavailable(f"This git is too old: {one_line(said) or 'it gives no version'}.", wanted)
+
+
+def checked_git(project: Project) -> Git:
+    check_git_version()
+    git = Git(["-C", project.root])
+    if (result := git("rev-parse", "--git-common-dir", allow=None)).code:
+        problem = f"Git cannot use {project.root}: {one_line(result.error)}"
+        raise Unavailable(problem, "Mend that, so that `git status` works.")
+    return git
+
+
+def check_places(project: Project) -> None:
+    if Path(project.data_dir).is_relative_to(project.root):
+        raise Unavailable(
+            f"The data directory {project.data_dir} is inside the repository.",
+            "Choose one outside it with --data-dir or COHORTE_DATA_DIR.",
+        )
+    if not os.access(project.common_dir, os.W_OK):
+        raise Unavailable(f"{project.common_dir} cannot be written.", "Run cohorte as the repository's owner.")
+
+
+def base_branch(git: Git, configured: str | None) -> str:
+    """As a full ref."""
+    branches = git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads/").text.splitlines()
+    current = git("symbolic-ref", "--quiet", "HEAD", allow=(0, 1)).text
+    name = (configured or current).removeprefix("refs/heads/")
+    if name in branches:
+        return f"refs/heads/{name}"
+    if not objects.resolve(git, "HEAD") and not (configured and branches):
+        raise Refusal("This branch has no commits yet.", "Make one: `git commit --allow-empty -m Start`.")
+    if configured:
+        advice = f"{did_you_mean(name, branches)}Name a local branch, or leave `base` out to use the current one."
+        raise Refusal(f"cohorte.toml: `base` in [fleet] names `{one_line(name)}`, which is no branch here.", advice)
+    raise Refusal("No branch is checked out.", 'Switch to one, or set `base = "…"` under [fleet] in cohorte.toml.')
+
+
+def located(agent: Agent, root: str) -> Agent:
+    """The agent, with a program of the project's own pinned to the user's copy, which no task can change."""
+    if agent.driver is Driver.CLAUDE:
+        spec = find_spec("claude_agent_sdk")
+        bundled = spec and spec.origin and Path(spec.origin).with_name("_bundled").joinpath("claude").exists()
+        if not spec or not (bundled or shutil.which("claude")):
+            advice = "Reinstall cohorte with its dependencies, or install Claude Code so that `claude` is on PATH."
+            raise Unavailable("The agent `claude` needs Claude Code, which was not found.", advice)
+        return agent
+    program, *arguments = agent.command
+    if os.sep in program:
+        program = os.path.join(root, os.path.expanduser(program))
+    _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}]")
+    return replace(agent, command=(program, *arguments))
+
+
+def check_programs(checks: Mapping[str, Argv]) -> None:
+    for name, (program, *_) in checks.items():
+        # A relative path is looked for in the tree under test, where a task may yet create it.
+        if os.sep not in program or os.path.isabs(program):
+            _require(program, f"The check `{one_line(name)}`", "it in [checks]")
+
+
+def warnings(git: Git) -> list[str]:
+    signs = git("config", "--type=bool", "commit.gpgSign", allow=None).text == "true"
+    return ["commit.gpgSign is on, but cohorte does not sign its commits."] if signs else []
+
+
+def _require(program: str, who: str, setting: str) -> None:
+    if not shutil.which(program):
+        lack = "is not executable" if os.sep in program and os.path.exists(program) else "was not found"
+        raise Unavailable(
+            f"{who} runs `{one_line(program)}`, which {lack}.",
+            f"Install it, put it on PATH, or change {setting} in cohorte.toml.",
+            code="PROGRAM_MISSING",
+        )

@@ -1,0 +1,38 @@
+"""`fleet runs`."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..domain.errors import UsageError
+from ..storage import rows
+from ..storage.database import Tx
+from .operations import Context, option
+from .status import RunView, run_view
+
+
+@dataclass(frozen=True)
+class RunsRequest:
+    limit: int = option(20, "how many to list, newest first", metavar="N")
+
+
+@dataclass(frozen=True)
+class ListedRun(RunView):
+    features: dict[str, int]  # how many are in each state
+
+
+@dataclass(frozen=True)
+class Runs:
+    runs: list[ListedRun]
+
+
+def runs(context: Context, request: RunsRequest) -> Runs:
+    if request.limit < 1:
+        raise UsageError("--limit must be at least 1.", "Give a larger number.")
+    supervised = context.project.supervisor_pid() is not None
+
+    def listed(tx: Tx, run: rows.RunRow) -> ListedRun:
+        states = Counter(feature.state.value for feature in rows.features(tx, run.id))
+        return ListedRun(**vars(run_view(run, supervised)), features=dict(states))
+
+    database = context.project.open_database()
+    return Runs(database.read(lambda tx: [listed(tx, run) for run in rows.recent_runs(tx, request.limit)]))

@@ -1,0 +1,164 @@
+"""`fleet up`: check a plan, store it as a run, and see that a supervisor hosts it."""
+
+import os
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..domain import limits
+from ..domain.commands import Resume
+from ..domain.errors import Exit, Refusal, UsageError
+from ..domain.plan import Plan
+from ..domain.states import RunState, Stopping
+from ..storage import events, rows, runs
+from ..storage.database import Database, Tx
+from ..supervisor.link import ensure_supervisor, refuse_other_data_dir
+from ..supervisor.project import Project
+from . import control, preflight
+from .events import Reader
+from .operations import Context, RunRequest, option
+from .preview import Preview, preview
+from .status import Status, SupervisorView, open_run, read_status
+from .waiting import exit_code_of, is_at_rest, reach, wait_until
+
+
+@dataclass(frozen=True)
+class UpRequest(RunRequest):
+    run: str | None = option(None, "with --resume: the run to continue", metavar="RUN")
+    specs: tuple[str, ...] = option((), "a feature's name, or the path of its spec", metavar="SPEC", positional=True)
+    all: bool = option(False, "every feature under specs/ that has not landed; the default with no SPEC")
+    agents: int | None = option(None, "agents at once, in place of the config's", metavar="N", short="-n")
+    foreground: bool = option(False, "show progress and return as `fleet wait` does; Ctrl-C stops the run")
+    dry_run: bool = option(False, "show the order, overlaps, critical path and commands; start nothing")
+    resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
+
+
+@dataclass(frozen=True)
+class Launched(Status):
+    left_out: dict[str, str] = field(default_factory=dict[str, str])
+    warnings: list[str] = field(default_factory=list[str])
+    preview: Preview | None = None
+    waited: bool = False
+    interrupted: bool = False
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.INTERRUPTED if self.interrupted else exit_code_of(self) if self.waited else Exit.OK
+
+
+def up(context: Context, request: UpRequest) -> Launched:
+    _check_usage(request)
+    project = context.project
+    git = preflight.checked_git(project)
+    if request.resume is not None:
+        database, run = open_run(project, request.resume or request.run)
+        return _host(context, database, run.id, request.foreground, database.read(events.latest), {}, [])
+    from .planning import plan_fleet  # pydantic, which a resume can do without
+
+    preflight.check_places(project)
+    if not request.dry_run:
+        project.open_database().read(_refuse_second_fleet)
+        refuse_other_data_dir(project)
+    root, cwd = Path(project.root), Path(os.path.realpath(context.cwd))
+    plan, left_out = plan_fleet(git, root, cwd, request.specs, request.all, request.agents)
+    warnings = preflight.warnings(git)
+    if request.dry_run or not plan.features:
+        pid, shown = project.supervisor_pid(), preview(plan) if plan.features else None
+        return Launched(None, SupervisorView(pid, pid is not None), None, [], None, left_out, warnings, shown)
+    database = project.create_database()
+    since = database.read(events.latest)
+    run_id = submit(database, rows.FLEET_WORKFLOW, plan)
+    return _host(context, database, run_id, request.foreground, since, left_out, warnings)
+
+
+def submit(database: Database, workflow: str, plan: Plan) -> str:
+    """Stores a plan as a new run. Every workflow hands its work to the engine this way."""
+    run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+
+    def create(tx: Tx) -> None:
+        if workflow == rows.FLEET_WORKFLOW:
+            _refuse_second_fleet(tx)
+        runs.create(tx, run_id, workflow, plan)
+
+    database.write(create)
+    return run_id
+
+
+def _check_usage(request: UpRequest) -> None:
+    if request.resume is not None and (request.specs or request.all or request.agents is not None or request.dry_run):
+        advice = "Leave out SPEC, --all, -n and --dry-run."
+        raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
+    if request.run and (request.resume is None or request.resume not in ("", request.run)):
+        raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")
+    if request.dry_run and request.foreground:
+        raise UsageError("--dry-run starts nothing, so there is nothing to follow.", "Leave out --foreground.")
+    if request.agents is not None and not 1 <= request.agents <= limits.AGENTS:
+        raise UsageError(f"-n must be from 1 to {limits.AGENTS}.", "Give another number of agents.")
+
+
+def _refuse_second_fleet(tx: Tx) -> None:
+    if (run := rows.latest_fleet_run(tx)) and run.ended_at is None:
+        raise Refusal(
+            f"Run {run.id} is unfinished.",
+            "Go on with it (`cohorte fleet up --resume`), or end it (`cohorte fleet down --abandon`).",
+            code="RUN_UNFINISHED",
+            details={"run": run.id},
+        )
+
+
+def _host(
+    context: Context,
+    database: Database,
+    run_id: str,
+    foreground: bool,
+    since: int,
+    left_out: dict[str, str],
+    warnings: list[str],
+) -> Launched:
+    project, interrupted = context.project, False
+
+    def launched(waited: bool) -> Launched:
+        status = vars(read_status(project, database, run_id))
+        return Launched(**status, left_out=left_out, warnings=warnings, waited=waited, interrupted=interrupted)
+
+    try:
+        _supervise(project, database, run_id)
+        if foreground:
+            context.emit(launched(waited=False))
+            follow(context, database, run_id, since)
+    except KeyboardInterrupt:
+        if not foreground:
+            raise
+        context.emit("Stopping. Work is kept.")
+        control.stop(project, database, run_id, Stopping.NOW)
+        interrupted = True
+    return launched(waited=foreground)
+
+
+def _supervise(project: Project, database: Database, run_id: str) -> None:
+    run = database.read(lambda tx: rows.run(tx, run_id))
+    if run.ended_at is not None:
+        return
+    refuse_other_data_dir(project)
+    if run.stopping is Stopping.NOW:  # a stop that a crash cut short has to finish first
+        control.stop(project, database, run_id, Stopping.NOW)
+        _supervise(project, database, run_id)
+    elif run.state is RunState.STOPPED and not run.stopping:
+        control.deliver(project, database, run_id, Resume())
+    else:
+        ensure_supervisor(project).close()
+
+
+def follow(context: Context, database: Database, run_id: str, since: int) -> None:
+    """Emits the run's events until it is at rest, and an empty page every second for a clock to tick by."""
+    reader = Reader(since)
+
+    def emit_new() -> bool:
+        at_rest = is_at_rest(database, run_id)
+        context.emit(page := reader.next_page(database))
+        while page:
+            context.emit(page := reader.next_page(database))
+        return at_rest
+
+    if not emit_new():
+        wait_until(emit_new, reach(context.project), beat=1.0)
