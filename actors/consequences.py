@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from ..domain import limits, states
-from ..domain.commits import feature_branch, kept_ref
 from ..domain.plan import PlanIndex, TaskKey
+from ..domain.refs import feature_branch, kept_ref
 from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Role, TaskState
 from ..domain.text import counted
 from ..domain.work import Failure, Notes, Problem
@@ -64,8 +64,7 @@ def attempt_excused(tx: Tx, attempt: Attempt, failure: Failure, candidate: str |
 def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None) -> None:
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
     runs.set_task_result(tx, attempt.run, attempt.key, commit, artifact)
-    result = {"commit": commit} if commit else {"artifact": artifact}
-    runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, attempt=attempt.number, **result)
+    runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, commit=commit, artifact=artifact)
 
 
 def fixes_used(tx: Tx, run: str, feature: str) -> int:

@@ -5,7 +5,7 @@ from typing import assert_never
 
 import trio
 
-from ..domain import commits, states
+from ..domain import commits, refs, states
 from ..domain.plan import TaskKind
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
@@ -52,7 +52,7 @@ class FeatureManager:
         self._world, self._repository, self._write = world, world.repository, fenced.write
         self._journal = Journal(world, fenced)
         self._run, self._name, self._inbox, self._staff = run, feature, inbox, staff
-        self._branch = commits.feature_branch(run, feature)
+        self._branch = refs.feature_branch(run, feature)
 
     async def run(self) -> None:
         if self._world.feature(self._run, self._name).head is None:
@@ -79,7 +79,7 @@ class FeatureManager:
         resolve = self._repository.resolve
         head = origin = await resolve(feature.destination or base) or await resolve(base)
         if origin is None or head is None:
-            await self._block(f"The base branch {commits.short_ref(base)} is gone.")
+            await self._block(f"The base branch {refs.short_ref(base)} is gone.")
             return
         for ref in feature.stacked_on:
             tip = await resolve(ref)
@@ -87,9 +87,9 @@ class FeatureManager:
                 continue
             merge = await self._repository.merge(head, tip)
             if merge.conflicts:
-                await self._block(f"It needs {commits.short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
+                await self._block(f"It needs {refs.short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
                 return
-            head = await self._repository.commit(merge.tree, [head, tip], f"Merge {commits.short_ref(ref)}\n")
+            head = await self._repository.commit(merge.tree, [head, tip], f"Merge {refs.short_ref(ref)}\n")
 
         def record(tx: Tx) -> None:
             runs.set_footing(tx, self._run, self._name, origin, head)
@@ -159,9 +159,10 @@ class FeatureManager:
             await self._write(partial(record, commit=done))
             return
         assert feature.head and attempt.candidate
-        _, parents, carried = await join(self._repository, feature, problem.onto) if problem.onto else (0, [], [])
+        joined = await join(self._repository, feature, problem.onto) if problem.onto else None
+        parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
         message = commits.fix_message(plan.features[self._name], attempt.number, problem.summary, carried)
-        commit = await self._repository.commit(attempt.candidate, parents or [feature.head], message)
+        commit = await self._repository.commit(attempt.candidate, parents, message)
         move = RefMove(self._branch, feature.head, commit)
         await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
 

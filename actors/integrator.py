@@ -52,10 +52,9 @@ class Integrator:
         while True:
             await self._admit_next()
             await self._look_at_obstacles()
-            with trio.move_on_at(self._look_again_at) as waited:
+            message: IntegratorMessage = QueueChanged()
+            with trio.move_on_at(self._look_again_at):
                 message = await self._inbox.receive()
-            if waited.cancelled_caught:
-                continue
             match message:
                 case QueueChanged():
                     pass

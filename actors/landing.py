@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from ..domain import commits, limits, states
+from ..domain import commits, limits, refs, states
 from ..domain.jobs import Access
 from ..domain.plan import Argv
 from ..domain.states import AttemptState
@@ -46,18 +46,18 @@ class Landing:
         if isinstance(result, Obstacle):
             await self._step_back("Something is in the way", wait=result.reason)
         elif not result:
-            await self._step_back(f"{commits.short_ref(self._destination)} moved meanwhile")
+            await self._step_back(f"{refs.short_ref(self._destination)} moved meanwhile")
 
     async def _propose(self) -> bool:
         onto = await self._repository.resolve(self._destination) or await self._repository.resolve(self._base)
         if onto is None:
-            gone = f"The base branch {commits.short_ref(self._base)} is gone"
+            gone = f"The base branch {refs.short_ref(self._base)} is gone"
             await self._step_back(gone, wait=f"{gone}. Bring it back.")
             return False
         feature = self._duty.world.feature(self._attempt.run, self._attempt.feature)
         (tree, conflicts), parents, carried = await join(self._repository, feature, onto)
         if conflicts:
-            summary = f"It conflicts with {commits.short_ref(self._destination)} in {listing(conflicts)}"
+            summary = f"It conflicts with {refs.short_ref(self._destination)} in {listing(conflicts)}"
             await self._duty.write(partial(self._send_back, problem=Problem(summary, onto=onto)))
             return False
         side = feature.head

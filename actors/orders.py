@@ -58,7 +58,7 @@ def _decide(tx: Tx, plan: PlanIndex, run: str, decision: Decide) -> str | None:
     artifact = artifacts.put(tx, json.dumps({"approved": decision.approved, "note": decision.note}))
     runs.set_task_result(tx, run, key, None, artifact)
     if decision.approved:
-        runs.move_task(tx, run, key, states.MERGE_TASK, artifact=artifact)
+        runs.move_task(tx, run, key, states.MERGE_TASK, commit=None, artifact=artifact)
     else:
         reason = f"A person declined it. {consequences.run_again(key.feature)}"
         consequences.block_task(tx, plan, run, key, reason, one_line(decision.note))

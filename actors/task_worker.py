@@ -69,7 +69,7 @@ class TaskWorker:
             await self._duty.fail(failure)
             return
         report, unreadable = _read_report(outcome)
-        granted = {} if self._duty.plan.settings.strict_scope else report.also_touches
+        granted = attempt.notes.granted if self._duty.plan.settings.strict_scope else report.also_touches
         notes = replace(attempt.notes, granted={**attempt.notes.granted, **granted}, note=report.note[:4000])
         changes = await self._repository.changes(attempt.base, outcome.snapshot)
         found = sort_changes(changes, Scope(self._scope(notes)))

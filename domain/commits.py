@@ -1,4 +1,4 @@
-"""The messages of cohorte's commits, and the names of its refs."""
+"""The messages of cohorte's commits."""
 
 from collections.abc import Iterable
 
@@ -8,8 +8,6 @@ from .text import one_line
 TASK_TRAILER = "Cohorte-Task"
 FIX_TRAILER = "Cohorte-Fix"
 FEATURE_TRAILER = "Cohorte-Feature"
-
-OUR_REFS = "refs/cohorte"
 
 
 def task_message(feature: str, task: Task) -> str:
@@ -30,20 +28,3 @@ def message(title: str, trailers: Iterable[str] = ()) -> str:
     if subject.lower().startswith("cohorte-") or ">8" in subject:
         subject = f'"{subject}"'
     return f"{subject}\n\n" + "".join(f"{trailer}\n" for trailer in trailers)
-
-
-def feature_branch(run: str, feature: str) -> str:
-    return f"{OUR_REFS}/{run}/{feature}/branch"
-
-
-def kept_ref(run: str, feature: str, task: str | None, role: str, number: int) -> str:
-    return f"{OUR_REFS}/{run}/{feature}/{f'tasks/{task}' if task else role}/{number}"
-
-
-def delivery_branch(feature: str) -> str:
-    """Where `land = "branch"` stops."""
-    return f"refs/heads/cohorte/{feature}"
-
-
-def short_ref(ref: str) -> str:
-    return ref.removeprefix("refs/heads/")

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from ..domain.commits import delivery_branch, short_ref
 from ..domain.errors import NotFound, Refusal
 from ..domain.plan import Feature, Plan, Settings
+from ..domain.refs import delivery_branch, short_ref
 from ..domain.text import did_you_mean, one_line
 from ..domain.validation import check_plan
 from ..ports.formats.config import Config, read_config

@@ -4,8 +4,8 @@ import shlex
 from dataclasses import dataclass
 
 from ..domain import forecast
-from ..domain.commits import short_ref
 from ..domain.plan import Agent, Driver, Plan, PlanIndex
+from ..domain.refs import short_ref
 from ..ports.local.launching import driver_command
 
 _MOST_OVERLAPS = 50

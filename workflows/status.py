@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from ..domain.commits import feature_branch
 from ..domain.errors import NotFound
+from ..domain.refs import feature_branch
 from ..domain.states import SUPERVISED_RUN, FeatureState, RunState
 from ..domain.text import one_line
 from ..storage import rows

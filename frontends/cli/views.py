@@ -119,7 +119,7 @@ def runs(result: Runs) -> Lines:
 
 
 def tree(node: Node, lead: str = "", indent: str = "") -> Lines:
-    notes = ", ".join(filter(None, [node.detail, node.crashes and f"crashed {counted(node.crashes, 'time')}"]))
+    notes = ", ".join(filter(None, [node.detail, f"crashed {counted(node.crashes, 'time')}" if node.crashes else ""]))
     yield f"{lead}{node.name}: {node.state}" + (f" ({notes})" if notes else "")
     for index, child in enumerate(node.children, start=1):
         branch, below = ("└─ ", "   ") if index == len(node.children) else ("├─ ", "│  ")

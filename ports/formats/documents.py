@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from pydantic_core import ErrorDetails
 
 from ...domain import limits
@@ -44,25 +44,26 @@ class Table(BaseModel):
 
 
 def _split_command(value: object) -> object:
-    if isinstance(value, str):
-        try:
-            words = shlex.split(value)
-            unquoted = shlex.split(value, posix=False)
-        except ValueError as error:
-            raise ValueError(f"cannot be split into words ({str(error).lower()})") from None
-        if operator := next((word for word in unquoted if word in ("&&", "||", "|", ">", ">>", "<", "2>&1")), None):
-            raise ValueError(f'holds `{operator}`, but no shell runs: write ["sh", "-c", "…"]')
-        value = words
-    match value:
-        case [] | [""] | ["", *_]:
-            raise ValueError("must name a program")
-        case [*words] if any(isinstance(word, str) and "\0" in word for word in words):  # pyright: ignore[reportUnknownVariableType]
-            raise ValueError("holds a NUL character")
-        case _:
-            return value
+    if not isinstance(value, str):
+        return value
+    try:
+        words, as_typed = shlex.split(value), shlex.split(value, posix=False)
+    except ValueError as error:
+        raise ValueError(f"cannot be split into words ({str(error).lower()})") from None
+    if operator := next((word for word in as_typed if word in ("&&", "||", "|", ">", ">>", "<", "2>&1")), None):
+        raise ValueError(f'holds `{operator}`, but no shell runs: write ["sh", "-c", "…"]')
+    return words
 
 
-Command = Annotated[list[str], BeforeValidator(_split_command)]
+def _runnable(words: list[str]) -> list[str]:
+    if not words or not words[0]:
+        raise ValueError("must name a program")
+    if any("\0" in word for word in words):
+        raise ValueError("holds a NUL character")
+    return words
+
+
+Command = Annotated[list[str], BeforeValidator(_split_command), AfterValidator(_runnable)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -142,6 +143,5 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
 def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     kind: Any = model
     for part in location:
-        is_table = isinstance(kind, type) and issubclass(kind, BaseModel)
-        kind = kind.model_fields[str(part)].annotation if is_table else get_args(kind)[-1]
+        kind = kind.model_fields[str(part)].annotation if hasattr(kind, "model_fields") else get_args(kind)[-1]
     return list(kind.model_fields)

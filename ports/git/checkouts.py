@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from ...domain.commits import short_ref
+from ...domain.refs import short_ref
 from ...domain.text import listing, one_line
 from ..repository import Obstacle
 from . import objects

@@ -7,7 +7,8 @@ import time
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-from ...domain.commits import FEATURE_TRAILER, OUR_REFS
+from ...domain.commits import FEATURE_TRAILER
+from ...domain.refs import OUR_REFS
 from ...domain.work import Change
 from ..repository import Merge
 from .process import Git, GitError

@@ -120,6 +120,6 @@ def read_json(path: str) -> Any:
 
 
 def write_json(path: str, value: object) -> None:
-    with open(f"{path}.new", "w", encoding="ascii") as file:
-        file.write(json.dumps(value))
+    with open(f"{path}.new", "wb") as file:
+        file.write(json.dumps(value).encode())
     os.replace(f"{path}.new", path)

@@ -12,11 +12,10 @@ import psutil
 import trio
 
 from .. import locks
-from .descendants import boot_id
+from .descendants import BOOT_ID
 from .folder import Claim, JobFolder
 from .runner import KILL_PATIENCE_SECONDS, TERM_GRACE_SECONDS
 
-_BOOT = boot_id()
 _START_TOLERANCE_SECONDS = 2.0
 
 
@@ -37,7 +36,7 @@ def find_runner(folder: JobFolder) -> psutil.Process | None:
         # Counted from boot, a start time is the same however the clock was set since.
         started = process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0)
         same_start = abs(started - claim["started"]) < _START_TOLERANCE_SECONDS
-        if same_start and claim["boot"] == _BOOT and holder == claim["pid"]:
+        if same_start and claim["boot"] == BOOT_ID and holder == claim["pid"]:
             return process
     return None
 

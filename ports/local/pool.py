@@ -47,9 +47,8 @@ class Pool:
         while worktree := self._take(holder):
             secured = False
             try:
-                found, secured = worktree.secure(), True
-                if found != commit:
-                    worktree.reset_to(commit)
+                condition, secured = worktree.secure(), True
+                worktree.reset_to(commit, condition)
                 return worktree
             except (GitError, OSError) as error:
                 log.warning("The worktree %s is left as it is and will not be reused: %s", worktree.path, error)

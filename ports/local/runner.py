@@ -4,6 +4,7 @@ It owns the job's pipes and its time limits, ends every descendant, and only the
 """
 
 import contextlib
+import fcntl
 import json
 import os
 import select
@@ -42,7 +43,7 @@ class Runner:
         lock = locks.take(self._folder.claim)
         if lock is None or os.fstat(lock).st_size:
             return None
-        claim = Claim(pid=os.getpid(), boot=descendants.boot_id(), started=descendants.own_start_time())
+        claim = Claim(pid=os.getpid(), boot=descendants.BOOT_ID, started=descendants.own_start_time())
         os.write(lock, json.dumps(claim).encode())
         return lock
 
@@ -69,7 +70,8 @@ class Runner:
         self._signals, sink = os.pipe()
         os.set_blocking(sink, False)
         signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        for number in (signal.SIGCHLD, signal.SIGIO):
+            signal.signal(number, _only_wake)
         self._poll.register(self._signals, select.POLLIN)
 
     def _spawn(self, environment: dict[str, str]) -> None:
@@ -98,7 +100,8 @@ class Runner:
     def _supervise(self) -> str:
         """Returns the ending. The monotonic clock stands still while a laptop sleeps."""
         wall_at, stall = self._began + self._request["wall"], self._request["stall"]
-        report_at = self._began + REPORT_GRACE_SECONDS
+        report_at = self._began
+        is_woken = bool(stall) and _wake_on_new_files(self._folder.path)
         while True:
             self._reap()
             now = time.monotonic()
@@ -117,7 +120,9 @@ class Runner:
                     if self._has_reported_and_fallen_silent():
                         return "reported"
                     report_at = now + REPORT_GRACE_SECONDS
-                wake_at = min(wall_at, report_at, self._stall_deadline(stall))
+                wake_at = min(wall_at, self._stall_deadline(stall))
+                if not is_woken or os.path.exists(self._folder.result):
+                    wake_at = min(wake_at, report_at)
             self._wait(wake_at - now)
 
     def _stall_deadline(self, stall: float) -> float:
@@ -201,6 +206,19 @@ class Runner:
                 full, self._log, self._logged = self._log, self._open_log(), 0
                 os.close(full)
             self._logged += os.write(self._log, data)
+
+
+def _only_wake(*_: object) -> None:
+    pass
+
+
+def _wake_on_new_files(folder: str) -> bool:
+    """Asks Linux for a SIGIO whenever a file appears in the folder. False where that cannot be had."""
+    try:
+        fcntl.fcntl(os.open(folder, os.O_RDONLY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
+    except (OSError, AttributeError):
+        return False
+    return True
 
 
 def _is_final(result: bytes | None) -> bool:

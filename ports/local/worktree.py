@@ -4,8 +4,9 @@ import contextlib
 import os
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
-from ...domain.commits import OUR_REFS
+from ...domain.refs import OUR_REFS
 from ..git import objects
 from ..git.process import Git, GitError
 
@@ -13,6 +14,14 @@ from ..git.process import Git, GitError
 _LEFTOVERS = ("rebase-merge", "rebase-apply", "sequencer", "MERGE_", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_")
 _NO_SYNC = ("-c", "core.fsync=none")
 _NESTED_ROUNDS = 5
+
+
+class Condition(NamedTuple):
+    commit: str | None  # if the files are exactly that commit's
+    has_loose_files: bool
+
+
+UNKNOWN = Condition(None, has_loose_files=True)
 
 
 class Worktree:
@@ -27,36 +36,37 @@ class Worktree:
     def was_checked_out(self) -> bool:
         return (self.admin / "index").exists() or self._seal.exists()
 
-    def secure(self) -> str | None:
-        """Saves to a ref whatever cohorte did not leave here. If there is nothing, returns the commit that it is at."""
+    def secure(self) -> Condition:
+        """Saves to a ref whatever cohorte did not leave here."""
         self._repair()
-        head, dirty = self._inspect()
-        if not dirty and head == self._sealed():
-            return head
-        self._salvage(head)
-        return None
+        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
+        lines = self._git("status", *options, "--untracked-files=normal", "--ignored=matching").fields
+        head, kinds = lines[0].removeprefix("# branch.oid "), {line[0] for line in lines}
+        if kinds <= {"#", "!"} and head == self._sealed():
+            return Condition(head, has_loose_files="!" in kinds)
+        self._salvage(None if head == "(initial)" else head)
+        return UNKNOWN
 
-    def reset_to(self, commit: str) -> None:
+    def reset_to(self, commit: str, condition: Condition = UNKNOWN) -> None:
+        if condition.commit == commit:
+            return
         self._repair()
         self._git(*_NO_SYNC, "checkout", "--quiet", "--force", "--detach", commit)
-        # Files that the last commit ignored and this one does not.
-        self._git("clean", "-ffdq")
-        self._put_seal(commit)
+        if condition.has_loose_files:  # even ignored ones, since this commit may not ignore them
+            self._git("clean", "-ffdq")
+        _overwrite(self._seal, commit)
 
     def snapshot(self, parent: str, message: str, attic: Path) -> str:
         """A commit of all that is here, ignored files only if staged. HEAD then keeps it from being pruned."""
         self._repair()
         self._stage_everything(attic)
         commit = objects.commit(self._git, self._git("write-tree").text, [parent], message)
-        self._git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", commit)
-        self._put_seal(commit)
+        if len((self.admin / "HEAD").read_bytes().partition(b" ")[0]) == len(commit) + 1:
+            _overwrite(self.admin / "HEAD", commit)  # detached, and a plain file: this saves a process
+        else:
+            self._git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", commit)
+        _overwrite(self._seal, commit)
         return commit
-
-    def _inspect(self) -> tuple[str | None, bool]:
-        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--untracked-files=normal")
-        lines = self._git("status", *options).fields
-        head = lines[0].removeprefix("# branch.oid ")
-        return None if head == "(initial)" else head, any(not line.startswith("# ") for line in lines)
 
     def _salvage(self, head: str | None) -> None:
         self._stage_everything(self.path.with_suffix(".nested"))
@@ -97,10 +107,11 @@ class Worktree:
         with contextlib.suppress(FileNotFoundError):
             return self._seal.read_text(errors="replace")
 
-    def _put_seal(self, commit: str) -> None:
-        # In place, since ext4 flushes a file that is replaced. A stale seal costs only a needless salvage.
-        fd = os.open(self._seal, os.O_WRONLY | os.O_CREAT, 0o600)
-        try:
-            os.write(fd, commit.encode())
-        finally:
-            os.close(fd)
+
+def _overwrite(path: Path, commit: str) -> None:
+    """In place, since ext4 flushes a file that is replaced. A write that a power cut loses costs only a salvage."""
+    fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        os.write(fd, commit.encode())
+    finally:
+        os.close(fd)

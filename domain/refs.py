@@ -1,0 +1,20 @@
+"""The names of cohorte's refs. They come from ids, never from titles."""
+
+OUR_REFS = "refs/cohorte"
+
+
+def feature_branch(run: str, feature: str) -> str:
+    return f"{OUR_REFS}/{run}/{feature}/branch"
+
+
+def kept_ref(run: str, feature: str, task: str | None, role: str, number: int) -> str:
+    return f"{OUR_REFS}/{run}/{feature}/{f'tasks/{task}' if task else role}/{number}"
+
+
+def delivery_branch(feature: str) -> str:
+    """Where `land = "branch"` stops."""
+    return f"refs/heads/cohorte/{feature}"
+
+
+def short_ref(ref: str) -> str:
+    return ref.removeprefix("refs/heads/")
