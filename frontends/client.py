@@ -46,6 +46,7 @@ async def subscribe(
     try:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(subscription.relay, sender)
+            await subscription.tried.wait()  # so that "new" means after this point
             yield _Events(receiver)
             nursery.cancel_scope.cancel()
     except BaseExceptionGroup as group:  # the nursery is ours, so the caller's own exception goes back bare
@@ -106,6 +107,7 @@ class _Subscription:
         self._query |= {} if since is None else {"since": str(since)}
         self._query |= {"kind": ",".join(kinds)} if kinds else {}
         self._last_contact = trio.current_time()
+        self.tried = trio.Event()
 
     async def relay(self, sender: trio.MemorySendChannel[Event | FeedError]) -> None:
         with sender:
@@ -125,6 +127,7 @@ class _Subscription:
                 # Where a live-only subscription began, in case it is cut before its first event.
                 if began := dict(connection.handshake_headers).get(SEQ_HEADER.lower()):
                     self._query.setdefault("since", began.decode())
+                self.tried.set()
                 try:
                     while True:
                         event = Event(**json.loads(await connection.get_message()))
@@ -137,4 +140,6 @@ class _Subscription:
             raise FeedError(f"The feed refused the URL with HTTP {refusal.status_code}; check its token.") from None
         except (HandshakeError, OSError, TimeoutError):
             pass
+        finally:
+            self.tried.set()
         return finished

@@ -111,6 +111,7 @@ class Session:
             for entry in entries:
                 self._unheard.append(entry["text"])
                 await client.query(entry["text"])
+                _say(f"Steering: {entry['text']}")
             await trio.lowlevel.wait_readable(bell)
             await trio.to_thread.run_sync(os.read, bell, 1 << 16)
 

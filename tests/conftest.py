@@ -1,0 +1,28 @@
+import os
+
+import pytest
+
+from .support.engine import Engine
+from .support.site import Site
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A repository with one commit, a scripted agent, and a data directory."""
+    with Site(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def inside(site, monkeypatch):
+    """Gives this process the site's environment, for tests that run the engine or an adapter in it."""
+    for name in set(os.environ) - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in site.env.items():
+        monkeypatch.setenv(name, value)
+    return site
+
+
+@pytest.fixture
+def engine(inside):
+    return Engine(inside)

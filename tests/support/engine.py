@@ -1,0 +1,102 @@
+"""The real actor tree, store, git and runners inside the test's own process, where faults can be put in."""
+
+import contextlib
+import json
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import trio
+
+from cohorte.actors.world import World
+from cohorte.domain.plan import Agent, Driver, Feature, Plan, Settings, Task
+from cohorte.ports.formats.templates import read_templates
+from cohorte.ports.git.adapter import GitRepository
+from cohorte.ports.git.process import Git
+from cohorte.ports.local.executor import LocalExecutor
+from cohorte.ports.local.pool import Pool
+from cohorte.storage import events, inbox, rows
+from cohorte.storage.store import GroupCommitStore
+from cohorte.supervisor.pulse import Pulse
+from cohorte.supervisor.recovery import recover
+from cohorte.supervisor.tree import Tree
+from cohorte.workflows.up import submit
+
+from .site import AGENT
+
+
+def task(name, feature="f", **fields):
+    touches = (f"{feature}-{name}.txt",)
+    return Task(name, f"Do {name}", **{"scope": touches, "reservation": touches} | fields)
+
+
+def feature(name, *tasks, **fields):
+    defaults = {"destination": "refs/heads/main", "digest": "0" * 16}
+    return Feature(name, f"Feature {name}", tasks or (task("a", name),), **defaults | fields)
+
+
+def plan(site, *features, reviewed=False, **settings):
+    agent = Agent("scripted", Driver.COMMAND, ("bash", str(AGENT), str(site.folder)))
+    base = Settings("refs/heads/main", agent, agent if reviewed else None, prompts=read_templates())
+    return Plan(replace(base, **settings), features)
+
+
+def local_executor(project):
+    git = Git(["-C", project.root])
+    return LocalExecutor(Pool(git, Path(project.common_dir), Path(project.worktrees)), project.jobs)
+
+
+class Engine:
+    def __init__(self, site):
+        self.project = site.project
+        self.database = self.project.create_database()
+        self._changes = Pulse()
+
+    @contextlib.asynccontextmanager
+    async def running(self, wrap=lambda port: port):
+        """Leaving the block is a crash: the actors are cancelled wherever they are, and their jobs go on."""
+        project = self.project
+        writer = project.create_database()
+        store = GroupCommitStore(self.database, writer, lambda: self._changes.beat())
+        executor, repository = local_executor(project), GitRepository(Git(["-C", project.root]), project.common_dir)
+        self.world = World(wrap(store), wrap(repository), wrap(executor), os.urandom(4).hex(), lambda _: False)
+        try:
+            async with trio.open_nursery() as nursery:
+                nursery.start_soon(store.serve)
+                await recover(self.world)
+                self.tree = Tree(self.world, nursery)
+                await self.tree.wake()
+                yield self
+                nursery.cancel_scope.cancel()
+        finally:
+            executor.close()
+            writer.close()
+
+    def submit(self, compiled, workflow="fleet"):
+        return submit(self.database, workflow, compiled)
+
+    async def command(self, run, command):
+        """Returns why it was refused, or None."""
+        key = os.urandom(8).hex()
+        await self.world.store.write(lambda tx: inbox.post(tx, key, run, command))
+        await self.tree.wake()
+        await self.until(lambda tx: inbox.receipt(tx, key).handled)
+        return self.database.read(lambda tx: inbox.receipt(tx, key)).refusal
+
+    async def until(self, query):
+        while True:
+            beat = self._changes.next()
+            if self.database.read(query):
+                return
+            await beat.wait()
+
+    async def finished(self, run):
+        await self.until(lambda tx: rows.run(tx, run).ended_at)
+        return self.database.read(lambda tx: rows.run(tx, run)).state
+
+    def events(self, kind):
+        found, seq = [], 0
+        while page := self.database.read(lambda tx, seq=seq: events.page_after(tx, seq)):
+            found += [json.loads(each.line) for each in page if each.kind == kind]
+            seq = page[-1].seq
+        return found

@@ -1,0 +1,177 @@
+"""The real Claude Code binary, from the SDK's wheel, against a scripted model on loopback."""
+
+import json
+import threading
+
+import pytest
+import trio
+
+from cohorte.domain.jobs import Access, Briefing, Job, JobId
+from cohorte.domain.plan import Agent, Driver
+from cohorte.ports.agents.guard import WriteGuard
+
+from .support.engine import local_executor
+from .support.model import API_KEY, Model
+from .support.site import PATIENCE, until
+
+APPROVAL = ("StructuredOutput", {"verdict": "approve", "findings": []})
+
+
+def write(turn, name, content="x\n"):
+    return "Write", {"file_path": f"{turn.cwd}/{name}", "content": content}
+
+
+def test_builds_is_reviewed_and_lands_across_a_kill_between_two_tool_calls(site):
+    first_call_done, killed, finished_alone = threading.Event(), threading.Event(), threading.Event()
+
+    def script(turn):
+        if turn.is_review:
+            return ("Read", {"file_path": f"{turn.cwd}/greet.py"}) if turn.step == 0 else APPROVAL
+        if turn.step == 1:
+            first_call_done.set()
+            assert killed.wait(PATIENCE)
+        calls = [
+            write(turn, "greet.py", "def greet(name):\n    return f'Hello, {name}'\n"),
+            write(turn, "secret-plans.txt"),
+            ("Bash", {"command": "echo 'import greet' > test_greet.py; echo key=$ANTHROPIC_API_KEY"}),
+        ]
+        if turn.step < len(calls):
+            return calls[turn.step]
+        finished_alone.set()
+        return "Done."
+
+    site.configure(worker="claude", reviewer="claude", retries=0)
+    site.feature("f", {"a": {"touches": ["greet.py", "test_greet.py"], "do": "Greet as @README says."}})
+    with Model(script) as model:
+        site.env |= model.env
+        site.up()
+        assert first_call_done.wait(PATIENCE), site.cohorte("fleet", "logs")
+        site.kill_supervisor()
+        killed.set()
+        assert finished_alone.wait(PATIENCE)
+        site.up("--resume")
+        site.wait()
+
+    assert site.files() == {"README", "greet.py", "test_greet.py"}
+    assert site.merged() == ["f/a"]
+    building, reviewing = ([turn for turn in model.turns if turn.is_review == flag] for flag in (False, True))
+    assert [turn.step for turn in building] == [0, 1, 2, 3]
+    assert "outside your scope" in json.dumps(building[-1].results[1])
+    assert not reviewing[0].tools & {"Write", "Edit", "Bash"}
+    assert "Hello, {name}" in json.dumps(reviewing[-1].results)
+
+    told = [(event["kind"], event["data"]) for event in site.events("agent.") if event["data"]["role"] == "worker"]
+    tools = [(data["tool"], data["outcome"]) for kind, data in told if kind == "agent.tool"]
+    assert tools == [("Write", "ok"), ("Write", "denied"), ("Bash", "ok")]
+    others = ["agent.turn.started", "agent.usage", "agent.permission.denials", "agent.turn.finished"]
+    assert [kind for kind, _ in told if kind != "agent.tool"] == others
+    assert dict(told)["agent.usage"]["input_tokens"] == 400
+    assert not any(word in json.dumps(site.events()) for word in ("greet", "secret-plans", "echo"))
+    assert "key=[redacted]" in site.cohorte("fleet", "logs", "f/a")
+    assert not [path for path in site.data.rglob("*") if path.is_file() and API_KEY.encode() in path.read_bytes()]
+
+
+def test_a_reviewer_that_tries_to_write_or_only_talks_approves_nothing(site):
+    site.configure(reviewer="claude", retries=0)
+    site.commit({".claude/settings.json": json.dumps({"hooks": {"SessionStart": [hook("touch $SITE/hooked")]}})})
+    site.feature("f")
+    with Model(lambda turn: write(turn, "README") if turn.step == 0 else "I approve.") as model:
+        site.env |= model.env
+        site.run(code=1)
+    assert "gave no verdict" in site.reasons()
+    assert "No such tool" in json.dumps(model.turns[-1].results)
+    assert not (site.folder / "hooked").exists()
+
+
+def hook(command):
+    return {"hooks": [{"type": "command", "command": command}]}
+
+
+def test_findings_reach_a_claude_fixer(site):
+    finding = {"severity": "high", "path": "f-a.txt", "line": 1, "message": "Say please"}
+
+    def script(turn):
+        if turn.is_review:
+            mended = "+please" in turn.text
+            return APPROVAL if mended else ("StructuredOutput", {"verdict": "changes", "findings": [finding]})
+        word = "please" if "Say please" in turn.text else "now"
+        return ("Bash", {"command": f"echo {word} > f-a.txt"}) if turn.step == 0 else "Done."
+
+    site.configure(worker="claude", reviewer="claude")
+    site.feature("f")
+    with Model(script) as model:
+        site.env |= model.env
+        (landed,) = site.run()["features"]
+    assert site.show("f-a.txt") == "please"
+    assert landed["findings"] == [finding | {"status": "fixed"}]
+
+
+def test_an_api_failure_is_a_failed_attempt_that_says_why(site):
+    site.configure(worker="claude", retries=0)
+    site.feature("f")
+    with Model(lambda _: 500) as model:
+        site.env |= model.env
+        site.run(code=1)
+    assert "Claude failed" in site.reasons()
+    assert site.events("agent.turn.finished")[0]["data"]["status"] == "failed"
+
+
+@pytest.mark.parametrize("moment", ["during a tool", "during the last reply"])
+async def test_steering_reaches_claude(inside, monkeypatch, moment):
+    steered = threading.Event()
+
+    def script(turn):
+        if "use the blue one" in turn.text:
+            return "Blue it is." if "blue.txt" in turn.text else write(turn, "blue.txt")
+        if moment == "during a tool" and turn.step == 0:
+            return "Bash", {"command": f"touch $SITE/signals/busy; {inside.gate('go')}"}
+        (inside.folder / "signals/busy").touch()
+        assert steered.wait(PATIENCE)
+        return "Done."
+
+    async def ignore(*_):
+        pass
+
+    with Model(script) as model:
+        for name, value in model.env.items():
+            monkeypatch.setenv(name, value)
+        executor = local_executor(inside.project)
+        briefing = Briefing(Agent("claude", Driver.CLAUDE), "Paint it.", stall=600, scope=("**",))
+        job = Job(JobId("run", 1, 0), inside.git("rev-parse", "HEAD"), Access.EDIT, briefing, 600, {})
+        await executor.recover([])
+        await executor.start(job)
+        await trio.to_thread.run_sync(inside.signalled, "busy")
+        assert await executor.steer(job.id, "use the blue one")
+        log = inside.data / f"projects/{inside.project.id}/jobs/{job.id}/output.log"
+        await trio.to_thread.run_sync(until, lambda: "use the blue one" in log.read_text())
+        steered.set()
+        inside.open()
+        outcome = await executor.attach(job.id, 0, ignore)
+        executor.close()
+    assert outcome.succeeded, outcome.output
+    assert "blue.txt" in inside.files(outcome.snapshot)
+    assert not await executor.steer(job.id, "too late")
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "other.py",
+        "../out.py",
+        "/etc/x",
+        "src/../x",
+        "src/escape/x",
+        "src/escape/../x",
+        "src/.git/config",
+        "~/x",
+        "",
+        None,
+    ],
+)
+def test_the_write_guard_denies(tmp_path, path):
+    (tmp_path / "tree/src").mkdir(parents=True)
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "tree/src/escape").symlink_to(tmp_path / "elsewhere")
+    guard = WriteGuard(str(tmp_path / "tree"), ["src"])
+    assert guard.objection(path)
+    assert guard.objection(str(tmp_path / "tree/src/new/file.py")) is None

@@ -1,0 +1,164 @@
+"""What the commands show."""
+
+import contextlib
+import json
+import os
+import pty
+import subprocess
+import sys
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+
+from cohorte.frontends.cli.views import VIEWS
+from cohorte.workflows.operations import OPERATIONS
+
+
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_every_operation_has_help_a_view_and_a_reference(site, name):
+    request, _ = OPERATIONS[name].load()
+    flags = ["--" + each.name.replace("_", "-") for each in fields(request) if not each.metadata.get("positional")]
+    reference = (Path(__file__).parents[1] / "docs/commands.md").read_text(encoding="utf-8")
+    shown = site.cohorte(*name.split(), "--help")
+    assert all(flag in shown and flag in reference for flag in flags)
+    assert f"cohorte {name}" in reference
+    assert OPERATIONS[name].streams != (name in VIEWS)
+
+
+def test_shared_options_stand_anywhere_and_work_from_a_subfolder(site):
+    site.feature("f")
+    elsewhere = site.env.pop("COHORTE_DATA_DIR")
+    site.cohorte("--data-dir", elsewhere, "fleet", "up", "f.toml", "--foreground", cwd=site.repo / "specs")
+    for words in (
+        ["fleet", "--json", "status", f"--data-dir={elsewhere}"],
+        ["fleet", "status", "--data-dir", elsewhere, "--json"],
+    ):
+        assert json.loads(site.cohorte(*words))["data"]["run"]["state"] == "done"
+    assert elsewhere in site.cohorte("fleet", "status", code=3)
+
+
+def test_status_imports_nothing_heavy(site):
+    site.feature("f")
+    site.run()
+    code = "import sys; from cohorte.frontends.cli.main import main; main(['fleet', 'status']); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=site.repo, env=site.env, text=True).split()
+    assert "apsw" in loaded
+    assert not {"pydantic", "trio", "psutil", "claude_agent_sdk", "subprocess"} & set(loaded)
+
+
+def test_a_dry_run_shows_the_plan_and_changes_nothing(site):
+    site.configure(checks={"test": ["sh", "-c", "make test"]}, reviewer="claude")
+    site.feature(
+        "f", {"a": {"touches": ["src"]}, "b": {"requires": ["a"], "verify": "test -f x"}, "c": {"touches": ["src/c"]}}
+    )
+    shown = site.cohorte("fleet", "up", "--dry-run", "-n", "2")
+    for expected in (
+        "with 2 agents",
+        "f/a -> f/b",
+        "f/a and f/c: src/c",
+        "test -f x",
+        "sh -c 'make test'",
+        "agent.sh",
+        "agents.claude",
+    ):
+        assert expected in shown
+    order = site.up("--dry-run")["preview"]["order"]
+    assert [(each["id"], each["round"]) for each in order] == [("f/a", 1), ("f/b", 2), ("f/c", 2)]
+    assert not site.data.exists()
+    assert not (site.repo / ".git/cohorte").exists()
+
+
+def test_nothing_to_run_is_success(site):
+    assert "Nothing to run" in site.cohorte("fleet", "up")
+    assert "No runs yet" in site.cohorte("fleet", "runs")
+    assert site.events() == []
+    assert not site.data.exists()
+
+
+def test_a_run_ends_with_what_landed_what_is_blocked_and_what_to_type(site):
+    site.configure(retries=0)
+    site.feature("good")
+    site.feature(
+        "bad", {"a": {"title": "\x1b[2Jclear", "script": r"printf '\033]0;owned\007 no such table\n'; exit 3"}}
+    )
+    shown = site.cohorte("fleet", "up", "--foreground", code=1)
+    summary = shown[shown.rindex("\nRun ") :]
+    for expected in ("1 of 2 features landed", "exited with code 3", "no such table", "Next: cohorte fleet logs bad"):
+        assert expected in summary
+    assert "LANDED" in shown
+    assert "\x1b" not in shown + site.cohorte("fleet", "logs", "bad") + site.cohorte("events")
+
+
+def test_a_terminal_gets_a_live_footer(site):
+    site.feature("f", {"a": "wait_at go; work"})
+    ours, theirs = pty.openpty()
+    command = site.start("fleet", "up", "--foreground", stdout=theirs)
+    os.close(theirs)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while True:
+            shown += os.read(ours, 4096)
+            if b"0/1 tasks merged, 1 running" in shown and b"LANDED" not in shown:
+                site.open()
+    command.communicate()
+    assert command.returncode == 0
+    assert b"Ctrl-C" not in shown.rpartition(b"\x1b[J")[2]
+    assert b"1 of 1 feature landed" in shown
+
+
+def test_the_tree_shows_who_does_what(site):
+    site.configure(reviewer="scripted", checks={"slow": ["sh", "-c", site.gate("never")]})
+    site.feature("building", {"a": "wait_at never"})
+    site.feature("landing")
+    site.up()
+    site.await_event("feature.landing")
+    integrator, fleet = site.json("fleet", "tree")["children"]
+    assert [node["name"] for node in integrator["children"]] == ["gate landing"]
+    assert [node["name"] for node in fleet["children"][0]["children"]] == ["worker building/a"]
+    assert "└─ worker building/a: working" in site.cohorte("fleet", "tree")
+
+
+def test_logs_select_label_and_follow(site):
+    site.configure(checks={"gate": ["echo", "checked"]})
+    site.feature("f", {"a": {"script": "echo one; wait_at go; printf two; work", "verify": ["echo", "verified"]}})
+    site.feature("g", {"a": "echo other; work"})
+    site.up()
+    follower = site.start("fleet", "logs", "f/a", "--follow")
+    assert follower.stdout.readline() == "f/a #1 | one\n"
+    site.open()
+    assert follower.stdout.read() == "f/a #1 | two\nf/a #1 verify | verified\n"
+    site.wait()
+    lines = [json.loads(line) for line in site.cohorte("--json", "fleet", "logs", "g").splitlines()]
+    assert [(line["step"], line["text"]) for line in lines] == [("agent", "other"), ("gate", "checked")]
+    assert "f/a, g/a" in site.cohorte("fleet", "logs", "a", code=3)
+
+
+def test_events_follow_across_supervisors_and_filter(site):
+    site.feature("f", {"a": "wait_at go; work"})
+    follower = site.start("events", "--json", "--follow", "--kind", "run.,task.merged")
+    site.up()
+    assert json.loads(follower.stdout.readline())["kind"] == "run.started"
+    site.kill_supervisor()
+    site.open()
+    site.run("--resume")
+    assert [json.loads(follower.stdout.readline())["kind"] for _ in range(2)] == ["task.merged", "run.finished"]
+    last = site.events()[-1]["seq"]
+    assert len(site.cohorte("events", "--since", str(last - 1)).splitlines()) == 1
+
+
+def test_the_demo_survives_its_own_kill_and_leaves_nothing(site):
+    site.env["COHORTE_DATA_DIR"] = str(site.folder / "untouched")
+    shown = site.cohorte("demo", cwd=site.folder / "home")
+    for expected in (
+        "agents are scripted",
+        "kill -9",
+        "attempt 2",
+        "asked for changes",
+        "conflicts with main",
+        "4 of 4 features landed",
+        "Start tally",
+    ):
+        assert expected in shown
+    assert not site.processes()
+    assert not [*(site.folder / "home").iterdir(), *(site.folder / "tmp").iterdir(), *site.folder.glob("untouched")]

@@ -1,0 +1,27 @@
+"""Installed as users install it, cohorte does the main job from outside its checkout."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.mark.outside
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_install_runs_the_demo(site, tmp_path, source):
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    pip = [tmp_path / "venv/bin/python", "-m", "pip", "--quiet"]
+    requirement = f"cohorte[all] @ git+{ROOT.as_uri()}"
+    if source == "wheel":
+        subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
+        subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "clone"], check=True)
+        (requirement,) = tmp_path.glob("cohorte-*.whl")
+    subprocess.run([*pip, "install", "--prefer-binary", requirement], check=True)
+    demo = [tmp_path / "venv/bin/cohorte", "demo"]
+    done = subprocess.run(demo, cwd=site.folder / "home", env=site.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "4 of 4 features landed" in done.stdout
