@@ -18,7 +18,7 @@ def kept_ref_of(attempt: Attempt) -> str:
 
 
 def run_again(feature: str) -> str:
-    return f"Mend the cause, then run `cohorte fleet up {feature}`."
+    return f"Mend the cause, and after this run, run `cohorte fleet up {feature}`."
 
 
 def attempt_failed(

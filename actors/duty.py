@@ -62,9 +62,14 @@ class Duty:
             await self.journal.launch(job)
         return await self._join(attempt, stop=self.stopping)
 
-    async def keep(self, commit: str | None) -> None:
+    async def keep(self, commit: str | None, variant: str = "") -> None:
         if commit:
-            await self.journal.keep(consequences.kept_ref_of(self.attempt()), commit)
+            await self.journal.keep(consequences.kept_ref_of(self.attempt()) + variant, commit)
+
+    async def has_starting_point(self) -> bool:
+        """One that was chosen but never checked out is under no ref, so git may have pruned it since."""
+        seed = self.attempt().seed
+        return seed is not None and await self.world.repository.resolve(seed) is not None
 
     async def fail(self, failure: Failure, candidate: str | None = None, notes: Notes | None = None) -> None:
         attempt = self.attempt()
@@ -81,7 +86,8 @@ class Duty:
         try:
             work = attempt.candidate
             if await self.journal.was_launched(attempt.job):
-                work = (await self._join(attempt, stop=True)).snapshot or work
+                snapshot = (await self._join(attempt, stop=True)).snapshot
+                work = snapshot.commit if snapshot else work
             await self.keep(work)
         except Exception:
             log.exception("the work of %s could not be kept; its worktree is saved before any reuse", attempt.name)
@@ -110,6 +116,11 @@ class Duty:
         return outcome
 
 
+def lacks_a_tool(outcome: Outcome, command: Argv) -> bool:
+    """Whether the machine is at fault. A program inside the tree is the work's own business."""
+    return outcome.ending is Ending.UNSTARTABLE and ("/" not in command[0] or command[0].startswith("/"))
+
+
 def failure_of(outcome: Outcome, who: str) -> Failure | None:
     if outcome.succeeded:
         return None
@@ -131,5 +142,5 @@ async def give_up_features(world: World, run: str, features: Iterable[str], reas
         for attempt in world.read(lambda tx, feature=feature: attempts.open_in(tx, run, feature)):
             await (await Duty.take(world, attempt.id)).abort()
         fenced = await world.take_lease(lambda _, feature=feature: f"feature {run}/{feature}")
-        why = f"{reason} The supervisor's log has the details. {consequences.run_again(feature)}"
+        why = f"{reason} {consequences.run_again(feature)}"
         await fenced.write(lambda tx, feature=feature, why=why: consequences.block_feature(tx, plan, run, feature, why))

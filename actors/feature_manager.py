@@ -109,7 +109,7 @@ class FeatureManager:
             report = partial(self._inbox.send, AttemptYielded(attempt.id))
             self._staff.start(attempt.id, Child(attempt.name, self._run, partial(self._act, attempt), give_up, report))
             return
-        await self._world.tell_fleet(self._run, SlotFreed(attempt.id))
+        await self._world.tell_fleet(self._run, SlotFreed(self._name, attempt.id))
         await self._conclude_tasks()
 
     async def _act(self, attempt: Attempt, inbox: Mailbox[AttemptMessage]) -> None:
@@ -135,7 +135,7 @@ class FeatureManager:
             content, conflicts = await self._repository.merge(head, content)
             if conflicts:
                 duty = await Duty.take(self._world, attempt.id)
-                await duty.keep(None if attempt.notes.set_aside else attempt.candidate)
+                await duty.keep(attempt.candidate)
                 failure = Failure(f"It conflicts with a task that merged meanwhile, in {listing(conflicts)}")
                 await duty.fail(failure, attempt.candidate)
                 return

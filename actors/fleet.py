@@ -78,8 +78,8 @@ class Fleet:
                 case SlotFreed():
                     if attempt := self._slots.get(message.attempt):
                         self._free_if_over(attempt.id)
-                        if not attempt.task:
-                            await self._notice(attempt.feature)
+                    if not attempt or not attempt.task:
+                        await self._notice(message.feature)
                 case FeatureChanged():
                     await self._notice(message.feature)
                 case CommandPosted():
@@ -89,16 +89,20 @@ class Fleet:
 
     def _load(self) -> None:
         """Builds the schedule from the store."""
-        for attempt_id in list(self._slots):
-            self._free_if_over(attempt_id)
         self._plan = self._world.plan(self._run)
-        tasks = self._world.read(lambda tx: rows.tasks(tx, self._run))
-        landed = self._world.read(lambda tx: rows.features_in(tx, self._run, FeatureState.LANDED))
+        tasks, landed, open_attempts = self._world.read(
+            lambda tx: (
+                rows.tasks(tx, self._run),
+                rows.features_in(tx, self._run, FeatureState.LANDED),
+                attempts.open_in(tx, self._run),
+            )
+        )
+        for ended in self._slots.keys() - {each.id for each in open_attempts}:
+            self._world.executor.release(self._slots[ended].job)
         self._landed = {each.id for each in landed}
         pending = [TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.PENDING]
         merged = {TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.MERGED}
         self._schedule = Schedule(self._plan, pending, merged, self._landed)
-        open_attempts = self._world.read(lambda tx: attempts.open_in(tx, self._run))
         self._slots = {each.id: each for each in open_attempts if each.active and each.role is not Role.GATE}
         for attempt in self._slots.values():
             if attempt.task:

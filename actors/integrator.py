@@ -1,5 +1,6 @@
 """The integrator: the repository's one merge queue, first in, first out."""
 
+import logging
 import math
 from functools import partial
 from typing import assert_never
@@ -21,6 +22,8 @@ from .world import Fenced, World
 
 # Nothing announces that a person has committed a file or finished a rebase, so obstacles are looked at.
 LOOK_AGAIN_SECONDS = 2.0
+
+log = logging.getLogger(__name__)
 
 
 async def run_integrator(world: World, inbox: Mailbox[IntegratorMessage]) -> None:
@@ -97,7 +100,11 @@ class Integrator:
         destination = self._world.plan(run).features[feature.id].destination
         if not (last.seed and destination) or (last.notes.failure and last.notes.failure.final):
             return
-        obstacle = await self._world.repository.obstacle(destination, last.base, last.seed)
+        try:
+            obstacle = await self._world.repository.obstacle(destination, last.base, last.seed)
+        except Exception:  # the gate will meet it too, where it can harm only this feature
+            log.exception("could not look at what holds %s", feature.id)
+            obstacle = None
         reason = obstacle and printable(waiting_reason(obstacle.reason))
         if reason == feature.reason:
             return

@@ -60,9 +60,9 @@ class Journal:
         await self._confirm(key, happened=True, then=then)
 
     async def keep(self, ref: str, commit: str) -> None:
-        key = f"keep {ref} {commit}"
-        if not await self.moved_to(key):
-            await self.move(key, RefMove(ref, None, commit))
+        """The first commit to be kept under a ref stays there."""
+        if not await self.moved_to(f"keep {ref}"):
+            await self.move(f"keep {ref}", RefMove(ref, None, commit))
 
     async def land(self, key: str, move: RefMove, then: Transaction) -> bool | Obstacle:
         await self._intend(key, "ref", move)

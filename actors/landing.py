@@ -12,7 +12,7 @@ from ..ports.repository import Obstacle
 from ..storage import attempts, runs
 from ..storage.database import Tx
 from . import consequences
-from .duty import Duty
+from .duty import Duty, lacks_a_tool
 from .joining import join
 from .journal import RefMove
 
@@ -32,7 +32,7 @@ class Landing:
         if landed := await self._duty.journal.moved_to(key):
             await self._duty.write(partial(self._record_landing, commit=landed))
             return
-        if self._attempt.seed is None and not await self._propose():
+        if not await self._duty.has_starting_point() and not await self._propose():
             return
         attempt = self._duty.attempt()
         assert attempt.base and attempt.seed
@@ -40,10 +40,14 @@ class Landing:
         for name, command in self._duty.plan.settings.checks.items():
             if not await self._passes(name, command, tree):
                 return
+        if self._duty.stopping:
+            await self._step_back("The run was stopped")
+            return
         is_new = self._destination != self._base and await self._repository.resolve(self._destination) is None
         move = RefMove(self._destination, None if is_new else attempt.base, attempt.seed)
         result = await self._duty.journal.land(key, move, then=partial(self._record_landing, commit=attempt.seed))
         if isinstance(result, Obstacle):
+            await self._duty.keep(attempt.seed)  # the integrator measures the obstacle against it
             await self._step_back("Something is in the way", wait=result.reason)
         elif not result:
             await self._step_back(f"{refs.short_ref(self._destination)} moved meanwhile")
@@ -52,7 +56,7 @@ class Landing:
         onto = await self._repository.resolve(self._destination) or await self._repository.resolve(self._base)
         if onto is None:
             gone = f"The base branch {refs.short_ref(self._base)} is gone"
-            await self._step_back(gone, wait=f"{gone}. Bring it back.")
+            await self._step_back(gone, wait=f"{gone}. Bring it back.", by_hand=True)
             return False
         feature = self._duty.world.feature(self._attempt.run, self._attempt.feature)
         (tree, conflicts), parents, carried = await join(self._repository, feature, onto)
@@ -72,10 +76,13 @@ class Landing:
         assert attempt.seed
         if self._duty.world.read(lambda tx: attempts.has_passed(tx, attempt.run, tree, command)):
             return True
-        outcome = await self._duty.perform(attempt.seed, Access.CHECK, command, labels={"CHECK": name})
+        outcome = await self._duty.perform(attempt.seed, Access.GATE, command, labels={"CHECK": name})
         summary = outcome.describe(f"The check `{name}`")
         if outcome.cut_short:
             await self._step_back(summary)
+            return False
+        if lacks_a_tool(outcome, command):
+            await self._step_back(summary, wait=f"{summary} ({outcome.last_words}). Install it.", by_hand=True)
             return False
 
         def record(tx: Tx) -> None:
@@ -93,21 +100,19 @@ class Landing:
     def _record_landing(self, tx: Tx, commit: str) -> None:
         run, feature = self._attempt.run, self._feature.id
         attempts.move(tx, self._attempt.id, states.PASS_ATTEMPT)
-        runs.set_landed(tx, run, feature, commit)
+        runs.set_landed(tx, run, feature, self._destination, commit)
         runs.move_feature(tx, run, feature, states.LAND_FEATURE, commit=commit, ref=self._destination)
 
     def _send_back(self, tx: Tx, problem: Problem, quote: str = "") -> None:
         attempts.move(tx, self._attempt.id, states.FAIL_ATTEMPT, reason=problem.summary)
         consequences.call_fixer(tx, self._duty.plan, self._attempt.run, self._feature.id, problem, quote)
 
-    async def _step_back(self, cause: str, wait: str | None = None) -> None:
+    async def _step_back(self, cause: str, wait: str | None = None, by_hand: bool = False) -> None:
         """The feature is not at fault. It keeps its place in the queue, or waits."""
         attempt = self._duty.attempt()
         rounds = 1 + sum(each.state is AttemptState.INTERRUPTED for each in self._duty.history())
-        exhausted = rounds % limits.GATE_ROUNDS == 0
-        if exhausted:
-            wait = f"It went through the gate {rounds} times and could not land. {wait or cause + '.'}"
-        by_hand = exhausted or attempt.seed is None
+        if rounds % limits.GATE_ROUNDS == 0:
+            wait, by_hand = f"It went through the gate {rounds} times and could not land. {wait or cause + '.'}", True
 
         def record(tx: Tx) -> None:
             consequences.attempt_excused(tx, attempt, Failure(cause, final=by_hand), None, attempt.notes)

@@ -21,6 +21,7 @@ class AttemptYielded:
 
 @dataclass(frozen=True)
 class SlotFreed:
+    feature: str
     attempt: int
 
 

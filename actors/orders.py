@@ -23,7 +23,9 @@ def _carry_out(tx: Tx, plan: PlanIndex, run: rows.RunRow, command: Command) -> s
     """Returns why not, having changed nothing."""
     if run.ended_at is not None:
         return None if isinstance(command, Down) else "it has finished"
-    if run.stopping and not isinstance(command, Down):
+    if run.stopping is Stopping.DRAIN and isinstance(command, Resume):
+        runs.set_stopping(tx, run.id, None)
+    elif run.stopping and not isinstance(command, Down):
         return "it is stopping"
     match command:
         case Pause():
@@ -40,11 +42,13 @@ def _carry_out(tx: Tx, plan: PlanIndex, run: rows.RunRow, command: Command) -> s
             order = [None, *Stopping]
             already_down = run.state is RunState.STOPPED and command.how is not Stopping.ABANDON
             if not already_down and order.index(command.how) > order.index(run.stopping):
-                runs.begin_stopping(tx, run.id, command.how)
-        case Decide():
-            return _decide(tx, plan, run.id, command)
-        case Revise():
-            return _revise(tx, plan, run.id, command.plan)
+                runs.set_stopping(tx, run.id, command.how)
+        case Decide() | Revise():
+            is_decision = isinstance(command, Decide)
+            refusal = _decide(tx, plan, run.id, command) if is_decision else _revise(tx, plan, run.id, command.plan)
+            if not refusal and run.state is RunState.WAITING:
+                runs.move_run(tx, run.id, states.RESUME_RUN)
+            return refusal
         case _:
             assert_never(command)
     return None

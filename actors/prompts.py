@@ -65,7 +65,7 @@ def for_reviewer(tx: Tx, plan: PlanIndex, attempt: Attempt, diff: str, whole: bo
     return _fill(
         plan.settings.prompts["reviewer"],
         **_about_feature(tx, plan, attempt),
-        set_aside=_section("Set aside", _bullets(set_aside), "New files outside their task's scope. They do not land."),
+        set_aside=_section("Set aside", _bullets(set_aside), "Files outside their task's scope. They do not land."),
         granted=_section("Changed beyond the plan", _bullets(granted), "Judge whether each reason holds."),
         findings=_findings(tx, attempt, "Findings of the last review", "A fixer has been at these. Check each."),
         diff=_section("The change", _quoted(diff, "diff") + cut, f"From commit {feature.base} to {feature.head}."),

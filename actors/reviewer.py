@@ -85,8 +85,8 @@ async def _consult(duty: Duty, who: str, briefing: Program, parse: Callable[[str
         await duty.write(lambda tx: attempts.set_start(tx, attempt.id, commit, commit, Notes()))
     outcome = await duty.perform(commit, Access.READ, briefing)
     failure = failure_of(outcome, who)
-    changes = await duty.world.repository.changes(commit, outcome.snapshot) if outcome.snapshot else []
-    await duty.keep(outcome.snapshot if changes else None)
+    changes = outcome.snapshot.changes if outcome.snapshot else ()
+    await duty.keep(outcome.snapshot.commit if outcome.snapshot and changes else None)
     if edited := [change.path for change in changes if not change.added]:
         failure = failure or Failure(f"{who} changed tracked files: {listing(edited)}")
     if failure is None:

@@ -16,9 +16,10 @@ from .mailbox import Mailbox
 K = TypeVar("K", bound=Hashable)
 M = TypeVar("M", bound=Hashable)
 
-MOST_CRASHES = 5
+# The pauses add up to half a minute, which outlasts a config file that is being edited or a brief lack of memory.
+MOST_CRASHES = 8
 WINDOW_SECONDS = 600.0
-FIRST_PAUSE_SECONDS = 0.1
+FIRST_PAUSE_SECONDS = 0.25
 
 log = logging.getLogger(__name__)
 

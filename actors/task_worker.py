@@ -13,7 +13,7 @@ from ..domain.work import Failure, Notes, Problem, SortedChanges, sort_changes
 from ..storage import attempts, runs
 from ..storage.database import Tx
 from . import prompts
-from .duty import Duty, failure_of
+from .duty import Duty, failure_of, lacks_a_tool
 from .joining import join
 
 # How many paths of each kind are remembered for later prompts.
@@ -28,7 +28,7 @@ class TaskWorker:
         self._is_command = self._task is not None and self._task.kind is TaskKind.COMMAND
 
     async def run(self) -> None:
-        if self._duty.attempt().seed is None:
+        if not await self._duty.has_starting_point():
             await self._choose_starting_point()
         if self._duty.attempt().state is AttemptState.WORKING:
             await self._work()
@@ -64,26 +64,29 @@ class TaskWorker:
         assert attempt.base and attempt.seed
         outcome = await self._duty.perform(attempt.seed, Access.EDIT, self._program)
         failure = failure_of(outcome, "The command" if self._is_command else f"The {attempt.role}")
-        if outcome.snapshot is None:
+        snapshot = outcome.snapshot
+        if snapshot is None:
             assert failure
             await self._duty.fail(failure)
             return
         report, unreadable = _read_report(outcome)
         granted = attempt.notes.granted if self._duty.plan.settings.strict_scope else report.also_touches
         notes = replace(attempt.notes, granted={**attempt.notes.granted, **granted}, note=report.note[:4000])
-        changes = await self._repository.changes(attempt.base, outcome.snapshot)
+        candidate, changes = snapshot.commit, snapshot.changes
+        if attempt.seed != attempt.base:
+            changes = await self._repository.changes(attempt.base, candidate)
         found = sort_changes(changes, Scope(self._scope(notes)))
-        candidate = outcome.snapshot
         if outside := (*found.set_aside, *found.trespasses):
             tree = await self._repository.without(candidate, outside, attempt.base)
             candidate = await self._repository.commit(tree, [attempt.base], "The work, less what is out of scope\n")
-        notes = replace(notes, changed=found.inside[:_PATHS_NOTED], set_aside=found.set_aside[:_PATHS_NOTED])
+            await self._duty.keep(snapshot.commit)
+            await self._duty.keep(candidate, "-in-scope")
+        set_aside = (*found.set_aside, *snapshot.stranded)
+        notes = replace(notes, changed=found.inside[:_PATHS_NOTED], set_aside=set_aside[:_PATHS_NOTED])
         if report.status == "cannot" and not outcome.cut_short:
             failure = Failure(f"The {attempt.role} cannot do it", report.note, one_line(report.note, 1000), final=True)
-        failure = failure or unreadable or await self._judge(found, report, candidate, notes)
-        if failure or outside:
-            await self._duty.keep(outcome.snapshot if changes else None)
-        if failure:
+        if failure := failure or unreadable or await self._judge(found, report, candidate, notes):
+            await self._duty.keep(snapshot.commit if changes else None)
             await self._duty.fail(failure, candidate if changes else None, notes)
             return
 
@@ -99,8 +102,10 @@ class TaskWorker:
             undone = "These changes were undone:\n" + "\n".join(found.trespasses[:_PATHS_NOTED])
             return Failure(f"Files outside `touches` were changed: {listing(found.trespasses)}", undone)
         if not found.inside and report.status != "already_done" and not self._is_command:
-            aside = f" within `touches`; set aside: {listing(found.set_aside)}" if found.set_aside else ""
-            return Failure(f"Nothing was changed{aside}")
+            aside = f"within `touches`; set aside: {listing(notes.set_aside)}"
+            return Failure(
+                f"Nothing was changed {aside if notes.set_aside else '(ignored files count only if staged)'}"
+            )
         if notes.conflicts and (marked := await self._repository.with_markers(candidate, notes.conflicts)):
             return Failure(f"Conflict markers remain in {listing(marked)}")
         return None
@@ -113,10 +118,11 @@ class TaskWorker:
         if failure is None:
             await self._duty.write(lambda tx: attempts.move(tx, attempt.id, states.OFFER_ATTEMPT))
             return
-        if not attempt.notes.set_aside:  # or the ref already holds the candidate and more
-            await self._duty.keep(attempt.candidate)
+        await self._duty.keep(attempt.candidate)
         if not outcome.cut_short or (not self._duty.stopping and attempt.step > limits.FREE_LOSSES):
-            await self._duty.fail(replace(failure, lost=False), attempt.candidate)
+            await self._duty.fail(
+                replace(failure, lost=False, final=lacks_a_tool(outcome, self._verify_command)), attempt.candidate
+            )
             return
 
         def park(tx: Tx) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .plan import Agent, Argv
 from .text import duration, one_line
+from .work import Snapshot
 
 
 class JobId(NamedTuple):
@@ -24,6 +25,7 @@ class Access(StrEnum):
     EDIT = "edit"
     READ = "read"
     CHECK = "check"  # what it leaves behind is thrown away
+    GATE = "gate"  # a check, in a worktree that no agent has used: their ignored files cannot prop it up
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Outcome:
     seconds: float = 0
     output: str = ""  # the end of it
     report: str | None = None
-    snapshot: str | None = None  # a child of the job's commit with all that it left
+    snapshot: Snapshot | None = None
 
     @property
     def succeeded(self) -> bool:
@@ -102,6 +104,6 @@ class Outcome:
             Ending.TIMED_OUT: f"was stopped after {duration(self.seconds)} (`wall`)",
             Ending.UNSTARTABLE: "could not be started",
             Ending.UNSAVED: "left files that git could not save",
-            Ending.LOST: "lost its runner",
+            Ending.LOST: "lost its runner or its worktree",
         }
         return f"{who} {how[self.ending]}"

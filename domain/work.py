@@ -12,6 +12,14 @@ class Change(NamedTuple):
     added: bool
 
 
+class Snapshot(NamedTuple):
+    """All that a job left."""
+
+    commit: str  # a child of the job's commit
+    changes: tuple[Change, ...]  # against that commit
+    stranded: tuple[str, ...] = ()  # changed inside submodules, where no commit of ours reaches
+
+
 class SortedChanges(NamedTuple):
     inside: tuple[str, ...]
     set_aside: tuple[str, ...]  # new files outside the scope

@@ -8,7 +8,8 @@
             ...
 
 `url` is `feed_url` from `cohorte --json fleet status`. Both reconnect from the last `seq` that they gave
-you, so a killed and resumed supervisor causes no gap and no repeat. They end when no run is left.
+you, so a killed and resumed supervisor causes no gap and no repeat. They end when the supervisor
+says that no run is left.
 """
 
 import contextlib
@@ -114,7 +115,8 @@ class _Subscription:
             try:
                 while not await self._listen(sender):
                     if trio.current_time() - self._last_contact >= self._patience:
-                        raise FeedError(f"No supervisor has served {self._url.netloc} for {self._patience:g} seconds.")
+                        silence = f"No supervisor has served {self._url.netloc} for {self._patience:g} seconds."
+                        raise FeedError(f"{silence} If the run has ended, `cohorte events --json` has its events.")
                     await trio.sleep(_RETRY_SECONDS)
             except FeedError as error:
                 await sender.send(error)
@@ -137,7 +139,8 @@ class _Subscription:
                     self._last_contact = trio.current_time()
                     finished = closed.reason is not None and closed.reason.code == NOTHING_LEFT
         except ConnectionRejected as refusal:
-            raise FeedError(f"The feed refused the URL with HTTP {refusal.status_code}; check its token.") from None
+            suspect = {400: "`since`", 403: "its token"}.get(refusal.status_code, "its path")
+            raise FeedError(f"The feed refused the URL with HTTP {refusal.status_code}; check {suspect}.") from None
         except (HandshakeError, OSError, TimeoutError):
             pass
         finally:

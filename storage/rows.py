@@ -1,5 +1,6 @@
 """Reading runs, features, tasks and findings. `fleet status` needs no more than this."""
 
+import json
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -31,8 +32,8 @@ class FeatureRow(NamedTuple):
     origin: str | None
     base: str | None
     head: str | None
-    problem: str | None
     landed: str | None
+    landed_on: str | None
 
 
 class TaskRow(NamedTuple):
@@ -119,6 +120,16 @@ def attempt_counts(tx: Tx, run_id: str) -> dict[tuple[str, str], int]:
     return {(feature_id, name): count for feature_id, name, count in tx.rows(sql, run_id)}
 
 
+def set_aside(tx: Tx, run_id: str) -> dict[tuple[str, str], list[str]]:
+    """The files that merged tasks left out."""
+    sql = """SELECT feature, task, notes -> fullkey FROM attempts, json_each(notes, '$.set_aside')
+             WHERE run = ? AND state = 'succeeded' AND task != ''"""
+    found: dict[tuple[str, str], list[str]] = {}
+    for feature_id, name, path in tx.rows(sql, run_id):
+        found.setdefault((feature_id, name), []).append(json.loads(path))
+    return found
+
+
 def findings(tx: Tx, run_id: str, feature_id: str) -> list[FindingRow]:
     sql = "SELECT severity, path, line, message, status FROM findings WHERE run = ? AND feature = ?"
     return [FindingRow(*row) for row in tx.rows(f"{sql} ORDER BY id", run_id, feature_id)]
@@ -133,7 +144,8 @@ def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
 
 
 def _features(tx: Tx, where: str, *values: object) -> list[FeatureRow]:
-    sql = f"SELECT id, state, title, reason, origin, base, head, problem, landed FROM features WHERE run = ? {where}"
+    columns = "id, state, title, reason, origin, base, head, landed, landed_on"
+    sql = f"SELECT {columns} FROM features WHERE run = ? {where}"
     return [FeatureRow(name, FeatureState(state), *rest) for name, state, *rest in tx.rows(sql, *values)]
 
 

@@ -35,7 +35,7 @@ def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:
     events.append(tx, move.event, run, data={"state": state})
 
 
-def begin_stopping(tx: Tx, run: str, how: Stopping) -> None:
+def set_stopping(tx: Tx, run: str, how: Stopping | None) -> None:
     tx.run("UPDATE runs SET stopping = ? WHERE id = ?", how, run)
     events.append(tx, "run.stopping", run, data={"how": how})
 
@@ -78,8 +78,8 @@ def problem(tx: Tx, run: str, feature: str) -> Problem:
     return codec.loads(Problem, tx.value("SELECT problem FROM features WHERE run = ? AND id = ?", run, feature))
 
 
-def set_landed(tx: Tx, run: str, feature: str, commit: str) -> None:
-    tx.run("UPDATE features SET landed = ? WHERE run = ? AND id = ?", commit, run, feature)
+def set_landed(tx: Tx, run: str, feature: str, ref: str, commit: str) -> None:
+    tx.run("UPDATE features SET landed_on = ?, landed = ? WHERE run = ? AND id = ?", ref, commit, run, feature)
 
 
 def set_task_result(tx: Tx, run: str, key: TaskKey, commit: str | None, artifact: str | None) -> None:
@@ -102,7 +102,7 @@ def _add_revision(tx: Tx, run: str, plan: Plan) -> str:
 
 
 def _shown(reason: str | None, quote: str) -> str | None:
-    return reason and printable(f"{reason} It said: {quote}" if quote else reason)
+    return reason and printable(f"{reason} Details: {quote}" if quote else reason)
 
 
 def _event_data(state: str, reason: str | None, data: dict[str, object]) -> dict[str, object]:

@@ -90,8 +90,18 @@ def ensure_supervisor(project: Project) -> Link:
 
 
 def refuse_other_data_dir(project: Project) -> None:
-    """The repository's last supervisor may have kept its runs somewhere else."""
-    elsewhere = project.holder().data_dir
+    """The repository's last supervisor may have kept its runs somewhere else, or somewhere that is gone."""
+    pid, serving, elsewhere = project.holder()
+    if (
+        serving
+        and elsewhere
+        and not os.path.exists(Project(project.root, project.common_dir, elsewhere).control_socket)
+    ):
+        raise Refusal(
+            f"A supervisor (process {pid}) still holds this repository, but its data directory {elsewhere} is gone.",
+            f"End it with `kill {pid}`, and end any agents of its run, then try again.",
+            code="RUN_UNFINISHED",
+        )
     if elsewhere and elsewhere != project.data_dir:
         unfinished: list[rows.RunRow] = []
         with contextlib.suppress(CohorteError):

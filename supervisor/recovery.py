@@ -1,9 +1,12 @@
 """What a supervisor does before any actor starts. A first start simply finds nothing to do."""
 
+from functools import partial
+
+from ..actors import orders
 from ..actors.journal import Journal
 from ..actors.world import World
 from ..domain.jobs import Presence
-from ..storage import attempts, rows
+from ..storage import attempts, inbox, rows
 from ..storage.database import Tx
 
 _EVENTS = {Presence.RUNNING: "attempt.adopted", Presence.ENDED: "attempt.collected"}
@@ -12,6 +15,10 @@ _EVENTS = {Presence.RUNNING: "attempt.adopted", Presence.ENDED: "attempt.collect
 async def recover(world: World) -> None:
     fenced = await world.take_lease(lambda tx: f"supervisor {tx.project}")
     await Journal(world, fenced).settle_open_intents()
+    # A pause or a stop that was posted meanwhile holds before anything can start or land.
+    for run in world.read(rows.unfinished_runs):
+        for key, command in world.read(partial(inbox.unhandled, run=run.id)):
+            await fenced.write(partial(orders.obey, plan=world.plan(run.id), run_id=run.id, key=key, command=command))
     unended = world.read(lambda tx: [each for run in rows.unfinished_runs(tx) for each in attempts.open_in(tx, run.id)])
     await world.executor.recover([attempt.job for attempt in unended])
     found = [(attempt, await world.executor.find(attempt.job)) for attempt in unended]

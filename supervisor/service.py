@@ -1,6 +1,5 @@
 """The supervisor's life, from its adapters to its last subscriber."""
 
-import contextlib
 import os
 from collections.abc import Callable
 from functools import partial
@@ -34,8 +33,8 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         feed.catch_up()
         changes.beat()
 
-    # From the checkout, so that merges obey its .gitattributes.
-    git = objects.with_identity(Git(["-C", project.root]))
+    # From the main checkout, so that merges obey its .gitattributes; a linked one may be removed mid-run.
+    git = objects.with_identity(Git(["-C", project.common_dir.removesuffix("/.git")]))
     objects.remove_stale_locks(project.common_dir)
     executor = LocalExecutor(Pool(git, Path(project.common_dir), Path(project.worktrees)), project.jobs)
     store = GroupCommitStore(reader, writer, on_commit)
@@ -70,8 +69,6 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
                 await called.next().wait()
             await feed.deserted()
         services.cancel_scope.cancel()
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(project.control_socket)
     reader.close()
     writer.close()
 

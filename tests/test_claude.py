@@ -149,7 +149,7 @@ async def test_steering_reaches_claude(inside, monkeypatch, moment):
         outcome = await executor.attach(job.id, 0, ignore)
         executor.close()
     assert outcome.succeeded, outcome.output
-    assert "blue.txt" in inside.files(outcome.snapshot)
+    assert "blue.txt" in inside.files(outcome.snapshot.commit)
     assert not await executor.steer(job.id, "too late")
 
 

@@ -1,5 +1,6 @@
 """Pausing, stopping and resuming."""
 
+import shutil
 import signal
 
 import pytest
@@ -92,7 +93,7 @@ def test_a_drain_lets_running_work_finish(site):
     site.signalled("worked")
     down = site.start("fleet", "down", "--drain")
     site.await_event("run.stopping")
-    assert "it is stopping" in site.json("fleet", "resume", code=3)["message"]
+    assert "it is stopping" in site.json("fleet", "pause", code=3)["message"]
     site.open()
     down.communicate()
     assert (down.returncode, states(site.status())) == (0, ["stopped", "merged", "pending"])
@@ -162,3 +163,36 @@ def test_another_data_directory_does_not_allow_a_second_run(site, supervised):
     error = site.json("fleet", "up", "--data-dir", str(site.folder / "other"), code=3)
     assert str(site.data) in error["remediation"]
     assert not (site.folder / "other").exists()
+
+
+def test_a_drain_that_a_crash_cut_short_is_called_off_by_resuming(site):
+    site.feature("f", CHAIN)
+    site.up()
+    site.signalled("worked")
+    down = site.start("fleet", "down", "--drain")
+    site.await_event("run.stopping")
+    site.kill_supervisor()
+    assert "supervisor died" in down.communicate()[1]
+    site.up("--resume")
+    site.open()
+    assert site.wait()["run"]["state"] == "done"
+
+
+def test_abandoning_never_lands_what_passed_the_gate_unobserved(site):
+    site.configure(checks={"slow": ["sh", "-c", f'echo $$ >"$SITE/signals/check"; {site.gate("go")}']})
+    site.feature("f")
+    site.up()
+    site.signalled("check")
+    site.kill_supervisor()
+    site.open()
+    until(lambda: not site.processes())
+    assert site.json("fleet", "down", "--abandon")["run"]["state"] == "cancelled"
+    assert site.merged() == []
+
+
+def test_a_data_directory_that_was_deleted_under_a_run_is_named(site):
+    site.feature("f", CHAIN)
+    pid = site.up()["supervisor"]["pid"]
+    site.signalled("worked")
+    shutil.rmtree(site.data)
+    assert f"kill {pid}" in site.json("fleet", "up", code=3)["remediation"]

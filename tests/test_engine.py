@@ -217,7 +217,7 @@ async def test_an_actor_that_keeps_crashing_blocks_only_its_own_work(site, engin
     async with engine.running(lambda port: Faulty(port, fails)):
         assert await engine.finished(run) == "blocked"
     assert site.merged() == ["good/a"]
-    assert f"{actor} crashed 5 times (OSError: injected)" in site.reasons()
+    assert f"{actor} crashed 8 times (OSError: injected)" in site.reasons()
     assert call == "start" or "bad-a.txt" in site.kept()
 
 

@@ -39,6 +39,12 @@ def test_no_repository_or_no_commits_or_no_branch(site):
 def test_missing_programs(site):
     site.configure(checks={"test": ["no-such-tester"]})
     assert "`test` runs `no-such-tester`, which was not found" in site.refusal()
+    site.write("tools/test", "")
+    site.configure(checks={"test": ["./tools/test"]})
+    assert "is not committed" in site.refusal()
+    site.configure()
+    site.feature("f", {"a": {"verify": "no-such-verifier"}})
+    assert "specs/f.toml: the task `a` runs `no-such-verifier`" in site.refusal()
     site.configure(reviewer="scripte")
     assert "Did you mean `scripted`" in site.refusal()
     site.configure()

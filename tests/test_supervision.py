@@ -60,12 +60,8 @@ async def test_restarts_back_off_and_end(autojump_clock, story):
 
     await supervision.supervise(child("frail", story, body), Mailbox(), InlineStore())
     assert story == [
-        0,
-        0.1,
-        0.3,
-        0.7,
-        1.5,
-        ("frail", "given up", "Cohorte's frail crashed 5 times (OSError: no disk)."),
+        *(0, 0.25, 0.75, 1.75, 3.75, 7.75, 15.75, 31.75),
+        ("frail", "given up", "Cohorte's frail crashed 8 times (OSError: no disk)."),
     ]
 
 

@@ -37,6 +37,8 @@ def pause(context: Context, request: RunRequest) -> Status:
     # With no supervisor nothing starts anyway, and the next one reads its inbox before all else.
     if wait_until(lambda: database.read(lambda tx: inbox.receipt(tx, key)).handled, reach(project)):
         _check_receipt(database, run.id, key)
+    else:
+        context.emit("There is no supervisor. The pause is stored, and holds when the run has one again.")
     return read_status(project, database, run.id)
 
 

@@ -40,6 +40,9 @@ def events(context: Context, request: EventsRequest) -> None:
         raise UsageError("--since must be zero or more.", "Give the seq of the last event that you have.")
     kinds, reader = KindFilter([request.kind or ""]), Reader(request.since)
     database = context.project.open_database()
+    for word in filter(None, (each.strip() for each in (request.kind or "").split(","))):
+        if "." not in word:
+            context.emit(f"No kind is named `{word}`. For a prefix, end it with a dot, as in `task.`")
 
     def emit_new() -> bool:
         while page := reader.next_page(database):

@@ -43,22 +43,33 @@ def logs(context: Context, request: LogsRequest) -> None:
     database, run = open_run(project, request.run)
     feature, task = database.read(lambda tx: _select(tx, run.id, request.task))
     tails: dict[int, _AttemptTail] = {}
-    newest = 0
+    newest, printed = 0, False
+
+    def emit(output: object) -> None:
+        nonlocal printed
+        printed = True
+        context.emit(output)
+
     while True:
         supervised = project.supervisor_pid() is not None
-        goes_on = request.follow and supervised and database.read(lambda tx: _is_live(tx, run.id, feature, task))
+        wanted = request.follow and database.read(lambda tx: _is_live(tx, run.id, feature, task))
+        goes_on = wanted and supervised
         for attempt in database.read(lambda tx, after=newest: attempts.of_run(tx, run.id, after)):
             newest = attempt.id
             if feature in (None, attempt.feature) and task in (None, attempt.task):
-                tails[attempt.id] = _AttemptTail(project.jobs, context.emit)
+                tails[attempt.id] = _AttemptTail(project.jobs, emit)
         for attempt_id, tail in list(tails.items()):
-            attempt = database.read(lambda tx, wanted=attempt_id: attempts.get(tx, wanted))
+            attempt = database.read(lambda tx, number=attempt_id: attempts.get(tx, number))
             tail.emit_new(attempt, last_look=not goes_on or attempt.ended_at is not None)
             if attempt.ended_at is not None:
                 del tails[attempt_id]
         if not goes_on:
-            return
+            break
         time.sleep(_FOLLOW_PAUSE_SECONDS)
+    if not printed:
+        context.emit("Nothing has been printed.")
+    if wanted:
+        context.emit("The run has no supervisor. Go on with `cohorte fleet up --resume`.")
 
 
 def _select(tx: Tx, run: str, wanted: str | None) -> tuple[str | None, str | None]:

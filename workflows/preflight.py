@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -75,15 +74,22 @@ def located(agent: Agent, root: str) -> Agent:
     program, *arguments = agent.command
     if os.sep in program:
         program = os.path.join(root, os.path.expanduser(program))
-    _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}]")
+    _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}] of the config")
     return replace(agent, command=(program, *arguments))
 
 
-def check_programs(checks: Mapping[str, Argv]) -> None:
-    for name, (program, *_) in checks.items():
-        # A relative path is looked for in the tree under test, where a task may yet create it.
-        if os.sep not in program or os.path.isabs(program):
-            _require(program, f"The check `{one_line(name)}`", "it in [checks]")
+def check_program(git: Git, root: Path, base: str, command: Argv, who: str, setting: str) -> None:
+    """Of a check or a `verify`, which runs in a worktree."""
+    program = command[0]
+    if os.sep not in program or os.path.isabs(program):
+        _require(program, who, setting)
+    # One that exists nowhere may yet be made by a task.
+    elif (root / program).exists() and not git("ls-tree", base, "--", os.path.normpath(program), allow=None).out:
+        raise Unavailable(
+            f"{who} runs `{one_line(program)}`, which is not committed, and worktrees hold only committed files.",
+            f"Commit it, or change {setting} to its full path, {os.path.normpath(root / program)}.",
+            code="PROGRAM_MISSING",
+        )
 
 
 def warnings(git: Git) -> list[str]:
@@ -96,6 +102,6 @@ def _require(program: str, who: str, setting: str) -> None:
         lack = "is not executable" if os.sep in program and os.path.exists(program) else "was not found"
         raise Unavailable(
             f"{who} runs `{one_line(program)}`, which {lack}.",
-            f"Install it, put it on PATH, or change {setting} in cohorte.toml.",
+            f"Install it, put it on PATH, or change {setting}.",
             code="PROGRAM_MISSING",
         )

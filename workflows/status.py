@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from ..domain.errors import NotFound
-from ..domain.refs import feature_branch
+from ..domain.refs import delivery_branch, feature_branch, short_ref
 from ..domain.states import SUPERVISED_RUN, FeatureState, RunState
 from ..domain.text import one_line
 from ..storage import rows
@@ -28,6 +28,7 @@ class RunView:
 class SupervisorView:
     pid: int | None
     alive: bool
+    log: str
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class TaskView:
     state: str
     reason: str | None
     attempts: int
+    set_aside: list[str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class FeatureView:
     state: str
     reason: str | None
     branch: str | None
+    landed_on: str | None
     commit: str | None
     tasks: list[TaskView]
     findings: list[dict[str, object]]
@@ -79,10 +82,15 @@ def open_run(project: Project, wanted: str | None) -> tuple[Database, rows.RunRo
 
 def read_status(project: Project, database: Database, run_id: str) -> Status:
     # Before the store: a supervisor that finishes and leaves in between must not look like a crash.
-    pid = project.supervisor_pid()
+    supervisor = supervisor_view(project)
     run, features = database.read(lambda tx: (rows.run(tx, run_id), _features(tx, run_id)))
-    view = run_view(run, supervised=pid is not None)
-    return Status(view, SupervisorView(pid, pid is not None), project.feed_url(), features, _next(view, features))
+    view = run_view(run, supervisor.alive)
+    return Status(view, supervisor, project.feed_url(), features, _next(view, features))
+
+
+def supervisor_view(project: Project) -> SupervisorView:
+    pid = project.supervisor_pid()
+    return SupervisorView(pid, pid is not None, project.log)
 
 
 def run_view(run: rows.RunRow, supervised: bool) -> RunView:
@@ -97,10 +105,11 @@ def timestamp(seconds: float) -> str:
 
 
 def _features(tx: Tx, run: str) -> list[FeatureView]:
-    counts = rows.attempt_counts(tx, run)
+    counts, set_aside = rows.attempt_counts(tx, run), rows.set_aside(tx, run)
     tasks: dict[str, list[TaskView]] = {}
     for task in rows.tasks(tx, run):
-        view = TaskView(task.id, task.title, task.state, task.reason, counts.get((task.feature, task.id), 0))
+        key = task.feature, task.id
+        view = TaskView(task.id, task.title, task.state, task.reason, counts.get(key, 0), set_aside.get(key, []))
         tasks.setdefault(task.feature, []).append(view)
     return [
         FeatureView(
@@ -109,6 +118,7 @@ def _features(tx: Tx, run: str) -> list[FeatureView]:
             feature.state,
             feature.reason,
             feature.head and feature_branch(run, feature.id),
+            feature.landed_on,
             feature.landed,
             tasks.get(feature.id, []),
             [finding._asdict() for finding in rows.findings(tx, run, feature.id)],
@@ -130,5 +140,7 @@ def _next(run: RunView, features: list[FeatureView]) -> str | None:
             tried = [feature for feature in blocked if feature.branch]
             return f"cohorte fleet logs {(tried or blocked)[0].id}"
         case _:
+            if branches := [each.landed_on for each in features if each.landed_on == delivery_branch(each.id)]:
+                return f"git merge {short_ref(str(branches[-1]))}"
             landed = [feature.commit[:12] for feature in features if feature.commit]
             return f"git show --stat --first-parent {' '.join(landed[:10])}" if landed else None

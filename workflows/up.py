@@ -18,7 +18,7 @@ from . import control, preflight
 from .events import Reader
 from .operations import Context, RunRequest, option
 from .preview import Preview, preview
-from .status import Status, SupervisorView, open_run, read_status
+from .status import Status, open_run, read_status, supervisor_view
 from .waiting import exit_code_of, is_at_rest, reach, wait_until
 
 
@@ -56,15 +56,20 @@ def up(context: Context, request: UpRequest) -> Launched:
     from .planning import plan_fleet  # pydantic, which a resume can do without
 
     preflight.check_places(project)
-    if not request.dry_run:
+    warnings = preflight.warnings(git)
+    try:
         project.open_database().read(_refuse_second_fleet)
         refuse_other_data_dir(project)
+    except Refusal as refusal:
+        if not request.dry_run or refusal.code != "RUN_UNFINISHED":
+            raise
+        warnings.append(f"{refusal.message} Until it ends, this plan would be refused.")
     root, cwd = Path(project.root), Path(os.path.realpath(context.cwd))
-    plan, left_out = plan_fleet(git, root, cwd, request.specs, request.all, request.agents)
-    warnings = preflight.warnings(git)
+    plan, left_out, doubts = plan_fleet(git, root, cwd, request.specs, request.all, request.agents)
+    warnings += doubts
     if request.dry_run or not plan.features:
-        pid, shown = project.supervisor_pid(), preview(plan) if plan.features else None
-        return Launched(None, SupervisorView(pid, pid is not None), None, [], None, left_out, warnings, shown)
+        shown = preview(plan) if plan.features else None
+        return Launched(None, supervisor_view(project), None, [], None, left_out, warnings, shown)
     database = project.create_database()
     since = database.read(events.latest)
     run_id = submit(database, rows.FLEET_WORKFLOW, plan)
@@ -100,7 +105,7 @@ def _refuse_second_fleet(tx: Tx) -> None:
     if (run := rows.latest_fleet_run(tx)) and run.ended_at is None:
         raise Refusal(
             f"Run {run.id} is unfinished.",
-            "Go on with it (`cohorte fleet up --resume`), or end it (`cohorte fleet down --abandon`).",
+            "Let it finish (`cohorte fleet up --resume --foreground`), or end it (`cohorte fleet down --abandon`).",
             code="RUN_UNFINISHED",
             details={"run": run.id},
         )
@@ -140,10 +145,11 @@ def _supervise(project: Project, database: Database, run_id: str) -> None:
     if run.ended_at is not None:
         return
     refuse_other_data_dir(project)
+    cut_short_drain = run.stopping is Stopping.DRAIN and not project.supervisor_pid()
     if run.stopping is Stopping.NOW:  # a stop that a crash cut short has to finish first
         control.stop(project, database, run_id, Stopping.NOW)
         _supervise(project, database, run_id)
-    elif run.state is RunState.STOPPED and not run.stopping:
+    elif (run.state is RunState.STOPPED and not run.stopping) or cut_short_drain:
         control.deliver(project, database, run_id, Resume())
     else:
         ensure_supervisor(project).close()

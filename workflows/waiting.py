@@ -35,7 +35,8 @@ def wait(context: Context, request: WaitRequest) -> Ended:
     database, run = open_run(context.project, request.run)
     if not is_at_rest(database, run.id):
         link = reach(context.project, deadline)
-        wait_until(lambda: is_at_rest(database, run.id), link, deadline)
+        if not wait_until(lambda: is_at_rest(database, run.id), link, deadline) and time.monotonic() >= deadline:
+            context.emit(f"Timed out after {timeout:g} seconds.")
     return Ended(**vars(read_status(context.project, database, run.id)))
 
 

@@ -1,12 +1,13 @@
 """From words to a request. Flags and help come from the request's own fields."""
 
 import argparse
+import json
 from collections.abc import Callable
 from dataclasses import Field, fields
 from typing import Any, NamedTuple, NoReturn, get_args
 
 from ...domain.errors import UsageError
-from ...domain.text import did_you_mean, one_line
+from ...domain.text import nearest, one_line
 from ...workflows.operations import OPERATIONS, Context
 
 _ABOUT = "cohorte runs a fleet of coding agents in git worktrees, and lands checked, reviewed work."
@@ -44,7 +45,8 @@ def parse(words: list[str]) -> Call | str:
     if "--version" in rest:
         from importlib.metadata import version
 
-        return f"cohorte {version('cohorte')}"
+        number = version("cohorte")
+        return json.dumps({"ok": True, "data": {"version": number}}) if "--json" in rest else f"cohorte {number}"
     if name not in OPERATIONS:
         return _overview(name, rest)
     request_type, function = OPERATIONS[name].load()
@@ -89,7 +91,9 @@ def _declare(parser: argparse.ArgumentParser, field: Field[Any]) -> None:
 def _overview(name: str, rest: list[str]) -> str:
     listed = {each: operation.summary for each, operation in OPERATIONS.items() if each.startswith(f"{name} ".lstrip())}
     if not listed:
-        guess = did_you_mean(f"fleet {name}" if f"fleet {name}" in OPERATIONS else name, OPERATIONS)
+        by_verb = {each.split()[-1]: each for each in OPERATIONS} | {"fleet": "fleet"}
+        verb = nearest(name.rpartition(" ")[2], by_verb)
+        guess = f"Did you mean `{by_verb[verb]}`? " if verb else ""
         raise UsageError(f"There is no command `{one_line(name)}`.", f"{guess}`cohorte --help` lists them.")
     if rest and not {"-h", "--help"} & set(rest):
         raise UsageError("No command was given.", "`cohorte --help` lists them.")

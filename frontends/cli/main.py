@@ -7,8 +7,6 @@ from collections.abc import Sequence
 
 from ...domain.errors import CohorteError, Exit, UsageError
 from ...domain.text import printable
-from ...workflows.operations import OPERATIONS, Context
-from . import arguments
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,20 +20,31 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
+        if as_json and not {"events", "logs"} & set(words):
+            _report(CohorteError("Interrupted.", "Run the command again.", code="INTERRUPTED", retryable=True), True)
         return Exit.INTERRUPTED
     except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _drop_output()
         return 128 + 13
     except CohorteError as error:
         return _report(error, as_json)
     except Exception as error:
         if os.environ.get("COHORTE_DEBUG"):
             raise
+        try:
+            sys.stdout.flush()
+        except OSError:
+            _drop_output()
+            return _report(CohorteError(f"Its output could not be written: {error}.", "Send it elsewhere."), False)
         advice = "If the cause is not plain, set COHORTE_DEBUG=1, run it again, and report the traceback."
         return _report(CohorteError(f"{type(error).__name__}: {error}", advice), as_json)
 
 
 def _run(words: list[str]) -> int:
+    # Imported here, so that an early Ctrl-C is as quiet as a late one.
+    from ...workflows.operations import OPERATIONS, Context
+    from . import arguments
+
     call = arguments.parse(words)
     if isinstance(call, str):
         print(call)
@@ -75,6 +84,10 @@ class _Emitter:
     def close(self) -> None:
         if self._screen:
             self._screen.close()
+
+
+def _drop_output() -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _report(error: CohorteError, as_json: bool) -> int:

@@ -9,6 +9,7 @@ from datetime import datetime
 from typing import Any, TextIO, cast
 
 from ...domain.events import Event
+from ...domain.refs import short_ref
 from ...domain.text import counted, duration, one_line, printable
 from ...storage.events import Logged
 from ...workflows.logs import Output
@@ -21,6 +22,9 @@ _CLOSES = ("attempt.succeeded", "attempt.failed", "attempt.interrupted", "attemp
 
 
 def print_stream(item: object, as_json: bool) -> None:
+    if isinstance(item, str):  # a remark about the stream, not a part of it
+        print(printable(item), file=sys.stderr)
+        return
     if isinstance(item, Output):
         about = {key: value for key, value in vars(item).items() if key != "lines"}
         who = f"{item.feature}/{item.task}" if item.task else f"{item.feature} {item.role}"
@@ -112,7 +116,7 @@ def _story(event: Event) -> str | None:
         case "check.passed":
             return f"check {one_line(data['check'])} passed"
         case "feature.landed":
-            return f"LANDED {data.get('commit', '')[:12]}"
+            return f"LANDED on {short_ref(data['ref'])} at {data['commit'][:12]}" if "ref" in data else "finished"
         case "task.merged" | "run.paused" | "run.resumed":
             return event.kind.partition(".")[2]
         case "task.blocked" | "task.waiting" | "feature.blocked" | "feature.waiting" | "feature.fixing":

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from ...domain.refs import short_ref
 from ...domain.text import counted, listing, one_line
 
 if TYPE_CHECKING:
@@ -35,13 +36,18 @@ def status(result: Status) -> Lines:
     width = min(30, max(len(feature.id) for feature in result.features))
     for feature in result.features:
         yield from _feature(feature, width)
+    reasons = (item.reason or "" for feature in result.features for item in (feature, *feature.tasks))
+    if any("Cohorte's " in reason for reason in reasons):
+        yield from ("", f"The supervisor's log is {result.supervisor.log}.")
     if result.next_command:
         yield from ("", f"Next: {result.next_command}")
 
 
 def _feature(feature: FeatureView, width: int) -> Lines:
     merged = sum(task.state == "merged" for task in feature.tasks)
-    detail = f"at {feature.commit[:12]}" if feature.commit else f"{merged}/{len(feature.tasks)} tasks merged"
+    detail = f"{merged}/{len(feature.tasks)} tasks merged"
+    if feature.commit and feature.landed_on:
+        detail = f"on {short_ref(feature.landed_on)} at {feature.commit[:12]}"
     yield f"  {feature.id:{width}}  {feature.state:9}  {one_line(feature.title)} ({detail})"
     if feature.reason:
         yield f"      {feature.reason}"
@@ -50,6 +56,9 @@ def _feature(feature: FeatureView, width: int) -> Lines:
             place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
             said = one_line(f"{place} {finding['message']}")
             yield f"      {finding['status']} finding, {finding['severity']}: {said}"
+    if set_aside := [path for task in feature.tasks for path in task.set_aside]:
+        kept = (feature.branch or "").removesuffix("branch")
+        yield f"      Set aside as out of scope, and kept under {kept}: {listing(set_aside)}"
     notable = [task for task in feature.tasks if task.state in ("running", "waiting", "blocked")]
     notable = [task for task in notable if task.reason is None or task.reason != feature.reason]
     notable.sort(key=lambda task: not task.attempts)

@@ -26,5 +26,7 @@ def read_templates(root: Path | None = None) -> dict[str, str]:
         if unknown := [word for word in Template(text).get_identifiers() if word not in known]:
             advice = f"{did_you_mean(unknown[0], known)}Write $$ for a dollar sign, or use: {', '.join(known)}."
             raise bad_file(label, f"unknown placeholder ${unknown[0]}", advice)
-        templates[name] = text
+        # Without it, no reviewer or reader could know how to answer.
+        owes_a_report = name in ("reviewer", "reader") and "report" not in Template(text).get_identifiers()
+        templates[name] = f"{text.rstrip()}\n\n$report\n" if owes_a_report else text
     return templates

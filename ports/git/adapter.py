@@ -6,7 +6,7 @@ from trio.to_thread import run_sync
 
 from ...domain.work import Change
 from ..repository import Merge, Obstacle
-from . import checkouts, objects
+from . import checkouts, history, objects
 from .process import Git
 
 
@@ -30,7 +30,7 @@ class GitRepository:
         return await run_sync(objects.diff, self._git, old, new, limit)
 
     async def trailers(self, old: str, new: str) -> list[str]:
-        return await run_sync(objects.trailers, self._git, old, new)
+        return await run_sync(history.trailers, self._git, old, new)
 
     async def with_markers(self, commit: str, paths: Collection[str]) -> list[str]:
         return await run_sync(objects.with_markers, self._git, commit, paths)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -15,12 +16,23 @@ from .process import Git, GitError
 # Git fails to list worktrees while another process is halfway through adding one.
 WORKTREE_LIST_LOCK = threading.Lock()
 
+_LOCK_PATIENCE_SECONDS = 2.0
 _UNFINISHED = {"MERGE_HEAD": "merge", "CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "rebase-apply": "am"}
 # These detach HEAD, and name the branch that they will come back to.
 _DETACHING = {"rebase-merge/head-name": "rebase", "rebase-apply/head-name": "rebase", "BISECT_START": "bisect"}
 
 
 def land(git: Git, common_dir: str, ref: str, old: str | None, new: str) -> bool | Obstacle:
+    """An editor's `git status` holds a lock for a moment, which is no reason to call a person."""
+    deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+    while isinstance(result := _land(git, common_dir, ref, old, new), Obstacle) and ".lock" in result.reason:
+        if time.monotonic() > deadline:
+            break
+        time.sleep(0.1)
+    return result
+
+
+def _land(git: Git, common_dir: str, ref: str, old: str | None, new: str) -> bool | Obstacle:
     if objects.resolve(git, ref) != old:
         return False
     if found := obstacle(git, common_dir, ref, old, new):
@@ -55,6 +67,8 @@ def obstacle(git: Git, common_dir: str, ref: str, old: str | None, new: str) -> 
             return Obstacle(f"A `git {operation}` is under way in {checkout}. Finish or abort it.")
     if (admin / "index.lock").exists():
         return _locked(admin / "index.lock")
+    if unmerged := sorted({entry.partition("\t")[2] for entry in theirs("ls-files", "-z", "--unmerged").fields}):
+        return Obstacle(f"There are unresolved conflicts in {listing(unmerged)} in {checkout}. Resolve them.")
     if paths := sorted(set(_in_the_way(theirs, checkout, old, new))):
         advice = "Commit, stash or remove them."
         return Obstacle(f"Landing would overwrite your local changes to {listing(paths)} in {checkout}. {advice}")

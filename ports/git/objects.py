@@ -7,7 +7,6 @@ import time
 from collections.abc import Collection, Sequence
 from itertools import islice
 
-from ...domain.commits import FEATURE_TRAILER
 from ...domain.refs import OUR_REFS
 from ...domain.work import Change
 from ..repository import Merge
@@ -50,18 +49,6 @@ def changes(git: Git, old: str, new: str) -> list[Change]:
 def diff(git: Git, old: str, new: str, limit: int) -> tuple[str, bool]:
     patch = git("diff-tree", "-r", "--patch", "--find-renames", "--no-color", old, new, limit=limit).out
     return patch[:limit].decode(errors="replace"), len(patch) <= limit
-
-
-def trailers(git: Git, old: str, new: str) -> list[str]:
-    lines = git("log", "--reverse", "--format=%(trailers:only,unfold)", new, f"^{old}", "--").text.splitlines()
-    return [line for line in lines if line.startswith("Cohorte-")]
-
-
-def landed_features(git: Git, ref: str) -> set[str]:
-    """The whole history counts, not only first parents: a person may have merged a feature's branch, or pulled."""
-    format_ = f"--format=%(trailers:key={FEATURE_TRAILER},valueonly,unfold)"
-    lines = git("log", f"--grep=^{FEATURE_TRAILER}: ", format_, ref, "--").text.splitlines()
-    return {line.split()[0] for line in lines if line.strip()}
 
 
 def with_markers(git: Git, commit: str, paths: Collection[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,7 @@ from .secrets import Redactor
 
 # Preparing and saving worktrees is git's work; more of it at once than this only adds waiting.
 _GIT_THREADS = 16
+_SAVE_TRIES, _SAVE_PAUSE_SECONDS = 3, 0.5
 
 
 class LocalExecutor:
@@ -87,7 +89,7 @@ class LocalExecutor:
         # The claim comes first: a worktree is never prepared again under a job that has started.
         if liveness.is_claimed(folder):
             return
-        worktree = self._pool.prepare(job.id.attempt, job.commit)
+        worktree = self._pool.prepare(job.id.attempt, job.commit, for_gate=job.access is Access.GATE)
         os.makedirs(folder.path, exist_ok=True)
         variables = {f"COHORTE_{name}": value for name, value in job.labels.items()}
         if isinstance(job.program, Briefing):
@@ -119,16 +121,25 @@ class LocalExecutor:
         ending = Ending(record["ending"]) if record else Ending.LOST
         output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
         worktree, snapshot = self._pool.at(request["cwd"]), None
-        try:
-            if request["access"] == Access.CHECK:
-                worktree.reset_to(request["commit"])
-            else:
-                snapshot = worktree.snapshot(request["commit"], f"Work of job {job}\n", Path(folder.path, "nested"))
-        except (GitError, OSError) as error:
-            self._pool.retire(job.attempt)
-            if request["access"] != Access.CHECK:
-                ending = Ending.UNSAVED if worktree.path.is_dir() and worktree.admin.is_dir() else Ending.LOST
-                output += f"\nThe files stay in {worktree.path}: {' '.join(str(error).split())}"
+        is_check = request["access"] in (Access.CHECK, Access.GATE)
+        for tries_left in reversed(range(_SAVE_TRIES)):
+            try:
+                if is_check:
+                    worktree.reset_to(request["commit"])
+                else:
+                    snapshot = worktree.snapshot(request["commit"], f"Work of job {job}\n", Path(folder.path, "attic"))
+                break
+            except (GitError, OSError) as error:
+                self._pool.check_git()
+                if tries_left and worktree.exists:
+                    time.sleep(_SAVE_PAUSE_SECONDS)
+                    continue
+                self._pool.retire(job.attempt)
+                if not is_check:
+                    ending = Ending.UNSAVED if worktree.exists else Ending.LOST
+                    where = f"The files stay in {worktree.path}." if worktree.exists else "The worktree was deleted."
+                    output += f"\n{error}\n{where}"
+                break
         result = folder.read_result(limits.REPORT_BYTES)
         return Outcome(
             ending,

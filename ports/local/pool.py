@@ -12,6 +12,8 @@ from ..git.checkouts import WORKTREE_LIST_LOCK
 from ..git.process import Git, GitError
 from .worktree import Worktree
 
+_GATE = "-gate"
+
 log = logging.getLogger(__name__)
 
 
@@ -42,20 +44,21 @@ class Pool:
     def at(self, path: str) -> Worktree:
         return Worktree(self._git, Path(path), self._admins / Path(path).name)
 
-    def prepare(self, holder: Hashable, commit: str) -> Worktree:
+    def prepare(self, holder: Hashable, commit: str, for_gate: bool) -> Worktree:
         """The holder's own worktree, or the one that was used last, or a new one, at this commit."""
-        while worktree := self._take(holder):
+        while worktree := self._take(holder, for_gate):
             secured = False
             try:
                 condition, secured = worktree.secure(), True
                 worktree.reset_to(commit, condition)
                 return worktree
             except (GitError, OSError) as error:
+                self.check_git()
                 log.warning("The worktree %s is left as it is and will not be reused: %s", worktree.path, error)
                 self.retire(holder)
             if secured:  # the fault may be the commit's, and would then spoil every worktree in turn
                 break
-        worktree = self._create(commit)
+        worktree = self._create(commit, for_gate)
         try:
             worktree.reset_to(commit)
         except GitError:
@@ -73,14 +76,20 @@ class Pool:
         with self._lock:
             self._held.pop(holder, None)
 
-    def _take(self, holder: Hashable) -> Worktree | None:
+    def check_git(self) -> None:
+        """Raises if git fails everywhere just now, so that no worktree or agent takes the blame."""
+        self._git("rev-parse", "--git-dir")
+
+    def _take(self, holder: Hashable, for_gate: bool) -> Worktree | None:
         with self._lock:
-            if holder not in self._held and self._free:
-                self._held[holder] = self._free.pop()
+            suitable = (each for each in reversed(self._free) if each.path.name.endswith(_GATE) == for_gate)
+            if holder not in self._held and (worktree := next(suitable, None)):
+                self._free.remove(worktree)
+                self._held[holder] = worktree
             return self._held.get(holder)
 
-    def _create(self, commit: str) -> Worktree:
-        path = self._folder / f"{self._prefix}{os.urandom(4).hex()}"
+    def _create(self, commit: str, for_gate: bool) -> Worktree:
+        path = self._folder / f"{self._prefix}{os.urandom(4).hex()}{_GATE if for_gate else ''}"
         # Git's own bookkeeping races when worktrees are added at once; the checkouts can run side by side.
         with WORKTREE_LIST_LOCK:
             add = ("-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", "--detach", "--no-checkout")

@@ -144,7 +144,7 @@ class Runner:
         except OSError:
             return False
         seen_before, self._report_seen = self._report_seen == written, written
-        if not seen_before or not _is_final(self._folder.read_result(1 << 20)):
+        if not seen_before or not _is_final(self._folder.read_result(1 << 20), self._request["access"]):
             return False
         self._notice_file_changes()
         return time.monotonic() - self._active_at >= REPORT_GRACE_SECONDS
@@ -221,10 +221,10 @@ def _wake_on_new_files(folder: str) -> bool:
     return True
 
 
-def _is_final(result: bytes | None) -> bool:
-    """A report that only asks for paths may come long before the work is done."""
+def _is_final(result: bytes | None, access: str) -> bool:
+    """A worker's note, or its request for paths, may come long before its work is done."""
     try:
         report: Any = json.loads(result or b"")
-        return "status" in report or "also_touches" not in report
+        return access == "read" or "status" in report
     except (ValueError, TypeError, RecursionError):
         return False

@@ -1,4 +1,4 @@
-"""One pooled worktree. Nothing in it is overwritten before it is in a commit."""
+"""One pooled worktree. Nothing in it is overwritten before it is saved."""
 
 import contextlib
 import os
@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...domain.refs import OUR_REFS
+from ...domain.work import Snapshot
 from ..git import objects
 from ..git.process import Git, GitError
+from . import staging, submodules
 
 # What an agent's unfinished git commands leave in the worktree's own part of git's folder.
 _LEFTOVERS = ("rebase-merge", "rebase-apply", "sequencer", "MERGE_", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_")
 _NO_SYNC = ("-c", "core.fsync=none")
-_NESTED_ROUNDS = 5
+_SETTINGS = ("core.sparseCheckout=false", "core.ignoreStat=false", "core.logAllRefUpdates=false")
 
 
 class Condition(NamedTuple):
@@ -29,8 +31,12 @@ class Worktree:
         self.path, self.admin = path, admin
         # Named outright, so that no damage inside the worktree can turn a call to another repository.
         place = ("-C", str(path), f"--git-dir={admin}", f"--work-tree={path}")
-        self._git = git.at(*place, "-c", "core.sparseCheckout=false", "-c", "core.logAllRefUpdates=false")
-        self._seal = path.with_suffix(".head")  # the commit that cohorte last left it at
+        self._git = git.at(*place, *(word for setting in _SETTINGS for word in ("-c", setting)))
+        self._seal = path.with_suffix(".seal")  # the commit and the index, as cohorte last left them
+
+    @property
+    def exists(self) -> bool:
+        return self.path.is_dir() and self.admin.is_dir()
 
     @property
     def was_checked_out(self) -> bool:
@@ -39,12 +45,16 @@ class Worktree:
     def secure(self) -> Condition:
         """Saves to a ref whatever cohorte did not leave here."""
         self._repair()
-        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
+        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none")
         lines = self._git("status", *options, "--untracked-files=normal", "--ignored=matching").fields
         head, kinds = lines[0].removeprefix("# branch.oid "), {line[0] for line in lines}
-        if kinds <= {"#", "!"} and head == self._sealed():
-            return Condition(head, has_loose_files="!" in kinds)
-        self._salvage(None if head == "(initial)" else head)
+        is_ours = [head] == self._sealed()[:1]
+        if kinds <= {"#", "!"} and is_ours:
+            return UNKNOWN if (self.path / ".gitmodules").exists() else Condition(head, has_loose_files="!" in kinds)
+        parent = None if head == "(initial)" else head
+        found = self._commit_all(parent, "Work found in a pooled worktree\n", self.path.with_suffix(".attic"))
+        if found.changes or not is_ours:
+            objects.set_ref(self._git, f"{OUR_REFS}/salvaged/{found.commit[:12]}", found.commit, None)
         return UNKNOWN
 
     def reset_to(self, commit: str, condition: Condition = UNKNOWN) -> None:
@@ -54,43 +64,26 @@ class Worktree:
         self._git(*_NO_SYNC, "checkout", "--quiet", "--force", "--detach", commit)
         if condition.has_loose_files:  # even ignored ones, since this commit may not ignore them
             self._git("clean", "-ffdq")
-        _overwrite(self._seal, commit)
+        submodules.pin(self._git, self.path, self.admin, self.admin.parent.parent)
+        self._put_seal(commit)
 
-    def snapshot(self, parent: str, message: str, attic: Path) -> str:
-        """A commit of all that is here, ignored files only if staged. HEAD then keeps it from being pruned."""
+    def snapshot(self, parent: str, message: str, attic: Path) -> Snapshot:
+        """All that is here, ignored files only if staged. HEAD then keeps the commit from being pruned."""
         self._repair()
-        self._stage_everything(attic)
-        commit = objects.commit(self._git, self._git("write-tree").text, [parent], message)
-        if len((self.admin / "HEAD").read_bytes().partition(b" ")[0]) == len(commit) + 1:
-            _overwrite(self.admin / "HEAD", commit)  # detached, and a plain file: this saves a process
+        snapshot = self._commit_all(parent, message, attic)
+        if len((self.admin / "HEAD").read_bytes().partition(b" ")[0]) == len(snapshot.commit) + 1:
+            _overwrite(self.admin / "HEAD", snapshot.commit)  # detached, and a plain file: this saves a process
         else:
-            self._git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", commit)
-        _overwrite(self._seal, commit)
-        return commit
+            self._git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", snapshot.commit)
+        self._put_seal(snapshot.commit)
+        return snapshot
 
-    def _salvage(self, head: str | None) -> None:
-        self._stage_everything(self.path.with_suffix(".nested"))
-        message = "Work found in a pooled worktree\n"
-        commit = objects.commit(self._git, self._git("write-tree").text, [head] if head else [], message)
-        objects.set_ref(self._git, f"{OUR_REFS}/salvaged/{commit[:12]}", commit, None)
-
-    def _stage_everything(self, attic: Path) -> None:
-        """Git takes no files from a repository made inside this one, so that one's own folder moves to the attic."""
-        for _ in range(_NESTED_ROUNDS):
-            result = self._git("add", "--all", "--ignore-errors", allow=None)
-            if not result.code and "embedded git repository" not in result.error:
-                return
-            untracked = self._git("ls-files", "-z", "--others", "--exclude-standard").fields
-            staged = self._git("ls-files", "-z", "--stage").fields
-            links = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
-            nested = [path for path in (*untracked, *links) if (self.path / path / ".git").is_dir()]
-            if not nested:
-                break
-            for path in nested:
-                self._git("update-index", "--force-remove", "--", path.rstrip("/"))
-                (attic / path).mkdir(parents=True, exist_ok=True)
-                shutil.move(self.path / path / ".git", attic / path / f"git-{os.urandom(4).hex()}")
-        self._git("add", "--all")
+    def _commit_all(self, parent: str | None, message: str, attic: Path) -> Snapshot:
+        stranded = submodules.set_aside_changes(self._git, self.path, attic)
+        staging.stage_everything(self._git, self.path, attic)
+        changes = staging.staged_changes(self._git, self.path, parent) if parent else []
+        commit = objects.commit(self._git, self._git("write-tree").text, [parent] if parent else [], message)
+        return Snapshot(commit, tuple(changes), tuple(stranded))
 
     def _repair(self) -> None:
         """None of the last job's processes is alive, so every lock here is stale."""
@@ -102,16 +95,29 @@ class Worktree:
             if link.exists():
                 raise GitError(f"{link} was replaced by another repository")
             link.write_bytes(b"gitdir: %s\n" % os.fsencode(self.admin))
+        if self.was_checked_out and self._sealed()[1:] != [self._index_stamp()]:
+            (self.admin / "info/sparse-checkout").unlink(missing_ok=True)
+            staging.unhide_files(self._git, self.path)
 
-    def _sealed(self) -> str | None:
+    def _sealed(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):
-            return self._seal.read_text(errors="replace")
+            return self._seal.read_text(errors="replace").split()
+        return []
+
+    def _put_seal(self, commit: str) -> None:
+        _overwrite(self._seal, f"{commit} {self._index_stamp():64}")
+
+    def _index_stamp(self) -> str:
+        with contextlib.suppress(FileNotFoundError):
+            stat = (self.admin / "index").stat()
+            return f"{stat.st_ino}:{stat.st_size}:{stat.st_ctime_ns}"
+        return "none"
 
 
-def _overwrite(path: Path, commit: str) -> None:
+def _overwrite(path: Path, text: str) -> None:
     """In place, since ext4 flushes a file that is replaced. A write that a power cut loses costs only a salvage."""
     fd = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
     try:
-        os.write(fd, commit.encode())
+        os.write(fd, text.encode())
     finally:
         os.close(fd)

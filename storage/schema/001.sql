@@ -50,6 +50,7 @@ CREATE TABLE features (
     problem TEXT,     -- JSON: what the fixer is to mend
     ticket  INTEGER,  -- its place in line for reviews, fixes and the merge queue
     landed  TEXT,     -- the commit that the destination moved to
+    landed_on TEXT,   -- and that destination
     UNIQUE (run, id),
     CHECK (state NOT IN ('waiting', 'blocked') OR reason IS NOT NULL)
 ) STRICT;
