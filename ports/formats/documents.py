@@ -108,6 +108,8 @@ def read_toml(path: Path, label: str) -> dict[str, Any]:
 
 
 def _toml_advice(line: str) -> str:
+    if line.lstrip().startswith("```"):
+        return "That line is a Markdown code fence: remove it, and the closing one."
     if re.search("[\u2018\u2019\u201c\u201d]", line):
         return "That line has curly quotes: type straight ones."
     if re.search("[\xa0\u200b\u3000]", line):
