@@ -57,7 +57,10 @@ class FeatureManager:
     async def run(self) -> None:
         if self._world.feature(self._run, self._name).head is None:
             await self._found_branch()
-        for attempt in self._world.read(lambda tx: attempts.open_in(tx, self._run, self._name)):
+        unended = self._world.read(lambda tx: attempts.open_in(tx, self._run, self._name))
+        # A merge that moved the branch and was not recorded comes first: until then the stored head is stale.
+        merged = [each for each in unended if await self._journal.moved_to(f"merge {each.id}")]
+        for attempt in (*merged, *unended):
             await self._attend(attempt.id)
         await self._conclude_tasks()
         await self._world.tell_fleet(self._run, FeatureChanged(self._name))

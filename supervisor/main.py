@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import gc
 import json
 import logging
 import os
@@ -53,10 +54,13 @@ def main(root: str, common_dir: str, data_dir: str) -> int:
             os.pwrite(lock, identity.ljust(os.fstat(lock).st_size), 0)
             tell_starter(SERVING)
 
+        gc.disable()  # imports make no garbage worth looking for, then or later
         import trio
 
         from .service import serve
 
+        gc.freeze()
+        gc.enable()
         trio.run(serve, project, announce)
     except Exception as error:
         logging.exception("the supervisor failed")

@@ -12,7 +12,7 @@ from cohorte.actors import supervision
 from cohorte.domain.commands import Decide, Down, Pause, Resume, Revise
 from cohorte.domain.plan import TaskKind
 from cohorte.domain.states import Stopping
-from cohorte.storage import events, rows, runs
+from cohorte.storage import attempts, events, rows, runs
 
 from .support.engine import feature, plan, task
 
@@ -239,3 +239,22 @@ async def test_the_events_replay_to_the_stored_state(site, engine):
     stored = {(row.id, None): row.state for row in engine.database.read(lambda tx: rows.features(tx, run))}
     stored |= {(row.feature, row.id): row.state for row in engine.database.read(lambda tx: rows.tasks(tx, run))}
     assert replayed == stored
+
+
+async def test_a_merge_that_happened_is_recorded_before_an_older_attempt_merges(site, engine):
+    site.script("worker.f.a", "wait_at go; work")
+    run, crashed = engine.submit(plan(site, feature("f", task("a"), task("b")))), []
+
+    async def fails(name, moment, arguments):
+        """Just after b's merge has moved the branch, and once a is ready too."""
+        if (name, moment) == ("set_ref", "after") and arguments[2] and not crashed:
+            crashed.append(True)
+            site.open()
+            await engine.until(lambda tx: attempts.get(tx, 1).state == "ready")
+            return True
+        return False
+
+    async with engine.running(lambda port: Faulty(port, fails)):
+        assert await engine.finished(run) == "done"
+    assert [event["task"] for event in engine.events("task.merged")] == ["b", "a"]
+    assert len(engine.events("actor.crashed")) == 1
