@@ -68,8 +68,10 @@ class Duty:
 
     async def has_starting_point(self) -> bool:
         """One that was chosen but never checked out is under no ref, so git may have pruned it since."""
-        seed = self.attempt().seed
-        return seed is not None and await self.world.repository.resolve(seed) is not None
+        attempt = self.attempt()
+        if attempt.seed is None:
+            return False
+        return await self.journal.was_launched(attempt.job) or bool(await self.world.repository.resolve(attempt.seed))
 
     async def fail(self, failure: Failure, candidate: str | None = None, notes: Notes | None = None) -> None:
         attempt = self.attempt()

@@ -53,7 +53,9 @@ class Worktree:
             return UNKNOWN if (self.path / ".gitmodules").exists() else Condition(head, has_loose_files="!" in kinds)
         parent = None if head == "(initial)" else head
         found = self._commit_all(parent, "Work found in a pooled worktree\n", self.path.with_suffix(".attic"))
-        if found.changes or not is_ours:
+        # A kill between a checkout and its seal leaves a HEAD that is not sealed, and is safe all the same.
+        is_safe = is_ours or (parent and self._git("for-each-ref", "--count=1", "--contains", parent).out)
+        if found.changes or not is_safe:
             objects.set_ref(self._git, f"{OUR_REFS}/salvaged/{found.commit[:12]}", found.commit, None)
         return UNKNOWN
 
