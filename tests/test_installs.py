@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 def test_an_install_runs_the_demo(site, tmp_path, source):
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
     pip = [tmp_path / "venv/bin/python", "-m", "pip", "--quiet"]
-    requirement = f"cohorte[all] @ git+{ROOT.as_uri()}"
+    requirement = f"git+{ROOT.as_uri()}"
     if source == "wheel":
         subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
         subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, tmp_path / "clone"], check=True)
