@@ -19,7 +19,7 @@ from cohorte.workflows.operations import OPERATIONS
 def test_every_operation_has_help_a_view_and_a_reference(site, name):
     request, _ = OPERATIONS[name].load()
     flags = ["--" + each.name.replace("_", "-") for each in fields(request) if not each.metadata.get("positional")]
-    reference = (Path(__file__).parents[1] / "docs/commands.md").read_text(encoding="utf-8")
+    reference = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[1].glob("docs/*.md"))
     shown = site.cohorte(*name.split(), "--help")
     assert all(flag in shown and flag in reference for flag in flags)
     assert f"cohorte {name}" in reference

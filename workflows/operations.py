@@ -17,9 +17,13 @@ class Context:
     """Where an operation runs, and where it sends what it has to say before its result."""
 
     def __init__(
-        self, cwd: str | None = None, data_dir: str | None = None, emit: Callable[[object], None] = lambda _: None
+        self,
+        cwd: str | None = None,
+        data_dir: str | None = None,
+        emit: Callable[[object], None] = lambda _: None,
+        confirm: Callable[[str], bool] | None = None,  # None: there is no one to ask
     ) -> None:
-        self._cwd, self.data_dir, self.emit = cwd, data_dir, emit
+        self._cwd, self.data_dir, self.emit, self.confirm = cwd, data_dir, emit, confirm
 
     @property
     def cwd(self) -> str:
@@ -52,6 +56,13 @@ OPERATIONS = {
     "fleet resume": Operation("control", "resume", "Go on, and try again whatever was waiting."),
     "fleet down": Operation("control", "down", "Stop the run and keep its work."),
     "events": Operation("events", "events", "Print the event log.", streams=True),
+    "init": Operation("init", "init", "Discover a project, and write its cohorte.toml."),
+    "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
+    "config get": Operation("configuration", "get", "Print one setting."),
+    "config set": Operation("configuration", "set_value", "Change one setting, keeping comments."),
+    "config check": Operation("configuration", "check", "Check the config and the specs."),
+    "config migrate": Operation("configuration", "migrate", "Bring the config to today's format, after a backup."),
+    "schemas": Operation("schemas", "schemas", "Write JSON Schemas of the config and specs, for editors."),
     "demo": Operation("demo.show", "demo", "Watch a small fleet survive kill -9. Needs no key or network."),
 }
 

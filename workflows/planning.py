@@ -98,7 +98,7 @@ def _settings(git: Git, root: Path, config: Config, agents: int | None) -> Setti
     fleet = config.fleet
     worker = preflight.located(config.agent(fleet.worker, "worker"), str(root))
     reviewer = fleet.reviewer or fleet.worker
-    checks = {name: tuple(command) for name, command in (config.checks or {}).items()}
+    checks = {name: tuple(check.argv) for name, check in (config.checks or {}).items()}
     return Settings(
         base=preflight.base_branch(git, fleet.base),
         worker=worker,

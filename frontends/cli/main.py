@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ...domain.errors import CohorteError, Exit, UsageError
 from ...domain.text import printable
@@ -51,16 +51,26 @@ def _run(words: list[str]) -> int:
         return Exit.OK
     emit = _Emitter(call.as_json, OPERATIONS[call.name].streams)
     try:
-        result = call.function(Context(data_dir=call.data_dir, emit=emit), call.request)
+        result = call.function(
+            Context(data_dir=call.data_dir, emit=emit, confirm=None if call.as_json else _asker()), call.request
+        )
     finally:
         emit.close()
     if result is not None and call.as_json:
         print(json.dumps({"ok": True, "data": result}, default=vars))
     elif result is not None:
-        from .views import VIEWS
+        from .views import present
 
-        print("\n".join(printable(line).rstrip() for line in VIEWS[call.name](result)))
+        print("\n".join(printable(line).rstrip() for line in present(call.name, result)))
     return getattr(result, "exit_code", Exit.OK)
+
+
+def _asker() -> Callable[[str], bool] | None:
+    def confirm(question: str) -> bool:
+        print(f"{printable(question)} [y/N] ", end="", flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    return confirm if sys.stdin and sys.stdin.isatty() else None
 
 
 class _Emitter:

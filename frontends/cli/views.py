@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from ...domain.refs import short_ref
 from ...domain.text import counted, listing, one_line
@@ -145,14 +146,27 @@ def demo(result: Demo) -> Lines:
     yield "Next: in your own repository, write cohorte.toml and specs/NAME.toml, and run `cohorte fleet up`."
 
 
-VIEWS: dict[str, Callable[[Any], Lines]] = {
-    "fleet up": launched,
-    "fleet status": status,
-    "fleet wait": status,
-    "fleet tree": tree,
-    "fleet runs": runs,
-    "fleet pause": status,
-    "fleet resume": status,
-    "fleet down": status,
-    "demo": demo,
+# Operation: the module of this package and the function in it that present its result.
+VIEWS = {
+    "fleet up": "views.launched",
+    "fleet status": "views.status",
+    "fleet wait": "views.status",
+    "fleet tree": "views.tree",
+    "fleet runs": "views.runs",
+    "fleet pause": "views.status",
+    "fleet resume": "views.status",
+    "fleet down": "views.status",
+    "init": "init_view.init",
+    "config show": "config_views.show",
+    "config get": "config_views.get",
+    "config set": "config_views.set_value",
+    "config check": "config_views.check",
+    "config migrate": "config_views.migrate",
+    "schemas": "config_views.schemas",
+    "demo": "views.demo",
 }
+
+
+def present(operation: str, result: object) -> Lines:
+    module, _, function = VIEWS[operation].partition(".")
+    return getattr(import_module(f".{module}", __package__), function)(result)

@@ -4,22 +4,24 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from ...domain import limits
 from ...domain.errors import Refusal, Unsupported
 from ...domain.plan import Agent, Driver
+from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
-from .documents import Command, Table, bad_file, read_toml, validate
+from .documents import Command, Paths, Table, bad_file, read_toml, validate
 
 SHARED, LOCAL = "cohorte.toml", "cohorte.local.toml"
+VERSION = 1
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*(ms|s|m|h|d)")
 _CHECKS_EXAMPLE = 'a [checks] table, such as `test = ["python", "-m", "pytest"]`. An empty one means no gate.'
 
 
-def _seconds(value: object) -> float:
+def seconds_in(value: object) -> float:
     text = value.lower().strip() if isinstance(value, str) else ""
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text))
     if _AMOUNT.sub("", text) or not seconds:
@@ -27,7 +29,7 @@ def _seconds(value: object) -> float:
     return float(seconds)
 
 
-_Duration = Annotated[float, BeforeValidator(_seconds)]
+_Duration = Annotated[float, BeforeValidator(seconds_in)]
 
 
 class _Fleet(Table):
@@ -42,6 +44,56 @@ class _Fleet(Table):
     fix_cycles: int = Field(2, ge=0, le=limits.REPEATS)
     stall: _Duration = 600
     wall: _Duration = 7200
+    approve: list[Literal["land", "retry", "scope", "coverage"]] = Field(default_factory=list[Any])
+    expire: _Duration | None = None
+    tampering: Literal["approve", "review"] = "approve"
+    sign: bool | None = None
+
+
+class _Step(Table):
+    argv: Command
+    cwd: str = "."
+    timeout: _Duration | None = None
+    env: dict[str, str] = Field(default_factory=dict[str, str])
+    paths: Paths = Field(default_factory=list[str])
+
+    @field_validator("cwd")
+    @classmethod
+    def _inside(cls, cwd: str) -> str:
+        folder = normalise(cwd).rstrip("/")
+        return "." if folder == ANYTHING else folder
+
+    @field_validator("env")
+    @classmethod
+    def _settable(cls, env: dict[str, str]) -> dict[str, str]:
+        if any(not re.fullmatch(r"[^=\0]+", name) or "\0" in value for name, value in env.items()):
+            raise ValueError("holds a name or a value that no environment can")
+        return env
+
+
+class _Check(_Step):
+    required: bool = True
+    flaky: int = Field(0, ge=0, le=limits.REPEATS)
+    sandbox: bool = False
+
+
+def _as_table(value: object) -> object:
+    """A bare command is short for a table with only `argv`."""
+    return cast(object, value) if isinstance(value, dict) else {"argv": value}
+
+
+class _Files(Table):
+    union: Paths = Field(default_factory=list[str])
+    rebuild: dict[str, Command] = Field(default_factory=dict[str, list[str]])
+    protect: Paths = Field(default_factory=list[str])
+
+    @field_validator("rebuild")
+    @classmethod
+    def _inside(cls, rebuild: dict[str, list[str]]) -> dict[str, list[str]]:
+        try:
+            return {normalise(path): command for path, command in rebuild.items()}
+        except ValueError as error:
+            raise ValueError(f"has a path that {error}") from None
 
 
 class _Agent(Table):
@@ -50,9 +102,11 @@ class _Agent(Table):
 
 
 class Config(Table):
+    version: int = Field(VERSION, ge=1)
     fleet: _Fleet = Field(default_factory=lambda: _Fleet.model_validate({}))
-    checks: dict[str, Command] | None = None
-    files: dict[str, Any] = Field(default_factory=dict[str, Any])
+    checks: dict[str, Annotated[_Check, BeforeValidator(_as_table)]] | None = None
+    setup: dict[str, Annotated[_Step, BeforeValidator(_as_table)]] = Field(default_factory=dict[str, _Step])
+    files: _Files = Field(default_factory=lambda: _Files.model_validate({}))
     agents: dict[str, _Agent] = Field(default_factory=dict[str, _Agent])
 
     def agent(self, name: str, key: str) -> Agent:
@@ -74,7 +128,6 @@ def read_config(root: Path) -> Config:
     merged: dict[str, Any] = {}
     for name in present:
         document = read_toml(root / name, name)
-        _refuse_sandboxed_checks(document, name)
         validate(Config, document, name)
         merged = _overlay(merged, document)
     label = " with ".join(present)
@@ -96,24 +149,14 @@ def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _refuse_sandboxed_checks(document: dict[str, Any], label: str) -> None:
-    checks: Any = document.get("checks")
-    for name, check in cast(dict[str, Any], checks).items() if isinstance(checks, dict) else ():
-        if isinstance(check, dict):
-            problem = f"{label}: a check as a table (with `sandbox` or other keys) is not supported yet."
-            raise Unsupported(problem, f'Write it as a command in [checks]: {one_line(name)} = ["program", "…"].')
-
-
 def _refuse_unsupported(config: Config, label: str) -> None:
     fleet = config.fleet
     for asked, what, instead in (
         (fleet.land == "pr", '`land = "pr"`', 'Use "base", or "branch" and open the pull request yourself.'),
-        (fleet.history != "merge", f'`history = "{fleet.history}"`', 'Use "merge".'),
-        (bool(config.files), "the [files] table", "Remove it, and name shared files in each task's `touches`."),
         (
-            any(agent.sandbox for agent in config.agents.values()),
+            any(each.sandbox for each in (*config.agents.values(), *(config.checks or {}).values())),
             "`sandbox = true`",
-            "Remove it, or put a sandbox of your own in the agent's `command`.",
+            "Remove it, or put a sandbox of your own in the command.",
         ),
     ):
         if asked:

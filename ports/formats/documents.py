@@ -6,12 +6,13 @@ import shlex
 import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, get_args
+from types import UnionType
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from pydantic_core import ErrorDetails
 
-from ...domain import limits
+from ...domain import limits, scope
 from ...domain.errors import Refusal
 from ...domain.text import nearest, one_line
 
@@ -64,6 +65,19 @@ def _runnable(words: list[str]) -> list[str]:
 
 
 Command = Annotated[list[str], BeforeValidator(_split_command), AfterValidator(_runnable)]
+
+
+def _normalised(entries: list[str]) -> list[str]:
+    found: list[str] = []
+    for entry in entries:
+        try:
+            found.append(scope.normalise(entry))
+        except ValueError as error:
+            raise ValueError(f"has `{one_line(entry, 120)}`, which {error}; give a path from its root") from None
+    return found
+
+
+Paths = Annotated[list[str], AfterValidator(_normalised)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -146,4 +160,6 @@ def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]
     kind: Any = model
     for part in location:
         kind = kind.model_fields[str(part)].annotation if hasattr(kind, "model_fields") else get_args(kind)[-1]
+        while get_origin(kind) in (Annotated, UnionType, Union):  # the first is the table; the rest is None or a rule
+            kind = get_args(kind)[0]
     return list(kind.model_fields)

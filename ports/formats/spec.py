@@ -9,28 +9,21 @@ from pydantic import AfterValidator, Field
 
 from ...domain import scope
 from ...domain.plan import Feature, Task
-from ...domain.text import one_line
 from ...domain.validation import check_feature
-from .documents import Command, Table, Title, read_toml, validate
+from .documents import Command, Paths, Table, Title, read_toml, validate
 
 
-def _normalised(entries: list[str]) -> list[str]:
+def _not_empty(entries: list[str]) -> list[str]:
     if not entries:
         raise ValueError("is empty, so the task could change nothing; leave it out to allow anything")
-    found: list[str] = []
-    for entry in entries:
-        try:
-            found.append(scope.normalise(entry))
-        except ValueError as error:
-            raise ValueError(f"has `{one_line(entry, 120)}`, which {error}; give a path from its root") from None
-    return found
+    return entries
 
 
 class _Task(Table):
     title: Title
     do: str = ""
     requires: list[str] = Field(default_factory=list[str])
-    touches: Annotated[list[str], AfterValidator(_normalised)] | None = None
+    touches: Annotated[Paths, AfterValidator(_not_empty)] | None = None
     verify: Command | None = None
     criteria: list[str] = Field(default_factory=list[str])
 

@@ -1,6 +1,12 @@
 -- One file for all of a user's projects. A project is the hash of git's common directory.
 -- Times are seconds since the epoch. States and their transitions are in domain/states.py.
 
+CREATE TABLE projects (
+    id            TEXT PRIMARY KEY,
+    root          BLOB NOT NULL,
+    registered_at REAL NOT NULL
+) STRICT;
+
 -- Content-addressed and immutable: plans, verdicts, answers.
 CREATE TABLE artifacts (
     hash    TEXT PRIMARY KEY,  -- SHA-256 of the content
