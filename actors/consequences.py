@@ -1,14 +1,16 @@
 """What follows when work ends, well or badly. Each function is part of one transaction."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ..domain import limits, states
 from ..domain.plan import PlanIndex, TaskKey
 from ..domain.refs import feature_branch, kept_ref
-from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Role, TaskState
+from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Gate, Role, TaskState
 from ..domain.text import counted
 from ..domain.work import Failure, Notes, Problem
-from ..storage import attempts, rows, runs
+from ..storage import approvals, attempts, rows, runs
+from ..storage.approvals import Approval, Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 
@@ -18,7 +20,15 @@ def kept_ref_of(attempt: Attempt) -> str:
 
 
 def run_again(feature: str) -> str:
-    return f"Mend the cause, and after this run, run `cohorte fleet up {feature}`."
+    return f"Mend the cause, then run `cohorte fleet retry {feature}`."
+
+
+def asking(requests: Sequence[Approval]) -> str:
+    """Why work waits, without the summary: that may hold an agent's words."""
+    asks = (
+        f"Request {each.id} ({each.gate}) needs you: `cohorte fleet approve {each.id}` or `deny`." for each in requests
+    )
+    return f"{' '.join(asks)} `cohorte fleet approvals` says why."
 
 
 def attempt_failed(
@@ -36,21 +46,30 @@ def attempt_failed(
     for earlier in history:  # a review that came to a verdict starts the count afresh
         failures = 1 if earlier.state is AttemptState.SUCCEEDED else failures + (earlier.state is AttemptState.FAILED)
     if attempt.role is Role.FIXER:
-        exhausted = fixes_used(tx, run, feature) >= plan.settings.fix_cycles
+        exhausted = fixes_used(tx, plan, run, feature) >= plan.settings.fix_cycles
     else:
         exhausted = failures > plan.settings.retries
     if not exhausted and not failure.final:
         if attempt.task:
-            runs.move_task(tx, run, attempt.key, states.REQUEUE_TASK)
+            _retry(tx, plan, attempt, failure)
         return
     kept = f" Its work is kept at {kept_ref_of(attempt)}." if candidate else ""
     subject = attempt.key if attempt.task else feature
     after = f"After {counted(attempt.number, 'attempt')}: " if attempt.number > 1 else ""
-    reason = f"{after}{failure.summary}.{kept} See `cohorte fleet logs {subject}`. {run_again(feature)}"
+    reason = f"{after}{failure.summary}.{kept} See `cohorte fleet why {subject}`. {run_again(feature)}"
     if attempt.task:
         block_task(tx, plan, run, attempt.key, reason, failure.quote)
     else:
         block_feature(tx, plan, run, feature, reason, failure.quote)
+
+
+def _retry(tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure) -> None:
+    summary = f"Attempt {attempt.number} failed, and it would be tried again: {failure.summary}"
+    question = Question(attempt.run, *attempt.key, Gate.RETRY, str(attempt.id), summary)
+    if Gate.RETRY in plan.settings.approve and (request := approvals.ask(tx, question, plan.settings.expire)):
+        runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK, asking([request]))
+    else:
+        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
 
 
 def attempt_excused(tx: Tx, attempt: Attempt, failure: Failure, candidate: str | None, notes: Notes) -> None:
@@ -67,18 +86,20 @@ def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: s
     runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, commit=commit, artifact=artifact)
 
 
-def fixes_used(tx: Tx, run: str, feature: str) -> int:
+def fixes_used(tx: Tx, plan: PlanIndex, run: str, feature: str) -> int:
+    """The fix that a feature was started for is not a repair of it."""
     charged = (AttemptState.SUCCEEDED, AttemptState.FAILED)
-    return sum(each.state in charged for each in attempts.history(tx, run, feature, Role.FIXER))
+    made = sum(each.state in charged for each in attempts.history(tx, run, feature, Role.FIXER))
+    return max(0, made - bool(plan.features[feature].problem))
 
 
 def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem, quote: str = "") -> None:
     runs.set_problem(tx, run, feature, problem)
-    if (used := fixes_used(tx, run, feature)) < plan.settings.fix_cycles:
+    if (used := fixes_used(tx, plan, run, feature)) < plan.settings.fix_cycles:
         runs.move_feature(tx, run, feature, states.FIX_FEATURE, problem.summary + ".")
     else:
         spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
-        kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet logs {feature}`."
+        kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet why {feature}`."
         block_feature(tx, plan, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
 
 
@@ -97,6 +118,11 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
         block_feature(tx, plan, run, feature, reason)
     elif plan.features[feature].destination is None:
         runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)
+    elif problem := plan.features[feature].problem:
+        runs.set_problem(tx, run, feature, problem)
+        runs.move_feature(tx, run, feature, states.FIX_FEATURE, f"{problem.summary}.")
+    elif plan.features[feature].reverts:  # git made it, so there is no agent's work to review
+        runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)
     else:
         submit(tx, plan, run, feature)
 
@@ -107,25 +133,44 @@ def tasks_are_over(tx: Tx, run: str, feature: str) -> bool:
 
 
 def block_task(tx: Tx, plan: PlanIndex, run: str, key: TaskKey, reason: str, quote: str = "") -> None:
+    for attempt in attempts.open_in(tx, run, key.feature):
+        if attempt.task == key.task:  # parked
+            attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason="Its task was blocked")
     runs.move_task(tx, run, key, states.BLOCK_TASK, reason, quote)
+    block_what_needs(tx, plan, run, key)
+
+
+def block_what_needs(tx: Tx, plan: PlanIndex, run: str, key: TaskKey) -> None:
     pending = list(plan.task_dependants[key])
     for dependant in pending:
-        if rows.task(tx, run, *dependant).state in OPEN_TASK:
+        if rows.task(tx, run, *dependant).state is TaskState.PENDING:
             runs.move_task(tx, run, dependant, states.BLOCK_TASK, f"It needs {key}, which is blocked. Mend that first.")
             pending += plan.task_dependants[dependant]
 
 
 def block_feature(tx: Tx, plan: PlanIndex, run: str, feature: str, reason: str, quote: str = "") -> None:
     """Its jobs must have ended."""
-    pending = [(feature, reason, quote)]
-    for name, why, said in pending:
-        if rows.feature(tx, run, name).state in OPEN_FEATURE:
-            _close_attempts(tx, run, name, "Its feature was blocked")
-            for task in rows.tasks_in(tx, run, name, OPEN_TASK):
-                runs.move_task(tx, run, TaskKey(name, task.id), states.BLOCK_TASK, why)
-            runs.move_feature(tx, run, name, states.BLOCK_FEATURE, why, said)
-            needs = f"It needs the feature {feature}, which is blocked. Mend that first."
-            pending += [(dependant, needs, "") for dependant in plan.feature_dependants.get(name, ())]
+    if _block_alone(tx, run, feature, reason, quote):
+        block_dependants(tx, plan, run, feature, "is blocked")
+
+
+def block_dependants(tx: Tx, plan: PlanIndex, run: str, feature: str, fate: str) -> None:
+    reason = f"It needs the feature {feature}, which {fate}. `cohorte fleet retry {feature}` runs both again."
+    pending = list(plan.feature_dependants.get(feature, ()))
+    for name in pending:
+        # One that has started stands on an earlier landing, which a failed follow-up does not take away.
+        if rows.feature(tx, run, name).state is FeatureState.PENDING and _block_alone(tx, run, name, reason):
+            pending += plan.feature_dependants[name]
+
+
+def _block_alone(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -> bool:
+    if rows.feature(tx, run, feature).state not in OPEN_FEATURE:
+        return False
+    _close_attempts(tx, run, feature, "Its feature was blocked")
+    for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
+        runs.move_task(tx, run, TaskKey(feature, task.id), states.BLOCK_TASK, reason)
+    runs.move_feature(tx, run, feature, states.BLOCK_FEATURE, reason, quote)
+    return True
 
 
 def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
@@ -137,5 +182,6 @@ def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
 
 
 def _close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:
+    approvals.supersede(tx, run, feature)
     for attempt in attempts.open_in(tx, run, feature):
         attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=reason)

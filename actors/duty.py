@@ -6,19 +6,20 @@ from typing import Self, assert_never
 
 import trio
 
-from ..domain.jobs import Access, Briefing, Ending, Job, Outcome, Progress
-from ..domain.plan import Argv
+from ..domain.jobs import Access, Briefing, Ending, Job, Outcome, Progress, Setup
+from ..domain.plan import Argv, Step
 from ..domain.states import Role, Stopping
 from ..domain.work import Failure, Notes
 from ..storage import attempts
 from ..storage.attempts import Attempt
+from ..storage.database import Tx
 from . import consequences
 from .journal import Journal
 from .mailbox import Mailbox
 from .messages import AttemptMessage, Stop
 from .world import Fenced, World
 
-Program = Callable[[], Awaitable[Briefing | Argv]]
+Program = Callable[[], Awaitable[Briefing]]
 
 log = logging.getLogger(__name__)
 
@@ -45,10 +46,17 @@ class Duty:
 
     @property
     def stopping(self) -> bool:
-        return self.world.run(self.run).stopping in (Stopping.NOW, Stopping.ABANDON)
+        attempt = self.attempt()
+        recalled = attempt.role is Role.GATE and self.world.feature(self.run, attempt.feature).recalled
+        return bool(recalled) or self.world.run(self.run).stopping in (Stopping.NOW, Stopping.ABANDON)
 
     async def perform(
-        self, commit: str, access: Access, program: Program | Argv, labels: Mapping[str, str] | None = None
+        self,
+        commit: str,
+        access: Access,
+        program: Program | Step,
+        setup: Setup = Setup.REQUIRED,
+        labels: Mapping[str, str] | None = None,
     ) -> Outcome:
         """Runs the attempt's current step, or joins it if it has been launched."""
         attempt = self.attempt()
@@ -58,9 +66,21 @@ class Duty:
             identity = {"RUN": attempt.run, "FEATURE": attempt.feature, "ROLE": attempt.role.value}
             identity |= {"ATTEMPT": str(attempt.number), **({"TASK": attempt.task} if attempt.task else {})}
             runs = await program() if callable(program) else program
-            job = Job(attempt.job, commit, access, runs, self.plan.settings.wall, identity | dict(labels or {}))
+            settings, at_gate = self.plan.settings, attempt.role is Role.GATE
+            identity |= labels or {}
+            job = Job(attempt.job, commit, access, runs, settings.wall, identity, settings.workshop, setup, at_gate)
             await self.journal.launch(job)
         return await self._join(attempt, stop=self.stopping)
+
+    async def advance(self, base: str, seed: str, candidate: str | None, notes: Notes) -> None:
+        """Stores what the current step made, and moves on to the next."""
+
+        def record(tx: Tx) -> None:
+            attempts.set_start(tx, self._id, base, seed, notes)
+            attempts.set_work(tx, self._id, candidate, notes)
+            attempts.next_step(tx, self._id)
+
+        await self.write(record)
 
     async def keep(self, commit: str | None, variant: str = "") -> None:
         if commit:
@@ -71,7 +91,9 @@ class Duty:
         attempt = self.attempt()
         if attempt.seed is None:
             return False
-        return await self.journal.was_launched(attempt.job) or bool(await self.world.repository.resolve(attempt.seed))
+        if attempt.candidate or await self.journal.was_launched(attempt.job):
+            return True
+        return await self.world.repository.resolve(attempt.seed) is not None
 
     async def fail(self, failure: Failure, candidate: str | None = None, notes: Notes | None = None) -> None:
         attempt = self.attempt()

@@ -6,16 +6,16 @@ from typing import assert_never
 import trio
 
 from ..domain import commits, refs, states
-from ..domain.plan import TaskKind
+from ..domain.plan import Footing, History, TaskKind
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
 from ..domain.work import Failure
-from ..storage import attempts, runs
+from ..storage import attempts, events, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences, reviewer
 from .duty import Duty, give_up_attempt
-from .joining import join
+from .joining import Joiner
 from .journal import Journal, RefMove
 from .mailbox import Mailbox
 from .messages import (
@@ -60,7 +60,10 @@ class FeatureManager:
         unended = self._world.read(lambda tx: attempts.open_in(tx, self._run, self._name))
         # A merge that moved the branch and was not recorded comes first: until then the stored head is stale.
         merged = [each for each in unended if await self._journal.moved_to(f"merge {each.id}")]
-        for attempt in (*merged, *unended):
+        for attempt in merged:
+            await self._attend(attempt.id)
+        await self._align_branch()
+        for attempt in unended:
             await self._attend(attempt.id)
         await self._conclude_tasks()
         await self._world.tell_fleet(self._run, FeatureChanged(self._name))
@@ -78,7 +81,7 @@ class FeatureManager:
     async def _found_branch(self) -> None:
         """As late as possible, so that the feature starts from the newest base."""
         plan = self._world.plan(self._run)
-        feature, base = plan.features[self._name], plan.settings.base
+        feature, settings, base = plan.features[self._name], plan.settings, plan.settings.base
         resolve = self._repository.resolve
         head = origin = await resolve(feature.destination or base) or await resolve(base)
         if origin is None or head is None:
@@ -88,18 +91,46 @@ class FeatureManager:
             tip = await resolve(ref)
             if tip is None or await self._repository.contains(head, tip):
                 continue
-            merge = await self._repository.merge(head, tip)
+            if await self._repository.contains(tip, head):
+                head = tip
+                continue
+            merge = await self._repository.merge(head, tip, settings.files)
             if merge.conflicts:
                 await self._block(f"It needs {refs.short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
                 return
-            head = await self._repository.commit(merge.tree, [head, tip], f"Merge {refs.short_ref(ref)}\n")
+            # A linear history follows first parents, and must still tell what this merge brought.
+            brought = await self._repository.trailers(head, tip) if settings.history is History.LINEAR else []
+            message = commits.message(f"Merge {refs.short_ref(ref)}", brought)
+            head = await self._repository.commit(merge.tree, [head, tip], message, settings.sign)
+        own_from = head
+        if feature.start:
+            origin, own_from, head = await self._catch_up(feature.start, origin, head)
 
         def record(tx: Tx) -> None:
-            runs.set_footing(tx, self._run, self._name, origin, head)
+            runs.set_footing(tx, self._run, self._name, origin, own_from)
             runs.set_head(tx, self._run, self._name, head)
 
         await self._write(record)
-        await self._journal.keep(self._branch, head)
+
+    async def _catch_up(self, start: Footing, origin: str, base: str) -> tuple[str, str, str]:
+        """Origin, base and head for a branch that was carried over. If it does not merge cleanly, the gate sees to it."""
+        if await self._repository.contains(start.head, base):
+            return origin, base, start.head
+        settings = self._world.plan(self._run).settings
+        merge, parents, carried = await Joiner(self._repository, settings, start.origin, start.head).join(base)
+        if merge.conflicts or merge.stale:
+            return start.origin, start.origin, start.head
+        message = commits.message(f"Bring {self._name} up to date", carried)
+        return origin, base, await self._repository.commit(merge.tree, parents, message, settings.sign)
+
+    async def _align_branch(self) -> None:
+        """The store knows the head. A ref that is elsewhere is of an earlier go at the feature, and stays reachable."""
+        head, found = self._world.feature(self._run, self._name).head, await self._repository.resolve(self._branch)
+        if head and found != head:
+            if found:
+                await self._journal.keep(f"{self._branch}-{found[:12]}", found)
+            key = f"align {self._branch} {self._world.read(events.latest)}"
+            await self._journal.move(key, RefMove(self._branch, found, head))
 
     async def _attend(self, attempt_id: int) -> None:
         attempt = self._world.read(lambda tx: attempts.get(tx, attempt_id))
@@ -107,7 +138,8 @@ class FeatureManager:
             return
         if attempt.state is AttemptState.READY:
             await (self._merge_task(attempt) if attempt.task else self._merge_fix(attempt))
-        elif attempt.active:
+            attempt = self._world.read(lambda tx: attempts.get(tx, attempt_id))
+        if attempt.active:
             give_up = partial(give_up_attempt, self._world, attempt.id)
             report = partial(self._inbox.send, AttemptYielded(attempt.id))
             self._staff.start(attempt.id, Child(attempt.name, self._run, partial(self._act, attempt), give_up, report))
@@ -134,18 +166,36 @@ class FeatureManager:
             return
         head, content = self._world.feature(self._run, self._name).head, attempt.candidate
         assert head and content
+        plan = self._world.plan(self._run)
         if head != attempt.base:
-            content, conflicts = await self._repository.merge(head, content)
+            content, conflicts, stale = await self._repository.merge(head, content, plan.settings.files)
             if conflicts:
                 duty = await Duty.take(self._world, attempt.id)
                 await duty.keep(attempt.candidate)
                 failure = Failure(f"It conflicts with a task that merged meanwhile, in {listing(conflicts)}")
                 await duty.fail(failure, attempt.candidate)
                 return
-        message = commits.task_message(self._name, self._world.plan(self._run).tasks[attempt.key])
-        commit = await self._repository.commit(content, [head], message)
+            if stale:
+                await self._send_to_rebuild(attempt, head, content, stale)
+                return
+        again = self._world.read(lambda tx: rows.task(tx, self._run, *attempt.key)).commit is not None
+        message = commits.task_message(self._name, plan.tasks[attempt.key], again)
+        commit = await self._repository.commit(content, [head], message, plan.settings.sign)
         move = RefMove(self._branch, head, commit)
         await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
+
+    async def _send_to_rebuild(self, attempt: Attempt, head: str, tree: str, stale: tuple[str, ...]) -> None:
+        """Its worker does that, so the branch takes other tasks meanwhile."""
+        merged = await self._repository.commit(tree, [head], "Merge, with shared files to rebuild\n")
+        await self._journal.keep(f"{consequences.kept_ref_of(attempt)}-on-{head[:12]}", merged)
+        notes = attempt.notes.after((), stale)
+
+        def record(tx: Tx) -> None:
+            attempts.set_start(tx, attempt.id, head, merged, notes)
+            attempts.set_work(tx, attempt.id, merged, notes)
+            attempts.move(tx, attempt.id, states.VERIFY_ATTEMPT)
+
+        await self._write(record)
 
     async def _merge_fix(self, attempt: Attempt) -> None:
         plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
@@ -162,10 +212,11 @@ class FeatureManager:
             await self._write(partial(record, commit=done))
             return
         assert feature.head and attempt.candidate
-        joined = await join(self._repository, feature, problem.onto) if problem.onto else None
+        joiner = Joiner(self._repository, plan.settings, feature.origin, feature.head)
+        joined = await joiner.join(problem.onto) if problem.onto else None
         parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
         message = commits.fix_message(plan.features[self._name], attempt.number, problem.summary, carried)
-        commit = await self._repository.commit(attempt.candidate, parents, message)
+        commit = await self._repository.commit(attempt.candidate, parents, message, plan.settings.sign)
         move = RefMove(self._branch, feature.head, commit)
         await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
 

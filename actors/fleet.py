@@ -1,20 +1,22 @@
 """The fleet: one for each run. It hands out slots, obeys commands, and decides when the run waits or ends."""
 
+import math
 from functools import partial
 from typing import assert_never
 
 import trio
 
 from ..domain import states
-from ..domain.commands import Decide, Revise
+from ..domain.commands import Cancel, Down, Pause, Revise
 from ..domain.plan import TaskKey
 from ..domain.scheduling import Schedule
-from ..domain.states import OPEN_FEATURE, AttemptState, FeatureState, Move, Role, RunState, Stopping, TaskState
-from ..storage import attempts, inbox, rows, runs
+from ..domain.states import OPEN_FEATURE, AttemptState, FeatureState, Gate, Move, Role, RunState, Stopping, TaskState
+from ..storage import approvals, attempts, events, inbox, rows, runs
+from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, orders
-from .duty import give_up_features
+from . import answers, consequences, orders, revising
+from .duty import Duty, give_up_features
 from .feature_manager import manage_feature
 from .mailbox import Mailbox
 from .messages import (
@@ -62,19 +64,28 @@ class Fleet:
     def __init__(self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage]) -> None:
         self._world, self._write, self._run, self._managers = world, fenced.write, run, managers
         self._slots: dict[int, Attempt] = {}
-        self._load()
+        self._deferred = False
+        self._plan = world.plan(run)
 
     async def run(self, mailbox: Mailbox[FleetMessage]) -> None:
         await self._obey_commands()
-        for feature in self._world.read(lambda tx: rows.features(tx, self._run)):
-            await self._notice(feature.id)
+        await self._take_stock()
         while True:
             if mailbox.is_empty:
+                # The sender of a command may have died before it could wake us.
+                if not (self._slots or self._deferred) and self._world.read(lambda tx: inbox.unhandled(tx, self._run)):
+                    await self._obey_commands()
                 await self._dispatch()
                 await self._settle_run_state()
                 if not self._world.read(lambda tx: needs_a_fleet(tx, rows.run(tx, self._run))):
                     return
-            match message := await mailbox.receive():
+            message: FleetMessage | None = None
+            with trio.move_on_at(self._next_expiry()):
+                message = await mailbox.receive()
+            match message:
+                case None:
+                    await self._write(lambda tx: answers.expire_due(tx, self._plan, self._run))
+                    await self._take_stock()
                 case SlotFreed():
                     if attempt := self._slots.get(message.attempt):
                         self._free_if_over(attempt.id)
@@ -82,6 +93,8 @@ class Fleet:
                         await self._notice(message.feature)
                 case FeatureChanged():
                     await self._notice(message.feature)
+                    if self._deferred:
+                        await self._obey_commands()
                 case CommandPosted():
                     await self._obey_commands()
                 case _:
@@ -102,22 +115,62 @@ class Fleet:
         self._landed = {each.id for each in landed}
         pending = [TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.PENDING]
         merged = {TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.MERGED}
+        pending = [key for key in pending if key in self._plan.tasks]
         self._schedule = Schedule(self._plan, pending, merged, self._landed)
+        # With every task carried over, a feature is started by no task's slot.
+        self._taskless = [each for each in self._plan.features.values() if len(each.done) == len(each.tasks)]
         self._slots = {each.id: each for each in open_attempts if each.active and each.role is not Role.GATE}
         for attempt in self._slots.values():
             if attempt.task:
                 self._schedule.hold(attempt.key)
 
     async def _obey_commands(self) -> None:
+        self._deferred = False
         for key, command in self._world.read(lambda tx: inbox.unhandled(tx, self._run)):
+            if isinstance(command, Revise | Cancel) and not await self._make_way(command):
+                self._deferred = True
+                continue
             await self._write(partial(orders.obey, plan=self._plan, run_id=self._run, key=key, command=command))
-            if isinstance(command, Decide | Revise):
-                self._load()
-                await self._managers.tell_all(TasksChanged())
+            if not isinstance(command, Pause | Down):
+                await self._take_stock()
         if self._world.run(self._run).stopping in (Stopping.NOW, Stopping.ABANDON):
             await self._managers.tell_all(Stop(self._run))
             await self._world.integrator.send(Stop(self._run))
         await self._world.integrator.send(QueueChanged())
+
+    async def _make_way(self, command: Revise | Cancel) -> bool:
+        """Ends the jobs that the command makes pointless. False while a feature has yet to leave the gate."""
+        if self._world.read(lambda tx: orders.refusal(tx, self._plan, rows.run(tx, self._run), command)):
+            return True
+        names = revising.disturbed(self._plan, command)
+        if any(self._world.feature(self._run, name).state is FeatureState.LANDING for name in names):
+            await self._world.integrator.send(Stop(self._run))
+            return False
+        for name in names:
+            # Its other jobs go on meanwhile, and its next manager joins them again.
+            await self._managers.dismiss_and_wait(name)
+            doomed = self._world.read(
+                partial(revising.doomed, plan=self._plan, run=self._run, command=command, name=name)
+            )
+            async with trio.open_nursery() as nursery:
+                for attempt in doomed:
+                    nursery.start_soon((await Duty.take(self._world, attempt.id)).abort)
+        return True
+
+    async def _take_stock(self) -> None:
+        self._load()
+        await self._managers.tell_all(TasksChanged())
+        for feature in self._world.read(lambda tx: rows.features(tx, self._run)):
+            await self._notice(feature.id)
+
+    def _next_expiry(self) -> float:
+        """On trio's clock, and at most a minute away: a laptop's sleep does not move that clock."""
+        if self._plan.settings.expire is None:
+            return math.inf
+        left = self._world.read(
+            lambda tx: [(each.expires_at or math.inf) - tx.now for each in approvals.pending(tx, self._run)]
+        )
+        return trio.current_time() + min(60, *left) if left else math.inf
 
     async def _notice(self, name: str) -> None:
         for attempt in [each for each in self._slots.values() if each.feature == name]:
@@ -158,6 +211,13 @@ class Fleet:
     async def _dispatch(self) -> None:
         if not self._world.run(self._run).may_start_work:
             return
+        for feature in [each for each in self._taskless if self._landed.issuperset(each.requires)]:
+            self._taskless.remove(feature)
+            if self._world.feature(self._run, feature.id).state is FeatureState.PENDING:
+                await self._write(
+                    partial(runs.move_feature, run=self._run, feature=feature.id, move=states.START_FEATURE)
+                )
+                self._appoint_manager(feature.id)
         free = self._plan.settings.agents - len(self._slots)
         # Reviews and fixes go first: they finish what has been paid for.
         helpers = self._world.read(self._helpers_wanted)[: max(0, free)]
@@ -198,15 +258,19 @@ class Fleet:
             if rows.feature(tx, self._run, key.feature).state is FeatureState.PENDING:
                 runs.move_feature(tx, self._run, key.feature, states.START_FEATURE)
         for key in questions:
-            runs.move_task(tx, self._run, key, states.ASK_TASK, "A person has to approve or decline it.")
+            task = self._plan.tasks[key]
+            question = Question(self._run, *key, Gate.TASK, f"{events.latest(tx)} {task.title}", task.title)
+            request = approvals.ask(tx, question, self._plan.settings.expire)
+            assert request  # no answer covers every such task of a run
+            runs.move_task(tx, self._run, key, states.HOLD_TASK, consequences.asking([request]))
         opened = [attempts.begin(tx, self._run, name, role) for name, role in helpers]
         for key in tasks:
             history = attempts.history(tx, self._run, key.feature, Role.WORKER, key.task)
             parked = history and history[-1].state is AttemptState.PARKED
-            runs.move_task(tx, self._run, key, states.START_TASK, attempt=len(history) + (not parked))
             if parked:
                 attempts.move(tx, history[-1].id, states.VERIFY_ATTEMPT)
             opened.append(history[-1] if parked else attempts.begin(tx, self._run, key.feature, Role.WORKER, key.task))
+            runs.move_task(tx, self._run, key, states.START_TASK, attempt=opened[-1].number)
         return opened
 
     async def _settle_run_state(self) -> None:
@@ -226,10 +290,10 @@ class Fleet:
 
     def _due_move(self, tx: Tx) -> Move[RunState] | None:
         run = rows.run(tx, self._run)
-        if run.ended_at is not None or (run.state is RunState.STOPPED and not run.stopping):
+        if run.ended_at is not None:
             return None
         if not rows.any_feature_in(tx, self._run, OPEN_FEATURE):
-            return states.FINISH_RUN
+            return None if inbox.unhandled(tx, self._run) else states.FINISH_RUN
         if run.stopping:
             if rows.any_feature_in(tx, self._run, {FeatureState.LANDING}):
                 return None
@@ -245,6 +309,8 @@ class Fleet:
             return False
         # A feature that has just landed may have made others ready, and word of it is on its way.
         if any(each.id not in self._landed for each in rows.features_in(tx, self._run, FeatureState.LANDED)):
+            return False
+        if any(self._landed.issuperset(each.requires) for each in self._taskless):
             return False
         building = rows.features_in(tx, self._run, FeatureState.RUNNING)
         return all(rows.tasks_in(tx, self._run, each.id, {TaskState.WAITING}, limit=1) for each in building)

@@ -8,13 +8,13 @@ from typing import assert_never
 import trio
 
 from ..domain import states
-from ..domain.states import FeatureState, Role
+from ..domain.states import FeatureState, Hold, Role
 from ..domain.text import printable
 from ..storage import attempts, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from .duty import Duty, give_up_attempt, give_up_features
-from .landing import Landing, waiting_reason
+from .landing import Landing, in_the_way
 from .mailbox import Mailbox
 from .messages import AttemptMessage, AttemptYielded, FeatureChanged, IntegratorMessage, QueueChanged, Stop
 from .supervision import Child, Children
@@ -22,6 +22,8 @@ from .world import Fenced, World
 
 # Nothing announces that a person has committed a file or finished a rebase, so obstacles are looked at.
 LOOK_AGAIN_SECONDS = 2.0
+
+_WATCHED = (Hold.CHECKOUT, Hold.BASE, Hold.SPEC)
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +89,7 @@ class Integrator:
 
     async def _look_at_obstacles(self) -> None:
         waiting = self._world.read(partial(_features_in, state=FeatureState.WAITING))
-        waiting = [(run, feature) for run, feature in waiting if run.may_start_work]
+        waiting = [(run, feature) for run, feature in waiting if run.may_start_work and feature.held_by in _WATCHED]
         if trio.current_time() >= self._look_again_at:
             for run, feature in waiting:
                 await self._look_at(run.id, feature)
@@ -96,28 +98,40 @@ class Integrator:
         self._look_again_at = min(self._look_again_at, soon) if waiting else math.inf
 
     async def _look_at(self, run: str, feature: rows.FeatureRow) -> None:
-        last = self._world.read(lambda tx: attempts.history(tx, run, feature.id, Role.GATE))[-1]
-        destination = self._world.plan(run).features[feature.id].destination
-        if not (last.seed and destination) or (last.notes.failure and last.notes.failure.final):
-            return
         try:
-            obstacle = await self._world.repository.obstacle(destination, last.base, last.seed)
+            reason = await self._still_held(run, feature)
         except Exception:  # the gate will meet it too, where it can harm only this feature
             log.exception("could not look at what holds %s", feature.id)
-            obstacle = None
-        reason = obstacle and printable(waiting_reason(obstacle.reason))
+            reason = None
         if reason == feature.reason:
             return
 
         def record(tx: Tx) -> None:
-            if rows.feature(tx, run, feature.id).state is FeatureState.WAITING:
-                runs.move_feature(
-                    tx, run, feature.id, states.HOLD_FEATURE if reason else states.REQUEUE_FEATURE, reason
-                )
+            if rows.feature(tx, run, feature.id).held_by is not feature.held_by:
+                return
+            if reason:
+                runs.hold_feature(tx, run, feature.id, Hold.CHECKOUT, reason)
+            else:
+                runs.move_feature(tx, run, feature.id, states.REQUEUE_FEATURE)
 
         await self._write(record)
         await self._inbox.send(QueueChanged())
         await self._world.tell_fleet(run, FeatureChanged(feature.id))
+
+    async def _still_held(self, run: str, row: rows.FeatureRow) -> str | None:
+        """The reason as it stands now, or None if the cause has gone."""
+        plan, repository = self._world.plan(run), self._world.repository
+        feature = plan.features[row.id]
+        last = self._world.read(lambda tx: attempts.history(tx, run, row.id, Role.GATE))[-1]
+        assert feature.destination
+        if row.held_by is Hold.SPEC:
+            return row.reason if await self._world.was_edited(feature) else None
+        if row.held_by is Hold.BASE:
+            tip = await repository.resolve(feature.destination) or await repository.resolve(plan.settings.base)
+            return row.reason if tip == last.base else None
+        assert last.seed
+        obstacle = await repository.obstacle(feature.destination, last.base, last.seed)
+        return obstacle and printable(in_the_way(obstacle))
 
 
 def _features_in(tx: Tx, state: FeatureState) -> list[tuple[rows.RunRow, rows.FeatureRow]]:

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from string import Template
 
 from ..domain.plan import Agent, Driver, PlanIndex, TaskKey
-from ..domain.scope import ANYTHING
+from ..domain.scope import ANYTHING, Bounds
 from ..domain.states import AttemptState, Role
+from ..domain.tampering import Sign
 from ..domain.text import listing
-from ..storage import artifacts, attempts, rows, runs
+from ..storage import approvals, artifacts, attempts, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 
@@ -24,6 +25,9 @@ the environment variable COHORTE_RESULT_FILE. Every key is optional, and no file
 - "status": "done"; "already_done" if the code needed no change; "cannot" if it cannot be done as it is written,
   which stops the work for a person to look at.
 - "note": a few sentences for the reviewer, or the reason why you cannot."""
+_TOOL_REPORT = """\
+If the code needs no change, call the tool `report` with the status "already_done". If the work cannot be done as it
+is written, call it with "cannot" and the reason, which stops the work for a person to look at. Otherwise just finish."""
 _ALSO_TOUCHES = """
 - "also_touches": {"path": "why"}, for each file outside your scope that you had to change. The reviewer sees it."""
 _VERDICT_SHAPE = """\
@@ -31,7 +35,7 @@ _VERDICT_SHAPE = """\
  "findings": [{"severity": "critical", "high", "medium" or "low", "path": "…", "line": 1, "message": "…"}]}"""
 
 
-def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Sequence[str]) -> str:
+def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Bounds) -> str:
     verify = plan.tasks[attempt.key].verify
     must_pass = (
         f"This command must exit with 0 on your work. Run it before you finish.\n\n{_quoted(shlex.join(verify))}"
@@ -54,7 +58,7 @@ def for_reader(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
     return _fill(plan.settings.prompts["reader"], **_about_task(tx, plan, attempt), report=report)
 
 
-def for_reviewer(tx: Tx, plan: PlanIndex, attempt: Attempt, diff: str, whole: bool) -> str:
+def for_reviewer(tx: Tx, plan: PlanIndex, attempt: Attempt, diff: str, whole: bool, signs: Sequence[Sign]) -> str:
     assert plan.settings.reviewer
     merged = attempts.succeeded(tx, attempt.run, attempt.feature)
     set_aside = [f"{path} (by {each.name})" for each in merged for path in each.notes.set_aside]
@@ -67,17 +71,22 @@ def for_reviewer(tx: Tx, plan: PlanIndex, attempt: Attempt, diff: str, whole: bo
         **_about_feature(tx, plan, attempt),
         set_aside=_section("Set aside", _bullets(set_aside), "Files outside their task's scope. They do not land."),
         granted=_section("Changed beyond the plan", _bullets(granted), "Judge whether each reason holds."),
+        tampering=_section(
+            "Signs of weakened tests or checks",
+            _bullets(f"{sign.path}: {sign.what}" for sign in signs),
+            "Found mechanically. Ask for changes unless the feature calls for each.",
+        ),
         findings=_findings(tx, attempt, "Findings of the last review", "A fixer has been at these. Check each."),
         diff=_section("The change", _quoted(diff, "diff") + cut, f"From commit {feature.base} to {feature.head}."),
         report=_owed(plan.settings.reviewer, "verdict", _VERDICT_SHAPE),
     )
 
 
-def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Sequence[str]) -> str:
+def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Bounds) -> str:
     problem = runs.problem(tx, attempt.run, attempt.feature)
     merged = " Your worktree holds the feature merged with the branch that it is to land on." if problem.onto else ""
-    output = f"\n\nThe end of its output:\n\n{_quoted(problem.output)}" if problem.output.strip() else ""
-    checks = [f"{name}: {shlex.join(argv)}" for name, argv in plan.settings.checks.items()]
+    output = f"\n\n{_quoted(problem.output)}" if problem.output.strip() else ""
+    checks = [f"{name}, in {check.cwd}: {shlex.join(check.argv)}" for name, check in plan.settings.checks.items()]
     verifies = dict.fromkeys(shlex.join(task.verify) for task in plan.features[attempt.feature].tasks if task.verify)
     return _fill(
         plan.settings.prompts["fixer"],
@@ -102,6 +111,7 @@ def _about_task(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "goal": feature.goal,
         "task": task.title,
         "do": task.do,
+        "notes": _notes(tx, plan, attempt),
         "criteria": _section("Criteria", _bullets(criteria), whose),
         "prerequisites": _section("Done before you", _bullets(prerequisites), "Your worktree holds this. Build on it."),
         "last_attempt": "\n\n".join(filter(None, [_last_attempt(tx, attempt), _conflicts(attempt)])),
@@ -118,6 +128,7 @@ def _about_feature(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "goal": feature.goal,
         "criteria": _section("Criteria", _bullets([f"{name}: {text}" for name, text in feature.criteria.items()])),
         "tasks": _section("Its tasks", _bullets([*done, *notes])),
+        "notes": _notes(tx, plan, attempt),
         "last_attempt": _last_attempt(tx, attempt),
     }
 
@@ -139,12 +150,20 @@ def _siblings(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
     return _section("Running beside you", _bullets(held), "You will not see their work. Leave their files to them.")
 
 
-def _scope(plan: PlanIndex, scope: Sequence[str]) -> str:
-    if ANYTHING in scope:
+def _notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
+    said = [plan.features[attempt.feature].note, *approvals.notes_for(tx, attempt.run, *attempt.key)]
+    return _section("From the person in charge", _bullets(filter(None, said)))
+
+
+def _scope(plan: PlanIndex, scope: Bounds) -> str:
+    protected = f" Protected, unless listed by name: {listing(scope.protect, 30)}." if scope.protect else ""
+    if ANYTHING in scope.entries and not protected:
         return _section("Scope", "You may change any file that the work needs.")
-    unless = ", unless you name it in `also_touches`" if _may_ask(plan) else ""
+    by_file = plan.settings.worker.driver is Driver.COMMAND
+    how = "name it in `also_touches`" if by_file else "first ask for it with the tool ask_for_path"
+    unless = f", unless you {how}" if scope.may_ask else ""
     rule = f"A change to any other file fails the attempt, and a new file elsewhere is set aside{unless}."
-    return _section("Scope", _bullets(scope), f"You may change only these paths. {rule}")
+    return _section("Scope", _bullets(scope.entries), f"You may change only these paths. {rule}{protected}")
 
 
 def _last_attempt(tx: Tx, attempt: Attempt) -> str:
@@ -172,14 +191,10 @@ def _findings(tx: Tx, attempt: Attempt, title: str, lead: str) -> str:
     return _section(title, _bullets(found), lead)
 
 
-def _may_ask(plan: PlanIndex) -> bool:
-    return plan.settings.worker.driver is Driver.COMMAND and not plan.settings.strict_scope
-
-
 def _work_report(plan: PlanIndex) -> str:
     if plan.settings.worker.driver is not Driver.COMMAND:
-        return ""
-    return _section("Your report", _WORK_REPORT + (_ALSO_TOUCHES if _may_ask(plan) else ""))
+        return _section("Your report", _TOOL_REPORT)
+    return _section("Your report", _WORK_REPORT + ("" if plan.settings.strict_scope else _ALSO_TOUCHES))
 
 
 def _owed(agent: Agent, what: str, shape: str) -> str:

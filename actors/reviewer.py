@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from ..domain import codec, limits, states
-from ..domain.jobs import Access, Briefing
+from ..domain.jobs import Access, Briefing, Setup
 from ..domain.reports import InvalidReport, Verdict
 from ..domain.text import counted, listing, one_line
 from ..domain.work import Failure, Notes, Problem
@@ -12,6 +12,7 @@ from ..storage import artifacts, attempts, runs
 from ..storage.database import Tx
 from . import consequences, prompts
 from .duty import Duty, Program, failure_of
+from .inspection import signs_of_tampering
 
 T = TypeVar("T")
 
@@ -23,7 +24,8 @@ async def review(duty: Duty) -> None:
     async def briefing() -> Briefing:
         assert feature.base and feature.head and plan.settings.reviewer
         diff = await duty.world.repository.diff(feature.base, feature.head, limits.DIFF_BYTES)
-        prompt = duty.world.read(lambda tx: prompts.for_reviewer(tx, plan, attempt, *diff))
+        signs = await signs_of_tampering(duty.world.repository, plan, feature)
+        prompt = duty.world.read(lambda tx: prompts.for_reviewer(tx, plan, attempt, *diff, signs))
         return Briefing(plan.settings.reviewer, prompt, plan.settings.stall, output="verdict")
 
     def parse(text: str | None) -> Verdict:
@@ -83,7 +85,7 @@ async def _consult(duty: Duty, who: str, briefing: Program, parse: Callable[[str
     assert commit
     if attempt.seed is None:
         await duty.write(lambda tx: attempts.set_start(tx, attempt.id, commit, commit, Notes()))
-    outcome = await duty.perform(commit, Access.READ, briefing)
+    outcome = await duty.perform(commit, Access.READ, briefing, Setup.SKIP)
     failure = failure_of(outcome, who)
     changes = outcome.snapshot.changes if outcome.snapshot else ()
     await duty.keep(outcome.snapshot.commit if outcome.snapshot and changes else None)

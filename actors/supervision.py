@@ -37,6 +37,7 @@ class Children(Generic[K, M]):
     def __init__(self, nursery: trio.Nursery, store: Store) -> None:
         self._nursery, self._store = nursery, store
         self._living: dict[K, tuple[Mailbox[M], trio.CancelScope]] = {}
+        self._departure = trio.Event()
 
     def __contains__(self, key: K) -> bool:
         return key in self._living
@@ -60,10 +61,17 @@ class Children(Generic[K, M]):
         if key in self._living:
             self._living[key][1].cancel()
 
+    async def dismiss_and_wait(self, key: K) -> None:
+        self.dismiss(key)
+        while key in self._living:
+            await self._departure.wait()
+
     async def _keep(self, key: K, child: Child[M], mailbox: Mailbox[M], scope: trio.CancelScope) -> None:
         with scope:
             await supervise(child, mailbox, self._store)
         del self._living[key]
+        self._departure.set()
+        self._departure = trio.Event()
         if child.then:
             await child.then()
 

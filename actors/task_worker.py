@@ -3,18 +3,21 @@
 from dataclasses import replace
 
 from ..domain import limits, states
-from ..domain.jobs import Access, Briefing, Outcome
-from ..domain.plan import Argv, Task, TaskKind
+from ..domain.jobs import Access, Briefing, Ending, Outcome, Setup
+from ..domain.plan import Step, Task, TaskKind
 from ..domain.reports import InvalidReport, WorkReport
-from ..domain.scope import Scope, literally
-from ..domain.states import AttemptState
+from ..domain.scope import Bounds, literally
+from ..domain.states import ApprovalState, AttemptState, Gate
 from ..domain.text import listing, one_line
-from ..domain.work import Failure, Notes, Problem, SortedChanges, sort_changes
-from ..storage import attempts, runs
+from ..domain.work import Failure, Notes, SortedChanges, sort_changes
+from ..storage import approvals, attempts, runs
+from ..storage.approvals import Question
+from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import prompts
+from . import consequences, prompts
 from .duty import Duty, failure_of, lacks_a_tool
-from .joining import join
+from .joining import Joiner
+from .rebuilding import rebuild
 
 # How many paths of each kind are remembered for later prompts.
 _PATHS_NOTED = 100
@@ -22,63 +25,74 @@ _PATHS_NOTED = 100
 
 class TaskWorker:
     def __init__(self, duty: Duty) -> None:
-        self._duty, self._repository = duty, duty.world.repository
+        self._duty, self._repository, self._settings = duty, duty.world.repository, duty.plan.settings
         attempt = duty.attempt()
         self._task: Task | None = duty.plan.tasks[attempt.key] if attempt.task else None
-        self._is_command = self._task is not None and self._task.kind is TaskKind.COMMAND
+        self._command: Step | None = None  # in place of an agent
+        if self._task and self._task.kind is TaskKind.COMMAND:
+            self._command = Step(self._task.command)
+        elif (
+            self._task and self._task.by_hand and not any(each.state is AttemptState.FAILED for each in duty.history())
+        ):
+            self._command = Step(("true",))  # a person has done it; only `verify` is left
 
     async def run(self) -> None:
         if not await self._duty.has_starting_point():
             await self._choose_starting_point()
         if self._duty.attempt().state is AttemptState.WORKING:
             await self._work()
-        if self._duty.attempt().state is AttemptState.VERIFYING:
-            await self._verify()
+        for step in (self._ask_for_paths, self._rebuild, self._verify):
+            if self._duty.attempt().state is AttemptState.VERIFYING:
+                await step()
 
     async def _choose_starting_point(self) -> None:
         attempt = self._duty.attempt()
         feature = self._duty.world.feature(attempt.run, attempt.feature)
         assert feature.head
         base = seed = feature.head
-        conflicts: tuple[str, ...] = ()
-        history = self._duty.history()
-        solved = max((each.number for each in history if each.state is AttemptState.SUCCEEDED), default=0)
-        last = next((each for each in reversed(history[solved:]) if each.candidate), None)
+        notes, history = Notes(), self._duty.history()
+        solved = max((each.id for each in history if each.state is AttemptState.SUCCEEDED), default=0)
+        last = next((each for each in reversed(history) if each.candidate and each.id > solved), None)
         if last and last.base and last.candidate:
-            conflicts = last.notes.conflicts
+            notes = Notes(conflicts=last.notes.conflicts, stale=last.notes.stale, granted=last.notes.granted)
             if self._task is None or last.base == base:
                 base, seed = last.base, last.candidate
             else:
-                merge = await self._repository.merge(base, last.candidate)
+                merge = await self._repository.merge(base, last.candidate, self._settings.files)
                 seed = await self._repository.commit(merge.tree, [base], "The work of earlier attempts\n")
-                conflicts = tuple(dict.fromkeys((*conflicts, *merge.conflicts)))
-        elif self._task is None and (onto := self._problem().onto):
-            joined = await join(self._repository, feature, onto)
-            base = seed = await self._repository.commit(joined.merge.tree, joined.parents, "Merge, to be fixed\n")
-            conflicts = joined.merge.conflicts
-        notes = Notes(conflicts=conflicts, granted=last.notes.granted if last else {})
+                notes = notes.after(merge.conflicts, merge.stale)
+        elif self._task is None:
+            problem = self._duty.world.read(lambda tx: runs.problem(tx, attempt.run, attempt.feature))
+            notes = notes.after(problem.conflicts, ())
+            if problem.onto:
+                joined = await Joiner(self._repository, self._settings, feature.origin, feature.head).join(problem.onto)
+                base = seed = await self._repository.commit(joined.merge.tree, joined.parents, "Merge, to be fixed\n")
+                notes = notes.after(joined.merge.conflicts, joined.merge.stale)
         await self._duty.write(lambda tx: attempts.set_start(tx, attempt.id, base, seed, notes))
 
     async def _work(self) -> None:
         attempt = self._duty.attempt()
         assert attempt.base and attempt.seed
-        outcome = await self._duty.perform(attempt.seed, Access.EDIT, self._program)
-        failure = failure_of(outcome, "The command" if self._is_command else f"The {attempt.role}")
+        # Where earlier work may be what breaks setup, the agent has to get in to mend it.
+        setup = Setup.REQUIRED if self._task and attempt.seed == attempt.base else Setup.TRY
+        outcome = await self._duty.perform(attempt.seed, Access.EDIT, self._command or self._briefing, setup)
+        failure = failure_of(outcome, "The command" if self._command else f"The {attempt.role}")
         snapshot = outcome.snapshot
         if snapshot is None:
             assert failure
-            await self._duty.fail(failure)
+            await (self._wait_for_a_person if outcome.ending is Ending.UNPREPARED else self._duty.fail)(failure)
             return
         report, unreadable = _read_report(outcome)
-        granted = attempt.notes.granted if self._duty.plan.settings.strict_scope else report.also_touches
-        notes = replace(attempt.notes, granted={**attempt.notes.granted, **granted}, note=report.note[:4000])
         candidate, changes = snapshot.commit, snapshot.changes
         if attempt.seed != attempt.base:
             changes = await self._repository.changes(attempt.base, candidate)
-        found = sort_changes(changes, Scope(self._scope(notes)))
+        planned = self._bounds(replace(attempt.notes, granted={}))
+        beyond = [change.path for change in changes if not planned.covers(change.path)]
+        granted = {**attempt.notes.granted, **planned.grant(report.also_touches, beyond)}
+        notes = replace(attempt.notes, granted=granted, note=report.note[:4000])
+        found = sort_changes(changes, self._bounds(notes) if granted else planned)
         if outside := (*found.set_aside, *found.trespasses):
-            tree = await self._repository.without(candidate, outside, attempt.base)
-            candidate = await self._repository.commit(tree, [attempt.base], "The work, less what is out of scope\n")
+            candidate = await self._less(candidate, outside, attempt.base)
             await self._duty.keep(snapshot.commit)
             await self._duty.keep(candidate, "-in-scope")
         set_aside = (*found.set_aside, *snapshot.stranded)
@@ -89,19 +103,22 @@ class TaskWorker:
             await self._duty.keep(snapshot.commit if changes else None)
             await self._duty.fail(failure, candidate if changes else None, notes)
             return
+        more_to_do = notes.stale or notes.granted or (self._task and self._task.verify)
 
         def record_candidate(tx: Tx) -> None:
             attempts.set_work(tx, attempt.id, candidate, notes)
             attempts.next_step(tx, attempt.id)
-            attempts.move(tx, attempt.id, states.VERIFY_ATTEMPT if self._verify_command else states.OFFER_ATTEMPT)
+            attempts.move(tx, attempt.id, states.VERIFY_ATTEMPT if more_to_do else states.OFFER_ATTEMPT)
 
         await self._duty.write(record_candidate)
 
     async def _judge(self, found: SortedChanges, report: WorkReport, candidate: str, notes: Notes) -> Failure | None:
         if found.trespasses:
             undone = "These changes were undone:\n" + "\n".join(found.trespasses[:_PATHS_NOTED])
-            return Failure(f"Files outside `touches` were changed: {listing(found.trespasses)}", undone)
-        if not found.inside and report.status != "already_done" and not self._is_command:
+            protected = any(map(self._settings.files.is_protected, found.trespasses))
+            what = "Protected files, or files outside `touches`," if protected else "Files outside `touches`"
+            return Failure(f"{what} were changed: {listing(found.trespasses)}", undone)
+        if not found.inside and report.status != "already_done" and not self._command:
             aside = f"within `touches`; set aside: {listing(notes.set_aside)}"
             return Failure(
                 f"Nothing was changed {aside if notes.set_aside else '(ignored files count only if staged)'}"
@@ -110,56 +127,112 @@ class TaskWorker:
             return Failure(f"Conflict markers remain in {listing(marked)}")
         return None
 
+    async def _ask_for_paths(self) -> None:
+        """A fixer's requests are put when its feature lands, since only a task can wait without its slot."""
+        attempt = self._duty.attempt()
+        granted = attempt.notes.granted
+        if not (self._task and granted and Gate.SCOPE in self._settings.approve):
+            return
+        assert attempt.base and attempt.candidate
+        summary = f"It asks for {listing([f'{path} ({why})' for path, why in granted.items()], 20)}"
+        question = Question(attempt.run, *attempt.key, Gate.SCOPE, "\0".join(sorted(granted)), summary)
+        answer = self._duty.world.read(lambda tx: approvals.standing(tx, question))
+        await self._duty.keep(attempt.candidate)
+        if answer and answer.state is ApprovalState.DENIED:
+            notes = replace(attempt.notes, granted={})
+            changes = await self._repository.changes(attempt.base, attempt.candidate)
+            found = sort_changes(changes, self._bounds(notes))
+            candidate = await self._less(attempt.candidate, (*found.set_aside, *found.trespasses), attempt.base)
+            await self._duty.keep(candidate, "-as-denied")
+            failure = Failure(f"A person denied it {listing(list(granted))}", answer.note, one_line(answer.note))
+            await self._duty.fail(failure, candidate, notes)
+            return
+
+        def ask(tx: Tx) -> None:
+            if request := approvals.ask(tx, question, self._settings.expire):
+                _park(tx, attempt, consequences.asking([request]))
+
+        await self._duty.write(ask)
+
+    async def _rebuild(self) -> None:
+        while (attempt := self._duty.attempt()).notes.stale:
+            assert attempt.base and attempt.seed and attempt.candidate
+            result = await rebuild(self._duty, attempt.candidate, attempt.notes.stale[0])
+            if isinstance(result, Failure):
+                await self._give_back(result)
+                return
+            await self._duty.advance(
+                attempt.base, attempt.seed, result, replace(attempt.notes, stale=attempt.notes.stale[1:])
+            )
+
     async def _verify(self) -> None:
         attempt = self._duty.attempt()
         assert attempt.candidate
-        outcome = await self._duty.perform(attempt.candidate, Access.CHECK, self._verify_command)
-        failure = failure_of(outcome, "`verify`")
-        if failure is None:
-            await self._duty.write(lambda tx: attempts.move(tx, attempt.id, states.OFFER_ATTEMPT))
-            return
-        await self._duty.keep(attempt.candidate)
-        if not outcome.cut_short or (not self._duty.stopping and attempt.step > limits.FREE_LOSSES):
-            await self._duty.fail(
-                replace(failure, lost=False, final=lacks_a_tool(outcome, self._verify_command)), attempt.candidate
-            )
-            return
+        if self._task and (verify := self._task.verify):
+            outcome = await self._duty.perform(attempt.candidate, Access.CHECK, Step(verify))
+            if failure := failure_of(outcome, "`verify`"):
+                await self._give_back(failure, needs_a_person=lacks_a_tool(outcome, verify))
+                return
 
-        def park(tx: Tx) -> None:
-            """The agent's work stands: when the task next gets a slot, only `verify` runs again."""
+        def offer(tx: Tx) -> None:
             attempts.next_step(tx, attempt.id)
-            attempts.move(tx, attempt.id, states.PARK_ATTEMPT)
-            runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
+            attempts.move(tx, attempt.id, states.OFFER_ATTEMPT)
 
-        await self._duty.write(park)
+        await self._duty.write(offer)
 
-    def _problem(self) -> Problem:
+    async def _give_back(self, failure: Failure, needs_a_person: bool = False) -> None:
+        """Where the agent is not at fault its work stands, and only the step that failed runs again."""
         attempt = self._duty.attempt()
-        return self._duty.world.read(lambda tx: runs.problem(tx, attempt.run, attempt.feature))
+        await self._duty.keep(attempt.candidate)
+        await self._duty.keep(attempt.candidate if attempt.step > 1 else None, f"-step-{attempt.step}")
+        excused = failure.lost and (self._duty.stopping or attempt.step <= limits.FREE_LOSSES)
+        if self._task and (excused or needs_a_person):
+            reason = f"{failure.summary} ({failure.quote}). Install it, then run `cohorte fleet resume`."
+            await self._duty.write(lambda tx: _park(tx, attempt, reason if needs_a_person else None))
+        else:
+            await self._duty.fail(replace(failure, lost=excused), attempt.candidate)
 
-    @property
-    def _verify_command(self) -> Argv:
-        return self._task.verify if self._task else ()
+    async def _wait_for_a_person(self, failure: Failure) -> None:
+        attempt = self._duty.attempt()
+        reason = f"{failure.summary}. See `cohorte fleet logs {attempt.key}`, mend it, then run `cohorte fleet resume`."
 
-    def _scope(self, notes: Notes) -> tuple[str, ...]:
-        extra = [*notes.granted, *notes.conflicts]
+        def record(tx: Tx) -> None:
+            attempts.set_work(tx, attempt.id, None, replace(attempt.notes, failure=failure))
+            attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=failure.summary)
+            runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK, reason, failure.quote)
+
+        await self._duty.write(record)
+
+    async def _less(self, commit: str, paths: tuple[str, ...], base: str) -> str:
+        tree = await self._repository.without(commit, paths, base)
+        return await self._repository.commit(tree, [base], "The work, less what is out of scope\n")
+
+    def _bounds(self, notes: Notes) -> Bounds:
+        granted = list(notes.granted)
         if self._task:
-            entries = list(self._task.scope)
+            named = self._task.scope
         else:
             attempt = self._duty.attempt()
-            entries = [entry for task in self._duty.plan.features[attempt.feature].tasks for entry in task.scope]
+            named = self._duty.plan.features[attempt.feature].scope
             merged = self._duty.world.read(lambda tx: attempts.succeeded(tx, attempt.run, attempt.feature))
-            extra += [path for each in merged for path in each.notes.granted]
-        return tuple(dict.fromkeys([*entries, *map(literally, extra)]))
+            granted += [path for each in merged for path in each.notes.granted]
+        files = self._settings.files
+        entries = dict.fromkeys([*named, *files.shared, *map(literally, [*granted, *notes.conflicts])])
+        return Bounds(tuple(entries), files.protect, (*named, *notes.conflicts), not self._settings.strict_scope)
 
-    async def _program(self) -> Briefing | Argv:
-        if self._task and self._is_command:
-            return self._task.command
-        attempt, settings = self._duty.attempt(), self._duty.plan.settings
-        scope = self._scope(attempt.notes)
+    async def _briefing(self) -> Briefing:
+        attempt = self._duty.attempt()
+        bounds = self._bounds(attempt.notes)
         compose = prompts.for_worker if self._task else prompts.for_fixer
-        prompt = self._duty.world.read(lambda tx: compose(tx, self._duty.plan, attempt, scope))
-        return Briefing(settings.worker, prompt, settings.stall, scope)
+        prompt = self._duty.world.read(lambda tx: compose(tx, self._duty.plan, attempt, bounds))
+        return Briefing(self._settings.worker, prompt, self._settings.stall, bounds)
+
+
+def _park(tx: Tx, attempt: Attempt, reason: str | None) -> None:
+    """Frees the slot and keeps the candidate. With a reason, the task waits for a person."""
+    attempts.next_step(tx, attempt.id)
+    attempts.move(tx, attempt.id, states.PARK_ATTEMPT)
+    runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK if reason else states.REQUEUE_TASK, reason)
 
 
 def _read_report(outcome: Outcome) -> tuple[WorkReport, Failure | None]:

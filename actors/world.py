@@ -1,10 +1,10 @@
 """All that an actor can reach: the store, the ports, and the addresses of its peers."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from ..domain.plan import PlanIndex
+from ..domain.plan import Feature, PlanIndex
 from ..ports.executor import Executor
 from ..ports.repository import Repository
 from ..storage import leases, rows, runs
@@ -38,6 +38,7 @@ class World:
     executor: Executor
     owner: str
     probe: leases.Probe
+    was_edited: Callable[[Feature], Awaitable[bool]]  # whether its spec now asks for something else
     integrator: Mailbox[IntegratorMessage] = field(default_factory=Mailbox[IntegratorMessage])
     fleets: dict[str, Mailbox[FleetMessage]] = field(default_factory=dict[str, Mailbox[FleetMessage]])
     _plans: dict[str, tuple[int, PlanIndex]] = field(default_factory=dict[str, tuple[int, PlanIndex]])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .plan import Plan
+from .plan import Feature
 from .states import Stopping
 
 
@@ -13,7 +13,8 @@ class Pause:
 
 @dataclass(frozen=True)
 class Resume:
-    pass
+    release: bool = True  # whatever waits is tried again
+    fix: bool = False  # and a red base is no longer a reason to spare the fixer
 
 
 @dataclass(frozen=True)
@@ -22,18 +23,32 @@ class Down:
 
 
 @dataclass(frozen=True)
-class Decide:
-    """A person's answer to a task of the kind `person`."""
+class Answer:
+    """To a request for approval."""
 
-    feature: str
-    task: str
+    request: int
     approved: bool
+    by: str
     note: str = ""
+    for_run: bool = False
 
 
 @dataclass(frozen=True)
 class Revise:
-    plan: Plan
+    features: tuple[Feature, ...]
+    update: bool = False  # they are unfinished in the run; otherwise they are new to it, or finished and run again
 
 
-Command = Pause | Resume | Down | Decide | Revise
+@dataclass(frozen=True)
+class Cancel:
+    feature: str
+
+
+Command = Pause | Resume | Down | Answer | Revise | Cancel
+
+
+def recalls(command: Command) -> list[str]:
+    """The features that must not land between the posting of a command and its effect."""
+    if isinstance(command, Cancel):
+        return [command.feature]
+    return [feature.id for feature in command.features] if isinstance(command, Revise) and command.update else []

@@ -8,9 +8,12 @@ from .text import one_line
 TASK_TRAILER = "Cohorte-Task"
 FIX_TRAILER = "Cohorte-Fix"
 FEATURE_TRAILER = "Cohorte-Feature"
+REVERT_TRAILER = "Cohorte-Revert"
 
 
-def task_message(feature: str, task: Task) -> str:
+def task_message(feature: str, task: Task, again: bool = False) -> str:
+    if again:  # its text changed after it merged, and a task's trailer lands only once
+        return message(task.title, (f"{FIX_TRAILER}: {feature} {task.id}",))
     return message(task.title, (f"{TASK_TRAILER}: {feature}/{name}" for name in (task.id, *task.covers)))
 
 
@@ -18,8 +21,18 @@ def fix_message(feature: Feature, number: int, cause: str, carried: Iterable[str
     return message(f"Fix {feature.id}: {cause}", (*carried, f"{FIX_TRAILER}: {feature.id} {number}"))
 
 
-def landing_message(feature: Feature) -> str:
-    return message(feature.title, (f"{FEATURE_TRAILER}: {feature.id} {feature.digest}",))
+def landing_message(feature: Feature, carried: Iterable[str] = ()) -> str:
+    return message(feature.title, (*carried, feature_trailer(feature)))
+
+
+def feature_trailer(feature: Feature) -> str:
+    return f"{FEATURE_TRAILER}: {feature.id} {feature.digest}"
+
+
+def revert_message(feature: Feature) -> str:
+    """In git's own words, so that one rule finds what was undone, by us or by `git revert`."""
+    undone = "".join(f"This reverts commit {commit}.\n" for commit in feature.reverts)
+    return message(feature.title, (f"{undone}\n{REVERT_TRAILER}: {feature.id}",))
 
 
 def message(title: str, trailers: Iterable[str] = ()) -> str:

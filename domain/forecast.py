@@ -21,8 +21,10 @@ class Overlap:
 
 
 def rounds(plan: PlanIndex) -> list[list[TaskKey]]:
-    schedule = Schedule(plan, pending=plan.tasks, merged=(), landed=())
-    left = Counter(key.feature for key in plan.tasks)
+    merged = {key for key in plan.tasks if key.task in plan.features[key.feature].done}
+    pending = [key for key in plan.tasks if key not in merged]
+    left = Counter(key.feature for key in pending)
+    schedule = Schedule(plan, pending, merged, landed=[name for name in plan.features if not left[name]])
     found: list[list[TaskKey]] = []
     while started := [*schedule.take_questions(), *islice(iter(schedule.take, None), plan.settings.agents)]:
         found.append(started)
@@ -56,9 +58,9 @@ def overlaps(plan: PlanIndex, limit: int) -> list[Overlap]:
     for key in order:
         before[key] = bit[key]
         for name in plan.features[key.feature].requires:
-            before[key] |= through[name]
+            before[key] |= through.get(name, 0)
         for name in plan.tasks[key].requires:
-            before[key] |= before[TaskKey(key.feature, name)]
+            before[key] |= before.get(TaskKey(key.feature, name), 0)
         through[key.feature] = through.get(key.feature, 0) | before[key]
     found: dict[tuple[TaskKey, TaskKey], Overlap] = {}
     for earlier, later, entry in islice(_sharing(plan, order), _PAIRS_EXAMINED):

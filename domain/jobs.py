@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from .plan import Agent, Argv
+from .plan import Agent, Step, Workshop
+from .scope import Bounds
 from .text import duration, one_line
 from .work import Snapshot
 
@@ -25,7 +26,12 @@ class Access(StrEnum):
     EDIT = "edit"
     READ = "read"
     CHECK = "check"  # what it leaves behind is thrown away
-    GATE = "gate"  # a check, in a worktree that no agent has used: their ignored files cannot prop it up
+
+
+class Setup(StrEnum):
+    REQUIRED = "required"
+    TRY = "try"  # the job runs even if setup fails
+    SKIP = "skip"
 
 
 @dataclass(frozen=True)
@@ -33,7 +39,7 @@ class Briefing:
     agent: Agent
     prompt: str
     stall: float
-    scope: tuple[str, ...] = ()
+    bounds: Bounds = field(default_factory=lambda: Bounds(()))
     output: str | None = None  # the type of report that it owes
 
 
@@ -42,9 +48,12 @@ class Job:
     id: JobId
     commit: str
     access: Access
-    program: Briefing | Argv
+    program: Briefing | Step
     wall: float
     labels: Mapping[str, str]  # each becomes a COHORTE_* variable
+    workshop: Workshop = field(default_factory=Workshop)
+    setup: Setup = Setup.REQUIRED
+    for_gate: bool = False  # in a worktree that no agent has used, so that their ignored files cannot prop it up
 
 
 class Presence(StrEnum):
@@ -60,6 +69,7 @@ class Ending(StrEnum):
     STALLED = "stalled"
     TIMED_OUT = "timed_out"
     UNSTARTABLE = "unstartable"
+    UNPREPARED = "unprepared"  # setup failed, and it never started
     UNSAVED = "unsaved"  # git could not take what it left
     LOST = "lost"  # its runner died and left no record
 
@@ -101,8 +111,9 @@ class Outcome:
             Ending.REPORTED: "reported and did not exit",
             Ending.STOPPED: "was stopped",
             Ending.STALLED: "was stopped for giving no output and changing no file (`stall`)",
-            Ending.TIMED_OUT: f"was stopped after {duration(self.seconds)} (`wall`)",
+            Ending.TIMED_OUT: f"was stopped after {duration(self.seconds)} (`wall`, or its `timeout`)",
             Ending.UNSTARTABLE: "could not be started",
+            Ending.UNPREPARED: "did not start, because setup failed",
             Ending.UNSAVED: "left files that git could not save",
             Ending.LOST: "lost its runner or its worktree",
         }

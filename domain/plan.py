@@ -6,7 +6,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from .scope import ANYTHING
+from .scope import ANYTHING, Scope
+from .states import Gate
+from .work import Problem
 
 Argv = tuple[str, ...]
 
@@ -30,6 +32,49 @@ class Agent:
     command: Argv = ()
 
 
+class History(StrEnum):
+    MERGE = "merge"
+    LINEAR = "linear"
+    SQUASH = "squash"
+
+
+@dataclass(frozen=True)
+class Step:
+    """A command to run in a worktree: a check, a step of setup, a `verify`."""
+
+    argv: Argv
+    cwd: str = "."
+    timeout: float | None = None
+    env: Mapping[str, str] = field(default_factory=dict[str, str])
+    paths: tuple[str, ...] = ()  # it runs only when these change
+    required: bool = True
+    flaky: int = 0
+
+
+@dataclass(frozen=True)
+class SharedFiles:
+    union: tuple[str, ...] = ()
+    rebuild: Mapping[str, Argv] = field(default_factory=dict[str, Argv])
+    protect: tuple[str, ...] = ()
+
+    @property
+    def shared(self) -> tuple[str, ...]:
+        return (*self.union, *self.rebuild)
+
+    def is_protected(self, path: str) -> bool:
+        return Scope(self.protect).covers(path)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What every worktree needs beyond its commit."""
+
+    setup: Mapping[str, Step] = field(default_factory=dict[str, Step])
+    lock_files: tuple[str, ...] = ()  # names of the files that a step with no `paths` depends on
+    include: tuple[str, ...] = ()  # ignored files, copied from the user's checkout
+    import_paths: tuple[str, ...] = ()  # folders that must hide an editable install of that checkout
+
+
 @dataclass(frozen=True)
 class Settings:
     base: str  # a full ref
@@ -41,7 +86,14 @@ class Settings:
     stall: float = 600
     wall: float = 7200
     strict_scope: bool = False
-    checks: Mapping[str, Argv] = field(default_factory=dict[str, Argv])
+    to_branches: bool = False
+    history: History = History.MERGE
+    sign: bool = False
+    approve: tuple[Gate, ...] = ()
+    expire: float | None = None
+    files: SharedFiles = field(default_factory=SharedFiles)
+    workshop: Workshop = field(default_factory=Workshop)
+    checks: Mapping[str, Step] = field(default_factory=dict[str, Step])
     prompts: Mapping[str, str] = field(default_factory=dict[str, str])
 
 
@@ -59,6 +111,29 @@ class Task:
     command: Argv = ()  # for a command task
     output: str = "answer"  # for a read task: the type of its artifact
     covers: tuple[str, ...] = ()  # small tasks folded into this one; each gets its trailer
+    by_hand: bool = False  # a person has done it, so an agent is called only if `verify` fails
+
+    @property
+    def asks(self) -> object:
+        """Its text, whatever the order of its lists. A task whose text is the same need not run again."""
+        lists = (self.requires, self.scope, self.criteria, self.covers)
+        return self.title, self.kind, self.do, self.verify, self.command, self.output, *map(frozenset, lists)
+
+
+@dataclass(frozen=True)
+class Footing:
+    """A branch that a feature starts with."""
+
+    origin: str  # the commit of the base that it stands on
+    head: str
+
+
+@dataclass(frozen=True)
+class Watched:
+    """The file that a feature was read from."""
+
+    path: str
+    fingerprint: str
 
 
 @dataclass(frozen=True)
@@ -73,6 +148,24 @@ class Feature:
     source: str = ""
     destination: str | None = None  # a full ref; None for work that lands nowhere
     stacked_on: tuple[str, ...] = ()  # refs that hold required work which the base lacks
+    watched: Watched | None = None
+    priority: int = 0  # higher goes first
+    note: str = ""  # from a person, for every agent
+    # What it starts with, when it is run again, redone or reverted:
+    start: Footing | None = None
+    done: Mapping[str, str] = field(default_factory=dict[str, str])  # tasks that are merged already, and their commits
+    stale: tuple[str, ...] = ()  # shared files to rebuild before it lands
+    problem: Problem | None = None  # it goes straight to a fixer
+    reverts: tuple[str, ...] = ()  # the landings that it undoes
+
+    @property
+    def scope(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(entry for task in self.tasks for entry in task.scope))
+
+    @property
+    def uncovered_criteria(self) -> list[str]:
+        covered = {name for task in self.tasks for name in task.criteria}
+        return [name for name in self.criteria if name not in covered]
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,10 @@ class Schedule:
         self._plan = plan
         lengths = remaining_paths(plan)
         # Among equals the end of a chain goes first: it has waited longest, and its feature can land sooner.
-        self._by_rank = sorted(plan.tasks, key=lambda key: (-lengths[key], not plan.tasks[key].requires))
+        self._by_rank = sorted(
+            plan.tasks,
+            key=lambda key: (-plan.features[key.feature].priority, -lengths[key], not plan.tasks[key].requires),
+        )
         self._rank = {key: rank for rank, key in enumerate(self._by_rank)}
         self._landed = set(landed)
         self._unmet = {

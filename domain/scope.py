@@ -1,9 +1,10 @@
 """What a `touches` entry means: which paths it covers, and whether two entries can name the same file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from . import limits
@@ -56,6 +57,36 @@ class Scope:
         if any("/".join(parts[:depth]) in self._literals for depth in range(len(parts), 0, -1)):
             return True
         return any(_meet(glob, _literal(path)) for glob in self._globs)
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """What one attempt may change."""
+
+    entries: tuple[str, ...]
+    protect: tuple[str, ...] = ()
+    named: tuple[str, ...] = ()  # a protected file is within bounds only if it is spelled out here
+    may_ask: bool = False
+
+    def covers(self, path: str) -> bool:
+        return path in self.named if self.is_protected(path) else self._scope.covers(path)
+
+    def is_protected(self, path: str) -> bool:
+        return self._protected.covers(path)
+
+    @cached_property
+    def _scope(self) -> Scope:
+        return Scope(self.entries)
+
+    @cached_property
+    def _protected(self) -> Scope:
+        return Scope(self.protect)
+
+    def grant(self, asked: Mapping[str, str], changed: Iterable[str]) -> dict[str, str]:
+        """The changed files that were asked for, by name or by folder, each with its reason."""
+        scopes = [(Scope([literally(path)]), why) for path, why in asked.items() if self.may_ask]
+        free = (path for path in changed if not self.is_protected(path))
+        return {path: why for path in free for scope, why in scopes if scope.covers(path)}
 
 
 def overlap(first: str, second: str) -> bool:

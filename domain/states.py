@@ -51,7 +51,7 @@ class TaskState(StrEnum):
 class AttemptState(StrEnum):
     WORKING = "working"
     VERIFYING = "verifying"
-    PARKED = "parked"  # its candidate is recorded, and a stop cut `verify` short
+    PARKED = "parked"  # its candidate is recorded, and it holds no slot until it can go on
     READY = "ready"
     SUCCEEDED = "succeeded"
     FAILED = "failed"
@@ -63,6 +63,37 @@ class Role(StrEnum):
     REVIEWER = "reviewer"
     FIXER = "fixer"
     GATE = "gate"
+
+
+class Hold(StrEnum):
+    """What a waiting feature waits on. The first three are watched, and end by themselves."""
+
+    CHECKOUT = "checkout"
+    BASE = "base"
+    SPEC = "spec"
+    APPROVAL = "approval"
+    PERSON = "person"
+
+
+class Gate(StrEnum):
+    """What an approval can be asked for."""
+
+    LAND = "land"
+    RETRY = "retry"
+    SCOPE = "scope"
+    COVERAGE = "coverage"
+    TAMPERING = "tampering"
+    TASK = "task"  # a task of the kind `person`
+
+
+class ApprovalState(StrEnum):
+    """A request leaves `pending` once, for any of the others."""
+
+    PENDING = "pending"
+    APPROVED = "approved"
+    DENIED = "denied"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
 
 
 S = TypeVar("S", bound=Enum)
@@ -105,24 +136,28 @@ CANCEL_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},   
 
 START_FEATURE    = Move("feature.started",     {_F.PENDING},                            _F.RUNNING)
 REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING},                 _F.REVIEWING)
-FIX_FEATURE      = Move("feature.fixing",      {_F.REVIEWING, _F.LANDING},              _F.FIXING)
+FIX_FEATURE      = Move("feature.fixing",      OPEN_FEATURE - {_F.PENDING, _F.FIXING},  _F.FIXING)
 QUEUE_FEATURE    = Move("feature.queued",      {_F.RUNNING, _F.REVIEWING, _F.FIXING},   _F.QUEUED)
 REQUEUE_FEATURE  = Move("feature.queued",      {_F.LANDING, _F.WAITING},                _F.QUEUED)
 GATE_FEATURE     = Move("feature.landing",     {_F.QUEUED},                             _F.LANDING)
 HOLD_FEATURE     = Move("feature.waiting",     {_F.LANDING, _F.WAITING},                _F.WAITING)
 LAND_FEATURE     = Move("feature.landed",      {_F.LANDING},                            _F.LANDED)
 CONCLUDE_FEATURE = Move("feature.landed",      {_F.RUNNING},                            _F.LANDED)  # no destination
+REWORK_FEATURE   = Move("feature.reworked",    OPEN_FEATURE - {_F.PENDING, _F.LANDING}, _F.RUNNING)
+REOPEN_FEATURE   = Move("feature.reopened",    FINISHED_FEATURE,                        _F.PENDING)
 BLOCK_FEATURE    = Move("feature.blocked",     OPEN_FEATURE,                            _F.BLOCKED)
 CANCEL_FEATURE   = Move("feature.cancelled",   OPEN_FEATURE,                            _F.CANCELLED)
 
 START_TASK       = Move("task.started",        {_T.PENDING},                            _T.RUNNING)
-ASK_TASK         = Move("task.waiting",        {_T.PENDING},                            _T.WAITING)
-REQUEUE_TASK     = Move("task.requeued",       {_T.RUNNING},                            _T.PENDING)
+HOLD_TASK        = Move("task.waiting",        {_T.PENDING, _T.RUNNING},                _T.WAITING)
+REQUEUE_TASK     = Move("task.requeued",       {_T.RUNNING, _T.WAITING},                _T.PENDING)
+RESET_TASK       = Move("task.reset",          set(_T) - {_T.PENDING},                  _T.PENDING)
+CARRY_TASK       = Move("task.carried",        {_T.PENDING},                            _T.MERGED)  # by an earlier run
 MERGE_TASK       = Move("task.merged",         {_T.RUNNING, _T.WAITING},                _T.MERGED)
 BLOCK_TASK       = Move("task.blocked",        OPEN_TASK,                               _T.BLOCKED)
 CANCEL_TASK      = Move("task.cancelled",      OPEN_TASK,                               _T.CANCELLED)
 
-VERIFY_ATTEMPT   = Move("attempt.verifying",   {_A.WORKING, _A.PARKED},                 _A.VERIFYING)
+VERIFY_ATTEMPT   = Move("attempt.verifying",   {_A.WORKING, _A.PARKED, _A.READY},       _A.VERIFYING)
 PARK_ATTEMPT     = Move("attempt.parked",      {_A.VERIFYING},                          _A.PARKED)
 OFFER_ATTEMPT    = Move("attempt.ready",       {_A.WORKING, _A.VERIFYING},              _A.READY)
 PASS_ATTEMPT     = Move("attempt.succeeded",   {_A.WORKING, _A.READY},                  _A.SUCCEEDED)

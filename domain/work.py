@@ -1,10 +1,10 @@
 """What is known about a piece of work as it moves from an agent to a branch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from .scope import Scope
+from .scope import Bounds
 
 
 class Change(NamedTuple):
@@ -26,7 +26,7 @@ class SortedChanges(NamedTuple):
     trespasses: tuple[str, ...]  # files outside the scope that were there before
 
 
-def sort_changes(changes: Iterable[Change], scope: Scope) -> SortedChanges:
+def sort_changes(changes: Iterable[Change], scope: Bounds) -> SortedChanges:
     inside: list[str] = []
     set_aside: list[str] = []
     trespasses: list[str] = []
@@ -54,6 +54,16 @@ class Notes:
     granted: Mapping[str, str] = field(default_factory=dict[str, str])
     note: str = ""
     failure: Failure | None = None
+    stale: tuple[str, ...] = ()  # shared files that are still to be rebuilt
+    # Where the gate stands: optional checks that were red, and runs of the current one.
+    waived: tuple[str, ...] = ()
+    reruns: int = 0
+    base_runs: int = 0
+
+    def after(self, conflicts: Iterable[str], stale: Iterable[str]) -> "Notes":
+        """With what one more merge left to do."""
+        both = (tuple(dict.fromkeys((*old, *new))) for old, new in ((self.conflicts, conflicts), (self.stale, stale)))
+        return replace(self, conflicts=next(both), stale=next(both))
 
 
 @dataclass(frozen=True)
@@ -63,3 +73,4 @@ class Problem:
     summary: str
     output: str = ""
     onto: str | None = None  # the destination's commit, when the problem shows only together with it
+    conflicts: tuple[str, ...] = ()  # files of the branch itself that hold conflict markers

@@ -1,14 +1,32 @@
 """What actors do with commits and refs. Refs are always spelled in full."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple, Protocol
 
+from ..domain.plan import SharedFiles
 from ..domain.work import Change
 
 
 class Merge(NamedTuple):
     tree: str  # with conflict markers, where there are conflicts
     conflicts: tuple[str, ...]
+    stale: tuple[str, ...]  # entries of `rebuild` that both sides changed; the tree has our side's files
+
+
+class Commit(NamedTuple):
+    id: str
+    parents: tuple[str, ...]
+    message: str
+
+    @property
+    def body(self) -> str:
+        return self.message.partition("\n\n")[2]
+
+    @property
+    def trailers(self) -> list[str]:
+        """Cohorte's own. They are read here, since the user's settings change what git takes for a trailer."""
+        return re.findall(r"(?m)^Cohorte-[A-Z][a-z]+: \S.*$", self.body)
 
 
 class Obstacle(NamedTuple):
@@ -40,9 +58,21 @@ class Repository(Protocol):
         """Those of the paths that still hold conflict markers from `merge`."""
         ...
 
-    async def merge(self, ours: str, theirs: str) -> Merge: ...
+    async def chain(self, old: str, new: str) -> list[Commit]:
+        """The first parents of `new` that `old` lacks, oldest first."""
+        ...
 
-    async def commit(self, content: str, parents: Sequence[str], message: str) -> str:
+    async def texts(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        """Those of the paths that are files there. One that is binary or huge reads as its hash."""
+        ...
+
+    async def merge(self, ours: str, theirs: str, files: SharedFiles) -> Merge: ...
+
+    async def apply(self, before: str, after: str, onto: str, files: SharedFiles) -> Merge:
+        """The change from `before` to `after`, made on `onto`."""
+        ...
+
+    async def commit(self, content: str, parents: Sequence[str], message: str, signed: bool = False) -> str:
         """`content` is a tree, or a commit whose tree to take."""
         ...
 

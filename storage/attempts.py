@@ -1,12 +1,11 @@
 """Attempts, and what they establish: findings and passed checks."""
 
-import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..domain import codec
 from ..domain.jobs import JobId, Progress
-from ..domain.plan import Argv, TaskKey
+from ..domain.plan import Step, TaskKey
 from ..domain.reports import Verdict
 from ..domain.states import ACTIVE_ATTEMPT, OPEN_ATTEMPT, AttemptState, Move, Role
 from ..domain.work import Notes
@@ -68,12 +67,14 @@ def get(tx: Tx, attempt_id: int) -> Attempt:
 
 
 def history(tx: Tx, run: str, feature: str, role: Role, task: str = "") -> list[Attempt]:
-    where = "WHERE run = ? AND feature = ? AND task = ? AND role = ? ORDER BY number"
+    where = "WHERE run = ? AND feature = ? AND task = ? AND role = ? AND NOT retired ORDER BY number"
     return _select(tx, where, run, feature, task, role)
 
 
 def succeeded(tx: Tx, run: str, feature: str) -> list[Attempt]:
-    return _select(tx, "WHERE run = ? AND feature = ? AND state = 'succeeded' ORDER BY id", run, feature)
+    return _select(
+        tx, "WHERE run = ? AND feature = ? AND state = 'succeeded' AND NOT retired ORDER BY id", run, feature
+    )
 
 
 def of_run(tx: Tx, run: str, after: int = 0) -> list[Attempt]:
@@ -137,13 +138,13 @@ def record_findings(tx: Tx, review: Attempt, verdict: Verdict) -> None:
         )
 
 
-def record_pass(tx: Tx, run: str, tree: str, command: Argv) -> None:
-    tx.run("INSERT OR IGNORE INTO passes VALUES (?, ?, ?)", run, tree, json.dumps(command))
+def record_pass(tx: Tx, run: str, tree: str, command: Step) -> None:
+    tx.run("INSERT OR IGNORE INTO passes VALUES (?, ?, ?)", run, tree, codec.dumps(command))
 
 
-def has_passed(tx: Tx, run: str, tree: str, command: Argv) -> bool:
+def has_passed(tx: Tx, run: str, tree: str, command: Step) -> bool:
     sql = "SELECT 1 FROM passes WHERE run = ? AND tree = ? AND command = ?"
-    return bool(tx.value(sql, run, tree, json.dumps(command)))
+    return bool(tx.value(sql, run, tree, codec.dumps(command)))
 
 
 def _select(tx: Tx, where: str, *values: object) -> list[Attempt]:

@@ -58,6 +58,10 @@ class Database:
     def write(self, transaction: Callable[[Tx], T]) -> T:
         return self._transact("BEGIN IMMEDIATE", transaction)
 
+    def check_integrity(self) -> None:
+        if (verdict := self.read(lambda tx: tx.value("PRAGMA quick_check(1)"))) != "ok":
+            raise self.explain(apsw.CorruptError(verdict))
+
     def close(self) -> None:
         self.connection.close()
 

@@ -49,13 +49,29 @@ def crashes(tx: Tx, run: str) -> dict[str, int]:
     return dict(tx.rows(sql, tx.project, run))
 
 
+def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
+    """Drops the oldest events, up to a time and below a seq."""
+    sql = "SELECT min(seq) FROM events WHERE project = ? AND line ->> '$.time' >= ?"
+    keep_from = min(tx.value(sql, tx.project, time) or limit, limit, latest(tx))
+    first = tx.value("SELECT min(seq) FROM events WHERE project = ?", tx.project) or keep_from
+    for seq in () if dry_run else range(first, keep_from):
+        tx.run("DELETE FROM events WHERE project = ? AND seq = ?", tx.project, seq)
+    return max(0, keep_from - first)
+
+
+def first_of(tx: Tx, run: str) -> int | None:
+    sql = "SELECT seq FROM events WHERE project = ? AND kind = 'run.started' AND line ->> '$.run' = ?"
+    return tx.value(sql, tx.project, run)
+
+
 def first_broken_link(tx: Tx) -> int | None:
-    previous = b""
+    """Where older events were dropped, the chain is taken up at the first that is left."""
+    last, previous = 0, b""
     rows = tx.connection.execute("SELECT seq, line, hash FROM events WHERE project = ? ORDER BY seq", (tx.project,))
-    for expected, (seq, line, digest) in enumerate(rows, start=1):
-        if seq != expected or digest != _link(previous, line):
-            return expected
-        previous = digest
+    for seq, line, digest in rows:
+        if (last or seq == 1) and (seq != last + 1 or digest != _link(previous, line)):
+            return last + 1
+        last, previous = seq, digest
     return None
 
 

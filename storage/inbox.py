@@ -3,7 +3,8 @@
 from typing import NamedTuple, get_args
 
 from ..domain import codec
-from ..domain.commands import Command
+from ..domain.commands import Command, recalls
+from . import runs
 from .database import Tx
 
 _KINDS: dict[str, type[Command]] = {kind.__name__: kind for kind in get_args(Command)}
@@ -16,7 +17,8 @@ class Receipt(NamedTuple):
 
 def post(tx: Tx, key: str, run: str, command: Command) -> None:
     sql = "INSERT INTO commands (key, run, kind, detail) VALUES (?, ?, ?, ?) ON CONFLICT (key) DO NOTHING"
-    tx.run(sql, key, run, type(command).__name__, codec.dumps(command))
+    if tx.run(sql, key, run, type(command).__name__, codec.dumps(command)):
+        runs.set_recalled(tx, run, recalls(command), recalled=True)
 
 
 def unhandled(tx: Tx, run: str) -> list[tuple[str, Command]]:

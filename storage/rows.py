@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from ..domain.states import FeatureState, RunState, Stopping, TaskState
+from ..domain.states import FeatureState, Hold, RunState, Stopping, TaskState
 from .database import Tx
 
 FLEET_WORKFLOW = "fleet"
@@ -27,7 +27,11 @@ class RunRow(NamedTuple):
 class FeatureRow(NamedTuple):
     id: str
     state: FeatureState
+    held_by: Hold | None
     title: str
+    digest: str
+    pinned: int
+    recalled: int
     reason: str | None
     origin: str | None
     base: str | None
@@ -86,6 +90,14 @@ def features(tx: Tx, run_id: str) -> list[FeatureRow]:
     return _features(tx, "ORDER BY rowid", run_id)
 
 
+def last_outing(tx: Tx, name: str) -> tuple[str, FeatureRow] | None:
+    """The latest run that had this feature, and how it stands there."""
+    sql = """SELECT run FROM features JOIN runs ON runs.id = run WHERE features.id = ? AND project = ?
+             ORDER BY position DESC LIMIT 1"""
+    found: str | None = tx.value(sql, name, tx.project)
+    return (found, feature(tx, found, name)) if found else None
+
+
 def features_in(tx: Tx, run_id: str, state: FeatureState, limit: int = -1) -> list[FeatureRow]:
     """In the order of the merge queue."""
     return _features(tx, "AND state = ? ORDER BY ticket, rowid LIMIT ?", run_id, state, limit)
@@ -97,7 +109,7 @@ def any_feature_in(tx: Tx, run_id: str, states: Collection[FeatureState]) -> boo
 
 def next_in_queue(tx: Tx) -> tuple[str, str] | None:
     """The run and feature with the oldest ticket, among runs that may start work."""
-    sql = "SELECT ticket, run, id FROM features WHERE run = ? AND state = 'queued' ORDER BY ticket LIMIT 1"
+    sql = "SELECT ticket, run, id FROM features WHERE run = ? AND state = 'queued' AND NOT recalled ORDER BY ticket LIMIT 1"
     fronts = [front for each in unfinished_runs(tx) if each.may_start_work for front in tx.rows(sql, each.id)]
     return min(fronts)[1:] if fronts else None
 
@@ -123,7 +135,7 @@ def attempt_counts(tx: Tx, run_id: str) -> dict[tuple[str, str], int]:
 def set_aside(tx: Tx, run_id: str) -> dict[tuple[str, str], list[str]]:
     """The files that merged tasks left out."""
     sql = """SELECT feature, task, notes -> fullkey FROM attempts, json_each(notes, '$.set_aside')
-             WHERE run = ? AND state = 'succeeded' AND task != ''"""
+             WHERE run = ? AND state = 'succeeded' AND task != '' AND NOT retired"""
     found: dict[tuple[str, str], list[str]] = {}
     for feature_id, name, path in tx.rows(sql, run_id):
         found.setdefault((feature_id, name), []).append(json.loads(path))
@@ -135,6 +147,11 @@ def findings(tx: Tx, run_id: str, feature_id: str) -> list[FindingRow]:
     return [FindingRow(*row) for row in tx.rows(f"{sql} ORDER BY id", run_id, feature_id)]
 
 
+def findings_of(tx: Tx, review: int) -> list[FindingRow]:
+    sql = "SELECT severity, path, line, message, status FROM findings WHERE attempt = ? ORDER BY id"
+    return [FindingRow(*row) for row in tx.rows(sql, review)]
+
+
 def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
     sql = f"SELECT id, workflow, state, stopping, revision, started_at, ended_at FROM runs WHERE project = ? {where}"
     return [
@@ -144,9 +161,12 @@ def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
 
 
 def _features(tx: Tx, where: str, *values: object) -> list[FeatureRow]:
-    columns = "id, state, title, reason, origin, base, head, landed, landed_on"
+    columns = "id, state, held_by, title, digest, pinned, recalled, reason, origin, base, head, landed, landed_on"
     sql = f"SELECT {columns} FROM features WHERE run = ? {where}"
-    return [FeatureRow(name, FeatureState(state), *rest) for name, state, *rest in tx.rows(sql, *values)]
+    return [
+        FeatureRow(name, FeatureState(state), Hold(held) if held else None, *rest)
+        for name, state, held, *rest in tx.rows(sql, *values)
+    ]
 
 
 def _tasks(tx: Tx, where: str, *values: object) -> list[TaskRow]:

@@ -1,8 +1,10 @@
 """Changing runs, features and tasks. A state moves only as the table allows, and together with its event."""
 
-from ..domain import codec
-from ..domain.plan import Plan, TaskKey
-from ..domain.states import FINISHED_RUN, FeatureState, Move, RunState, Stopping, TaskState
+from collections.abc import Iterable
+
+from ..domain import codec, states
+from ..domain.plan import Feature, Plan, TaskKey
+from ..domain.states import FINISHED_RUN, FeatureState, Hold, Move, RunState, Stopping, TaskState
 from ..domain.text import printable
 from ..domain.work import Problem
 from . import artifacts, events, rows
@@ -14,11 +16,55 @@ def create(tx: Tx, run: str, workflow: str, plan: Plan) -> None:
     tx.run(sql, run, tx.project, workflow, RunState.RUNNING, tx.now)
     data = {"state": RunState.RUNNING, "workflow": workflow}
     events.append(tx, "run.started", run, data=data | {"plan": _add_revision(tx, run, plan)})
+    for feature in plan.features:
+        _carry_tasks(tx, run, feature)
 
 
 def revise(tx: Tx, run: str, plan: Plan) -> None:
+    known = {row.id for row in rows.features(tx, run)}
     digest = _add_revision(tx, run, plan)
     events.append(tx, "plan.revised", run, data={"revision": rows.run(tx, run).revision, "plan": digest})
+    for feature in plan.features:
+        if feature.id not in known:
+            _carry_tasks(tx, run, feature)
+
+
+def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
+    """It starts as it would in a new run."""
+    move_feature(tx, run, feature.id, states.REOPEN_FEATURE)
+    blank = ", ".join(
+        f"{name} = NULL" for name in ("origin", "base", "head", "problem", "ticket", "landed", "landed_on")
+    )
+    tx.run(f"UPDATE features SET {blank}, pinned = 0 WHERE run = ? AND id = ?", run, feature.id)
+    tx.run("UPDATE attempts SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
+    wanted = {task.id for task in feature.tasks}
+    for row in rows.tasks_in(tx, run, feature.id, set(TaskState)):
+        reset_task(tx, run, key := TaskKey(feature.id, row.id))
+        set_task_result(tx, run, key, None, None)
+        if row.id not in wanted:
+            move_task(tx, run, key, states.CANCEL_TASK)
+    _carry_tasks(tx, run, feature)
+
+
+def reset_task(tx: Tx, run: str, key: TaskKey) -> None:
+    tx.run("UPDATE attempts SET retired = 1 WHERE run = ? AND feature = ? AND task = ?", run, *key)
+    if rows.task(tx, run, *key).state is not TaskState.PENDING:
+        move_task(tx, run, key, states.RESET_TASK)
+
+
+def hold_feature(tx: Tx, run: str, feature: str, hold: Hold, reason: str, quote: str = "") -> None:
+    move_feature(tx, run, feature, states.HOLD_FEATURE, reason, quote, on=hold)
+    tx.run("UPDATE features SET held_by = ? WHERE run = ? AND id = ?", hold, run, feature)
+
+
+def set_pinned(tx: Tx, run: str, feature: str, pinned: object) -> None:
+    tx.run("UPDATE features SET pinned = ? WHERE run = ? AND id = ?", int(bool(pinned)), run, feature)
+
+
+def set_recalled(tx: Tx, run: str, features: Iterable[str], recalled: bool) -> None:
+    sql = "UPDATE features SET recalled = max(0, recalled + ?) WHERE run = ? AND id = ?"
+    for feature in features:
+        tx.run(sql, 1 if recalled else -1, run, feature)
 
 
 def plan(tx: Tx, run: str, revision: int) -> Plan:
@@ -45,7 +91,7 @@ def move_feature(
 ) -> None:
     """`quote` is an agent's or a command's own words: status shows it, and the event does not."""
     state = move.after(rows.feature(tx, run, feature).state)
-    sql = "UPDATE features SET state = ?, reason = ? WHERE run = ? AND id = ?"
+    sql = "UPDATE features SET state = ?, reason = ?, held_by = NULL WHERE run = ? AND id = ?"
     tx.run(sql, state, _shown(reason, quote), run, feature)
     if state in (FeatureState.REVIEWING, FeatureState.QUEUED):
         sql = "UPDATE features SET ticket = coalesce(ticket, ?) WHERE run = ? AND id = ?"
@@ -93,12 +139,18 @@ def _add_revision(tx: Tx, run: str, plan: Plan) -> str:
     tx.run("INSERT INTO revisions VALUES (?, ?, ?)", run, number, digest)
     retitle = "ON CONFLICT DO UPDATE SET title = excluded.title"
     for feature in plan.features:
-        sql = f"INSERT INTO features (run, id, title, state) VALUES (?, ?, ?, ?) {retitle}"
-        tx.run(sql, run, feature.id, feature.title, FeatureState.PENDING)
+        sql = f"INSERT INTO features (run, id, title, digest, state) VALUES (?, ?, ?, ?, ?) {retitle}"
+        tx.run(f"{sql}, digest = excluded.digest", run, feature.id, feature.title, feature.digest, FeatureState.PENDING)
         sql = f"INSERT INTO tasks (run, feature, id, title, state) VALUES (?, ?, ?, ?, ?) {retitle}"
         for task in feature.tasks:
             tx.run(sql, run, feature.id, task.id, task.title, TaskState.PENDING)
     return digest
+
+
+def _carry_tasks(tx: Tx, run: str, feature: Feature) -> None:
+    for task, commit in feature.done.items():
+        set_task_result(tx, run, key := TaskKey(feature.id, task), commit or None, None)
+        move_task(tx, run, key, states.CARRY_TASK)
 
 
 def _shown(reason: str | None, quote: str) -> str | None:

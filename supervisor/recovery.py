@@ -5,6 +5,7 @@ from functools import partial
 from ..actors import orders
 from ..actors.journal import Journal
 from ..actors.world import World
+from ..domain.commands import Down, Pause, Resume
 from ..domain.jobs import Presence
 from ..storage import attempts, inbox, rows
 from ..storage.database import Tx
@@ -18,7 +19,9 @@ async def recover(world: World) -> None:
     # A pause or a stop that was posted meanwhile holds before anything can start or land.
     for run in world.read(rows.unfinished_runs):
         for key, command in world.read(partial(inbox.unhandled, run=run.id)):
-            await fenced.write(partial(orders.obey, plan=world.plan(run.id), run_id=run.id, key=key, command=command))
+            if isinstance(command, Pause | Resume | Down):
+                obey = partial(orders.obey, plan=world.plan(run.id), run_id=run.id, key=key, command=command)
+                await fenced.write(obey)
     unended = world.read(lambda tx: [each for run in rows.unfinished_runs(tx) for each in attempts.open_in(tx, run.id)])
     await world.executor.recover([attempt.job for attempt in unended])
     found = [(attempt, await world.executor.find(attempt.job)) for attempt in unended]

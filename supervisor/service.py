@@ -8,11 +8,14 @@ from pathlib import Path
 import trio
 
 from ..actors.world import World
+from ..domain.plan import Feature
+from ..ports.formats.current import was_edited
 from ..ports.git import objects
 from ..ports.git.adapter import GitRepository
 from ..ports.git.process import Git
 from ..ports.local.executor import LocalExecutor
 from ..ports.local.pool import Pool
+from ..ports.local.provisioning import Provisioner
 from ..storage.store import GroupCommitStore
 from . import control
 from .feed import GOING_AWAY, NOTHING_LEFT, PARTING_SECONDS, Feed
@@ -36,9 +39,9 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
     # From the main checkout, so that merges obey its .gitattributes; a linked one may be removed mid-run.
     git = objects.with_identity(Git(["-C", project.common_dir.removesuffix("/.git")]))
     objects.remove_stale_locks(project.common_dir)
-    executor = LocalExecutor(Pool(git, Path(project.common_dir), Path(project.worktrees)), project.jobs)
+    executor, _ = local_executor(project, git)
     store = GroupCommitStore(reader, writer, on_commit)
-    world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), _probe)
+    world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), _probe, _was_edited)
 
     async with trio.open_nursery() as services:
         services.start_soon(store.serve)
@@ -71,6 +74,17 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         services.cancel_scope.cancel()
     reader.close()
     writer.close()
+
+
+def local_executor(project: Project, git: Git, folder: str | None = None) -> tuple[LocalExecutor, Pool]:
+    """With a folder, its worktrees and jobs are there, apart from the supervisor's."""
+    worktrees, jobs = (f"{folder}/worktrees", f"{folder}/jobs") if folder else (project.worktrees, project.jobs)
+    pool = Pool(git, Path(project.common_dir), Path(worktrees))
+    return LocalExecutor(pool, Provisioner(project.root, Path(project.data_dir, "ports")), jobs), pool
+
+
+async def _was_edited(feature: Feature) -> bool:
+    return await trio.to_thread.run_sync(was_edited, feature)
 
 
 def _own_name() -> str:

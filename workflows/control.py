@@ -28,23 +28,22 @@ class DownRequest(RunRequest):
     abandon: bool = option(False, "cancel what has not landed; the run cannot be resumed")
 
 
+@dataclass(frozen=True)
+class ResumeRequest(RunRequest):
+    fix: bool = option(False, "call a fixer for a red check, although the base alone is red too")
+
+
 def pause(context: Context, request: RunRequest) -> Status:
-    project = context.project
-    database, run = open_run(project, request.run)
+    database, run = open_run(context.project, request.run)
     if run.state is RunState.STOPPED:
         raise _refusal(run.id, "it is stopped")
-    key = post(database, run.id, Pause())
-    # With no supervisor nothing starts anyway, and the next one reads its inbox before all else.
-    if wait_until(lambda: database.read(lambda tx: inbox.receipt(tx, key)).handled, reach(project)):
-        _check_receipt(database, run.id, key)
-    else:
-        context.emit("There is no supervisor. The pause is stored, and holds when the run has one again.")
-    return read_status(project, database, run.id)
+    leave(context, database, run.id, Pause(), "The pause")
+    return read_status(context.project, database, run.id)
 
 
-def resume(context: Context, request: RunRequest) -> Status:
+def resume(context: Context, request: ResumeRequest) -> Status:
     database, run = open_run(context.project, request.run)
-    deliver(context.project, database, run.id, Resume())
+    deliver(context.project, database, run.id, Resume(fix=request.fix))
     return read_status(context.project, database, run.id)
 
 
@@ -63,6 +62,15 @@ def stop(project: Project, database: Database, run_id: str, how: Stopping) -> No
         # An interrupted run gets a supervisor too: its agents may be alive, and their work must be saved.
         deliver(project, database, run_id, Down(how), then=lambda tx: not rows.run(tx, run_id).stopping)
     see_off(project, database)
+
+
+def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:
+    """For a command that is no reason to start a supervisor. The next one reads its inbox before all else."""
+    key = post(database, run_id, command)
+    if wait_until(lambda: database.read(lambda tx: inbox.receipt(tx, key)).handled, reach(context.project)):
+        _check_receipt(database, run_id, key)
+    else:
+        context.emit(f"There is no supervisor. {what} is stored, and holds when the run has one again.")
 
 
 def deliver(

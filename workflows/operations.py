@@ -39,36 +39,55 @@ class Operation(NamedTuple):
     function: str
     summary: str
     streams: bool = False  # what it emits is its output, and it has no result
+    main: bool = True  # the short help lists it
 
     def load(self) -> tuple[type[Any], Callable[[Context, Any], Any]]:
         function = getattr(import_module(f".{self.module}", __package__), self.function)
         return function.__annotations__["request"], function
 
 
+def _more(module: str, function: str, summary: str, streams: bool = False) -> Operation:
+    return Operation(module, function, summary, streams, main=False)
+
+
 OPERATIONS = {
+    "init": Operation("init", "init", "Discover a project, and write its cohorte.toml."),
     "fleet up": Operation("up", "up", "Run features with a fleet of agents, or resume a run."),
     "fleet status": Operation("status", "status", "Show what has landed, what runs and what needs you."),
     "fleet wait": Operation("waiting", "wait", "Block until the run ends, waits, or loses its supervisor."),
+    "fleet why": Operation("story", "why", "Tell the whole story of a feature or a task."),
+    "fleet diff": Operation("story", "diff", "Show what a feature or a task changes."),
     "fleet logs": Operation("logs", "logs", "Show the output of agents and checks.", streams=True),
-    "fleet tree": Operation("tree", "tree", "Show the run's actors and what each is doing."),
-    "fleet runs": Operation("runs", "runs", "List this repository's runs."),
-    "fleet pause": Operation("control", "pause", "Start nothing new."),
-    "fleet resume": Operation("control", "resume", "Go on, and try again whatever was waiting."),
+    "fleet approvals": Operation("approving", "list_requests", "List the requests that wait for your answer."),
+    "fleet approve": _more("approving", "approve", "Approve a request."),
+    "fleet deny": _more("approving", "deny", "Deny a request, with a note for the agent."),
+    "fleet retry": Operation("amending", "retry", "Run blocked features again, keeping their merged tasks."),
+    "fleet open": _more("mending", "open_", "Lay blocked work out in a worktree, to mend it by hand."),
+    "fleet add": _more("amending", "add", "Add features to the live run."),
+    "fleet update": _more("amending", "update", "Make the live run follow an edited spec."),
+    "fleet cancel": _more("amending", "cancel", "End a feature's agents, and keep their work."),
+    "fleet redo": _more("amending", "redo", "Send a landed feature to a fixer, with a note."),
+    "fleet revert": _more("amending", "revert", "Undo a landed feature, through the gate."),
+    "fleet pause": _more("control", "pause", "Start nothing new."),
+    "fleet resume": _more("control", "resume", "Go on, and try again whatever was waiting."),
     "fleet down": Operation("control", "down", "Stop the run and keep its work."),
+    "fleet tree": _more("tree", "tree", "Show the run's actors and what each is doing."),
+    "fleet runs": _more("runs", "runs", "List this repository's runs."),
+    "fleet gc": _more("collecting", "gc", "Remove old worktrees, logs, refs and events."),
     "events": Operation("events", "events", "Print the event log.", streams=True),
-    "init": Operation("init", "init", "Discover a project, and write its cohorte.toml."),
+    "doctor": Operation("doctor", "doctor", "Check that a fleet can work here, and say what to mend."),
     "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
-    "config get": Operation("configuration", "get", "Print one setting."),
-    "config set": Operation("configuration", "set_value", "Change one setting, keeping comments."),
-    "config check": Operation("configuration", "check", "Check the config and the specs."),
-    "config migrate": Operation("configuration", "migrate", "Bring the config to today's format, after a backup."),
-    "schemas": Operation("schemas", "schemas", "Write JSON Schemas of the config and specs, for editors."),
+    "config get": _more("configuration", "get", "Print one setting."),
+    "config set": _more("configuration", "set_value", "Change one setting, keeping comments."),
+    "config check": _more("configuration", "check", "Check the config and the specs."),
+    "config migrate": _more("configuration", "migrate", "Bring the config to today's format, after a backup."),
+    "schemas": _more("schemas", "schemas", "Write JSON Schemas of the config and specs, for editors."),
     "demo": Operation("demo.show", "demo", "Watch a small fleet survive kill -9. Needs no key or network."),
 }
 
 
 def option(default: Any, meaning: str, **presentation: Any) -> Any:
-    """A field of a request. `presentation` may hold `metavar`, `short`, `positional` and `bare`, its value when it is
+    """A field of a request. `presentation` may hold `metavar`, `short`, `positional`, `required` and `bare`, its value when it is
     given with none.
     """
     return field(default=default, metadata={"meaning": meaning, **presentation})

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..domain.errors import Refusal, Unavailable
-from ..domain.plan import Agent, Argv, Driver
+from ..domain.plan import Agent, Driver, Settings, Step
 from ..domain.text import did_you_mean, one_line
 from ..ports.git import objects
 from ..ports.git.process import Git
@@ -62,14 +62,19 @@ def base_branch(git: Git, configured: str | None) -> str:
     raise Refusal("No branch is checked out.", 'Switch to one, or set `base = "…"` under [fleet] in cohorte.toml.')
 
 
+def claude_program() -> str:
+    spec = find_spec("claude_agent_sdk")
+    bundled = spec and spec.origin and Path(spec.origin).with_name("_bundled") / "claude"
+    if spec and (found := str(bundled) if bundled and bundled.exists() else shutil.which("claude")):
+        return found
+    advice = "Reinstall cohorte with its dependencies, or install Claude Code so that `claude` is on PATH."
+    raise Unavailable("The agent `claude` needs Claude Code, which was not found.", advice)
+
+
 def located(agent: Agent, root: str) -> Agent:
     """The agent, with a program of the project's own pinned to the user's copy, which no task can change."""
     if agent.driver is Driver.CLAUDE:
-        spec = find_spec("claude_agent_sdk")
-        bundled = spec and spec.origin and Path(spec.origin).with_name("_bundled").joinpath("claude").exists()
-        if not spec or not (bundled or shutil.which("claude")):
-            advice = "Reinstall cohorte with its dependencies, or install Claude Code so that `claude` is on PATH."
-            raise Unavailable("The agent `claude` needs Claude Code, which was not found.", advice)
+        claude_program()
         return agent
     program, *arguments = agent.command
     if os.sep in program:
@@ -78,23 +83,22 @@ def located(agent: Agent, root: str) -> Agent:
     return replace(agent, command=(program, *arguments))
 
 
-def check_program(git: Git, root: Path, base: str, command: Argv, who: str, setting: str) -> None:
-    """Of a check or a `verify`, which runs in a worktree."""
-    program = command[0]
+def check_program(git: Git, root: Path, settings: Settings, step: Step, who: str, setting: str) -> None:
+    """Of a command that runs in a worktree."""
+    program, workshop = step.argv[0], settings.workshop
+    path = os.path.normpath(os.path.join(step.cwd, program))
     if os.sep not in program or os.path.isabs(program):
-        _require(program, who, setting)
-    # One that exists nowhere may yet be made by a task.
-    elif (root / program).exists() and not git("ls-tree", base, "--", os.path.normpath(program), allow=None).out:
+        if "PATH" not in step.env:
+            _require(program, who, setting)
+    # One that exists nowhere may yet be made by a task, and any may be made by setup.
+    elif (root / path).exists() and not workshop.setup and path not in workshop.include:
+        if git("ls-tree", settings.base, "--", path, allow=None).out:
+            return
         raise Unavailable(
             f"{who} runs `{one_line(program)}`, which is not committed, and worktrees hold only committed files.",
-            f"Commit it, or change {setting} to its full path, {os.path.normpath(root / program)}.",
+            f"Make it with a step under [setup], commit it, or change {setting} to its full path, {root / path}.",
             code="PROGRAM_MISSING",
         )
-
-
-def warnings(git: Git) -> list[str]:
-    signs = git("config", "--type=bool", "commit.gpgSign", allow=None).text == "true"
-    return ["commit.gpgSign is on, but cohorte does not sign its commits."] if signs else []
 
 
 def _require(program: str, who: str, setting: str) -> None:

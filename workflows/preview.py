@@ -26,6 +26,7 @@ class Preview:
     destinations: dict[str, str]
     worker: str
     reviewer: str | None
+    setup: dict[str, str]
     checks: dict[str, str]
     order: list[PreviewedTask]
     overlaps: list[forecast.Overlap]
@@ -44,7 +45,8 @@ def preview(plan: Plan) -> Preview:
         destinations={feature.id: short_ref(feature.destination) for feature in plan.features if feature.destination},
         worker=_command_line(settings.worker),
         reviewer=settings.reviewer and _command_line(settings.reviewer),
-        checks={name: shlex.join(command) for name, command in settings.checks.items()},
+        setup={name: shlex.join(step.argv) for name, step in settings.workshop.setup.items()},
+        checks={name: shlex.join(check.argv) for name, check in settings.checks.items()},
         order=order,
         overlaps=forecast.overlaps(index, _MOST_OVERLAPS),
         critical_path=[str(key) for key in forecast.critical_path(index)],

@@ -6,44 +6,49 @@ from ..domain.errors import Refusal
 from ..domain.plan import Feature
 from ..domain.refs import delivery_branch, short_ref
 from ..ports.git import history
+from ..ports.git.history import Landing
 from ..ports.git.process import Git
 
 
 class Record:
     def __init__(self, git: Git, base: str, to_branches: bool) -> None:
-        self._landed = history.landed(git, base)
-        self._on_branches: set[str] = set()
+        self._on_base = history.landed(git, base)
+        self._on_branches: dict[str, history.Landed] = {}
         for name in _delivered(git) if to_branches else ():
             there = history.landed(git, f"{base}..{delivery_branch(name)}")
-            if name in there.features:
-                self._on_branches.add(name)
-                self._landed.features[name] = there.features[name]
-                self._landed.tasks.setdefault(name, set()).update(there.tasks.get(name, ()))
+            if name in there.landings or name in there.reverted:
+                self._on_branches[name] = there
 
-    def has_landed(self, feature: str) -> bool:
-        return feature in self._landed.features
+    def landings(self, feature: str) -> list[Landing]:
+        """Its first landing and its redos; none once the first was reverted."""
+        return self._view(feature).landings.get(feature, [])
 
     def is_on_branch(self, feature: str) -> bool:
         """It landed on its own branch, which the base has not taken in."""
         return feature in self._on_branches
 
     def has_work_of(self, feature: str) -> bool:
-        return feature in self._landed.tasks
+        return bool(self._view(feature).tasks.get(feature))
+
+    def was_reverted(self, feature: Feature) -> bool:
+        """And its spec is as it was then."""
+        return not self.landings(feature.id) and self._view(feature.id).reverted.get(feature.id) == feature.digest
 
     def differs_from(self, feature: Feature) -> bool:
-        return self._landed.features.get(feature.id, feature.digest) != feature.digest
+        return any(landing.digest != feature.digest for landing in self.landings(feature.id)[-1:])
 
     def what_is_left(self, feature: Feature) -> Feature | None:
         """Tasks count one by one: `git pull --rebase` keeps their commits, and drops the feature's merge commit."""
-        if self.has_landed(feature.id) and not self.differs_from(feature):
-            return None
-        done = self._landed.tasks.get(feature.id, set())
+        done = {*self._on_base.tasks.get(feature.id, ()), *self._view(feature.id).tasks.get(feature.id, ())}
         left = tuple(
             replace(task, requires=tuple(name for name in task.requires if name not in done))
             for task in feature.tasks
             if task.id not in done
         )
         return replace(feature, tasks=left) if left else None
+
+    def _view(self, feature: str) -> history.Landed:
+        return self._on_branches.get(feature, self._on_base)
 
 
 def _delivered(git: Git) -> list[str]:

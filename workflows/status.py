@@ -131,6 +131,8 @@ def _next(run: RunView, features: list[FeatureView]) -> str | None:
     match run.state:
         case "running":
             return "cohorte fleet wait"
+        case "waiting" if any("fleet approve" in (each.reason or "") for f in features for each in (f, *f.tasks)):
+            return "cohorte fleet approvals"
         case "paused" | "waiting":
             return "cohorte fleet resume"
         case "interrupted" | "stopped":
@@ -138,7 +140,7 @@ def _next(run: RunView, features: list[FeatureView]) -> str | None:
         case "blocked":
             blocked = [feature for feature in features if feature.state == FeatureState.BLOCKED]
             tried = [feature for feature in blocked if feature.branch]
-            return f"cohorte fleet logs {(tried or blocked)[0].id}"
+            return f"cohorte fleet why {(tried or blocked)[0].id}"
         case _:
             if branches := [each.landed_on for each in features if each.landed_on == delivery_branch(each.id)]:
                 return f"git merge {short_ref(str(branches[-1]))}"

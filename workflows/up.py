@@ -2,13 +2,14 @@
 
 import os
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..domain import limits
 from ..domain.commands import Resume
 from ..domain.errors import Exit, Refusal, UsageError
-from ..domain.plan import Plan
+from ..domain.plan import Feature, Plan
 from ..domain.states import RunState, Stopping
 from ..storage import events, rows, runs
 from ..storage.database import Database, Tx
@@ -21,6 +22,9 @@ from .preview import Preview, preview
 from .status import Status, open_run, read_status, supervisor_view
 from .waiting import exit_code_of, is_at_rest, reach, wait_until
 
+if TYPE_CHECKING:
+    from .planning import Planner
+
 
 @dataclass(frozen=True)
 class UpRequest(RunRequest):
@@ -30,6 +34,7 @@ class UpRequest(RunRequest):
     agents: int | None = option(None, "agents at once, in place of the config's", metavar="N", short="-n")
     foreground: bool = option(False, "show progress and return as `fleet wait` does; Ctrl-C stops the run")
     dry_run: bool = option(False, "show the order, overlaps, critical path and commands; start nothing")
+    check_base: bool = option(False, "first run the checks on the base alone, and warn if it is red")
     resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
 
 
@@ -49,31 +54,61 @@ class Launched(Status):
 def up(context: Context, request: UpRequest) -> Launched:
     _check_usage(request)
     project = context.project
-    git = preflight.checked_git(project)
+    git, database = preflight.checked_git(project), project.open_database()
     if request.resume is not None:
         database, run = open_run(project, request.resume or request.run)
         return _host(context, database, run.id, request.foreground, database.read(events.latest), {}, [])
-    from .planning import plan_fleet  # pydantic, which a resume can do without
+    from .planning import Planner  # pydantic, which a resume can do without
 
     preflight.check_places(project)
-    warnings = preflight.warnings(git)
+    warnings: list[str] = []
     try:
-        project.open_database().read(_refuse_second_fleet)
+        database.read(_refuse_second_fleet)
         refuse_other_data_dir(project)
     except Refusal as refusal:
         if not request.dry_run or refusal.code != "RUN_UNFINISHED":
             raise
         warnings.append(f"{refusal.message} Until it ends, this plan would be refused.")
-    root, cwd = Path(project.root), Path(os.path.realpath(context.cwd))
-    plan, left_out, doubts = plan_fleet(git, root, cwd, request.specs, request.all, request.agents)
-    warnings += doubts
-    if request.dry_run or not plan.features:
-        shown = preview(plan) if plan.features else None
-        return Launched(None, supervisor_view(project), None, [], None, left_out, warnings, shown)
-    database = project.create_database()
-    since = database.read(events.latest)
-    run_id = submit(database, rows.FLEET_WORKFLOW, plan)
-    return _host(context, database, run_id, request.foreground, since, left_out, warnings)
+    planner = Planner(context, git, database, None, request.agents)
+    planner.warnings += warnings
+    features = planner.select(request.specs, request.all or not request.specs)
+    if request.check_base and features:
+        from .trial import try_the_base
+
+        try_the_base(project, git, planner.settings)
+        planner.database = project.open_database()
+    placed = planner.place(features)
+    if request.dry_run and placed:
+        return _not_started(planner, preview(Plan(planner.settings, placed)))
+    return launch(context, planner, placed, request.foreground)
+
+
+def launch(
+    context: Context,
+    planner: "Planner",
+    features: tuple[Feature, ...],
+    foreground: bool,
+    stored: Callable[[], None] = lambda: None,
+) -> Launched:
+    from .carrying import hold_starts
+
+    if not features:
+        return _not_started(planner, None)
+    refuse_other_data_dir(context.project)
+    planner.database = context.project.create_database()
+    since = planner.database.read(events.latest)
+    hold_starts(planner.git, features)
+    run_id = submit(planner.database, rows.FLEET_WORKFLOW, Plan(planner.settings, features))
+    stored()
+    return report(context, planner, run_id, foreground, since)
+
+
+def report(context: Context, planner: "Planner", run_id: str, foreground: bool, since: int) -> Launched:
+    return _host(context, planner.database, run_id, foreground, since, planner.left_out, planner.warnings)
+
+
+def _not_started(planner: "Planner", shown: Preview | None) -> Launched:
+    return Launched(None, supervisor_view(planner.project), None, [], None, planner.left_out, planner.warnings, shown)
 
 
 def submit(database: Database, workflow: str, plan: Plan) -> str:
@@ -90,8 +125,10 @@ def submit(database: Database, workflow: str, plan: Plan) -> str:
 
 
 def _check_usage(request: UpRequest) -> None:
-    if request.resume is not None and (request.specs or request.all or request.agents is not None or request.dry_run):
-        advice = "Leave out SPEC, --all, -n and --dry-run."
+    if request.resume is not None and (
+        request.specs or request.all or request.agents is not None or request.dry_run or request.check_base
+    ):
+        advice = "Leave out SPEC, --all, -n, --dry-run and --check-base."
         raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
     if request.run and (request.resume is None or request.resume not in ("", request.run)):
         raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")
@@ -150,7 +187,7 @@ def _supervise(project: Project, database: Database, run_id: str) -> None:
         control.stop(project, database, run_id, Stopping.NOW)
         _supervise(project, database, run_id)
     elif (run.state is RunState.STOPPED and not run.stopping) or cut_short_drain:
-        control.deliver(project, database, run_id, Resume())
+        control.deliver(project, database, run_id, Resume(release=False))
     else:
         ensure_supervisor(project).close()
 

@@ -61,7 +61,9 @@ def _run(words: list[str]) -> int:
     elif result is not None:
         from .views import present
 
-        print("\n".join(printable(line).rstrip() for line in present(call.name, result)))
+        # A diff's line may end in a space that matters.
+        tidy = str if call.name == "fleet diff" else str.rstrip
+        print("\n".join(tidy(printable(line)) for line in present(call.name, result)))
     return getattr(result, "exit_code", Exit.OK)
 
 

@@ -115,8 +115,16 @@ def _story(event: Event) -> str | None:
             return "approved" + (f", with {counted(data['findings'], 'finding')}" if data["findings"] else "")
         case "check.passed":
             return f"check {one_line(data['check'])} passed"
+        case "check.flaky":
+            return f"check {one_line(data['check'])} passed on a rerun: it is flaky"
+        case "check.failed" if not data["required"]:
+            return f"check {one_line(data['check'])} is red, and not required"
         case "feature.landed":
-            return f"LANDED on {short_ref(data['ref'])} at {data['commit'][:12]}" if "ref" in data else "finished"
+            return (
+                f"{'REVERTED' if data.get('revert') else 'LANDED'} on {short_ref(data['ref'])} at {data['commit'][:12]}"
+                if "ref" in data
+                else "finished"
+            )
         case "task.merged" | "run.paused" | "run.resumed":
             return event.kind.partition(".")[2]
         case "task.blocked" | "task.waiting" | "feature.blocked" | "feature.waiting" | "feature.fixing":

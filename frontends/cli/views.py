@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 Lines = Iterator[str]
 
 _MOST_TASKS = 20
+_LEFT_OUT = {
+    "landed": "Already landed",
+    "draft": "Drafts, left out",
+    "blocked": "Blocked and unchanged since, so left out until named or retried",
+    "cancelled": "Cancelled and unchanged since, so left out until named",
+    "reverted": "Reverted and unchanged since, so left out until named",
+    "requires": "Left out with what they require",
+}
 _RUN_STATES = {
     "interrupted": "interrupted: it has no supervisor, and its agents may still be working",
     "waiting": "waiting for you",
@@ -52,11 +60,7 @@ def _feature(feature: FeatureView, width: int) -> Lines:
     yield f"  {feature.id:{width}}  {feature.state:9}  {one_line(feature.title)} ({detail})"
     if feature.reason:
         yield f"      {feature.reason}"
-    for finding in feature.findings:
-        if finding["status"] != "fixed":
-            place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
-            said = one_line(f"{place} {finding['message']}")
-            yield f"      {finding['status']} finding, {finding['severity']}: {said}"
+    yield from (f"      {finding_line(finding)}" for finding in feature.findings if finding["status"] != "fixed")
     if set_aside := [path for task in feature.tasks for path in task.set_aside]:
         kept = (feature.branch or "").removesuffix("branch")
         yield f"      Set aside as out of scope, and kept under {kept}: {listing(set_aside)}"
@@ -72,12 +76,23 @@ def _feature(feature: FeatureView, width: int) -> Lines:
         yield f"    - and {len(notable) - _MOST_TASKS} more; --json has them all"
 
 
+def finding_line(finding: dict[str, object]) -> str:
+    place = ":".join(str(part) for part in (finding["path"], finding["line"]) if part)
+    said = one_line(f"{place} {finding['message']}", 1000)
+    return f"{finding['status']} finding, {finding['severity']}: {said}"
+
+
+def amended(result: Launched) -> Lines:
+    yield from _remarks(result)
+    yield from status(result)
+
+
 def launched(result: Launched) -> Lines:
     if result.waited:
         yield ""
         yield from status(result)
     elif result.run and result.run.state != "running":
-        yield from status(result)
+        yield from amended(result)
     else:
         yield from opening(result)
         if result.preview:
@@ -89,11 +104,15 @@ def launched(result: Launched) -> Lines:
             yield "Nothing to run." + ("" if result.left_out else " Describe a feature in specs/NAME.toml.")
 
 
-def opening(result: Launched) -> Lines:
+def _remarks(result: Launched) -> Lines:
     yield from (f"warning: {warning}" for warning in result.warnings)
-    for why, label in (("landed", "Already landed"), ("draft", "Drafts, left out")):
+    for why, label in _LEFT_OUT.items():
         if names := [name for name, reason in result.left_out.items() if reason == why]:
             yield f"{label}: {listing(names, 10)}."
+
+
+def opening(result: Launched) -> Lines:
+    yield from _remarks(result)
     if result.run:
         size = (
             f"{counted(len(result.features), 'feature')}, {counted(sum(len(f.tasks) for f in result.features), 'task')}"
@@ -103,7 +122,7 @@ def opening(result: Launched) -> Lines:
 
 def _preview(preview: Preview) -> Lines:
     yield f"Order, with {counted(preview.agents, 'agent')} and if every task took the same time:"
-    width = min(40, max(len(task.id) for task in preview.order))
+    width = min(40, max((len(task.id) for task in preview.order), default=0))
     for task in preview.order:
         yield f"  {task.round:3}  {task.id:{width}}  {one_line(task.title)}"
         touches = "anything, so it runs alone" if "**" in task.touches else listing(task.touches)
@@ -117,6 +136,7 @@ def _preview(preview: Preview) -> Lines:
     yield from ("", "Overlaps, which take turns:" if preview.overlaps else "Overlaps: none.")
     yield from (f"  {each.first} and {each.second}: {one_line(each.entry)}" for each in preview.overlaps)
     yield from ("", "Commands:", f"  worker, fixer: {preview.worker}", f"  reviewer: {preview.reviewer or 'none'}")
+    yield from (f"  setup {one_line(name)}: {command}" for name, command in preview.setup.items())
     yield from (f"  check {one_line(name)}: {command}" for name, command in preview.checks.items())
     yield from ("", f"Lands on {listing(list(dict.fromkeys(preview.destinations.values())))}. Nothing was started.")
 
@@ -156,6 +176,20 @@ VIEWS = {
     "fleet pause": "views.status",
     "fleet resume": "views.status",
     "fleet down": "views.status",
+    "fleet add": "views.amended",
+    "fleet update": "views.amended",
+    "fleet cancel": "views.status",
+    "fleet retry": "views.launched",
+    "fleet redo": "views.launched",
+    "fleet revert": "views.launched",
+    "fleet approvals": "work_views.approvals",
+    "fleet approve": "work_views.approvals",
+    "fleet deny": "work_views.approvals",
+    "fleet why": "work_views.why",
+    "fleet diff": "work_views.diff",
+    "fleet open": "work_views.opened",
+    "fleet gc": "work_views.collected",
+    "doctor": "work_views.doctor",
     "init": "init_view.init",
     "config show": "config_views.show",
     "config get": "config_views.get",

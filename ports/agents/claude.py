@@ -29,9 +29,12 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
+from ...domain import codec
 from ...domain.jobs import Access
+from ...domain.scope import Bounds
 from ..formats.reports import schema_of
 from ..local.folder import JobFolder, read_json, write_json
+from . import claude_tools
 from .guard import WriteGuard
 
 READ_TOOLS = ["Read", "Grep", "Glob"]
@@ -46,7 +49,8 @@ class Session:
         self._folder = folder
         self._policy: dict[str, Any] = read_json(folder.policy)
         self._edits = self._policy["access"] == Access.EDIT
-        self._guard = WriteGuard(os.getcwd(), self._policy["scope"])
+        self._guard = WriteGuard(os.getcwd(), codec.loads(Bounds, json.dumps(self._policy["bounds"])))
+        self._desk = claude_tools.Desk(self._guard, folder.result)
         self._tools: dict[str, str] = {}
         self._denied: set[str] = set()
         self._unheard: list[str] = []
@@ -66,6 +70,7 @@ class Session:
         if result is None or result.is_error:
             _say(f"Claude failed: {result and (result.result or '; '.join(result.errors or []) or result.subtype)}")
             return False
+        self._desk.close()
         if result.structured_output is not None:
             write_json(self._folder.result, result.structured_output)
         return True
@@ -78,7 +83,8 @@ class Session:
             tools=tools,
             # Nothing can prompt, and only the hook allows a write: should it not run, the write is denied.
             permission_mode="dontAsk",
-            allowed_tools=["Bash"] if self._edits else [],
+            allowed_tools=["Bash", *claude_tools.NAMES] if self._edits else [],
+            mcp_servers={claude_tools.SERVER: self._desk.server()} if self._edits else {},
             hooks={"PreToolUse": [HookMatcher("|".join(WRITE_TOOLS), [self._judge_write], on_failure="block")]},
             # A repository's own hooks and MCP servers would otherwise start with no question asked.
             setting_sources=[],
@@ -149,7 +155,9 @@ class Session:
         denied = block.tool_use_id in self._denied
         name = self._tools.pop(block.tool_use_id, "")
         # The model chooses the name, so only one that exists goes into an event.
-        tool = name if name in (*READ_TOOLS, *WRITE_TOOLS, "Bash", "StructuredOutput") else "unknown"
+        tool = (
+            name if name in (*READ_TOOLS, *WRITE_TOOLS, "Bash", "StructuredOutput", *claude_tools.NAMES) else "unknown"
+        )
         self._emit("agent.tool", tool=tool, outcome="denied" if denied else "failed" if block.is_error else "ok")
         _say(f"< {str(block.content or '')[:_SHOWN_CHARACTERS]}")
 

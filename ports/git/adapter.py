@@ -4,9 +4,10 @@ from collections.abc import Collection, Sequence
 
 from trio.to_thread import run_sync
 
+from ...domain.plan import SharedFiles
 from ...domain.work import Change
-from ..repository import Merge, Obstacle
-from . import checkouts, history, objects
+from ..repository import Commit, Merge, Obstacle
+from . import checkouts, history, merging, objects
 from .process import Git
 
 
@@ -35,11 +36,20 @@ class GitRepository:
     async def with_markers(self, commit: str, paths: Collection[str]) -> list[str]:
         return await run_sync(objects.with_markers, self._git, commit, paths)
 
-    async def merge(self, ours: str, theirs: str) -> Merge:
-        return await run_sync(objects.merge, self._git, ours, theirs)
+    async def chain(self, old: str, new: str) -> list[Commit]:
+        return await run_sync(history.chain, self._git, old, new)
 
-    async def commit(self, content: str, parents: Sequence[str], message: str) -> str:
-        return await run_sync(objects.commit, self._git, content, parents, message)
+    async def texts(self, commit: str, paths: Collection[str]) -> dict[str, str]:
+        return await run_sync(objects.texts, self._git, commit, paths)
+
+    async def merge(self, ours: str, theirs: str, files: SharedFiles) -> Merge:
+        return await run_sync(merging.merge, self._git, ours, theirs, files)
+
+    async def apply(self, before: str, after: str, onto: str, files: SharedFiles) -> Merge:
+        return await run_sync(merging.apply, self._git, before, after, onto, files)
+
+    async def commit(self, content: str, parents: Sequence[str], message: str, signed: bool = False) -> str:
+        return await run_sync(objects.commit, self._git, content, parents, message, signed)
 
     async def without(self, commit: str, paths: Collection[str], original: str) -> str:
         return await run_sync(objects.without, self._git, commit, paths, original)

@@ -1,42 +1,104 @@
 """What a branch's history says has landed. Git, not the database, is the record."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ...domain.commits import FEATURE_TRAILER, TASK_TRAILER
+from ...domain.commits import FEATURE_TRAILER, FIX_TRAILER, TASK_TRAILER
+from ..repository import Commit
 from .process import Git
 
-_TRAILER = re.compile(r"^Cohorte-[A-Z][a-z]+: \S.*$", re.MULTILINE)
+_REVERTS = re.compile(r"^This reverts commit ([0-9a-f]{7,64})", re.MULTILINE)
+
+
+class Landing(NamedTuple):
+    before: str  # the branch, just before it
+    commit: str
+    digest: str
 
 
 @dataclass(frozen=True)
 class Landed:
-    features: dict[str, str] = field(default_factory=dict[str, str])  # the spec hash of each one's last landing
-    tasks: dict[str, set[str]] = field(default_factory=dict[str, set[str]])
+    landings: dict[str, list[Landing]] = field(default_factory=dict[str, list[Landing]])  # oldest first
+    tasks: dict[str, dict[str, str]] = field(default_factory=dict[str, dict[str, str]])  # feature: task: commit
+    reverted: dict[str, str] = field(default_factory=dict[str, str])  # feature: the spec hash that was undone
 
 
 def trailers(git: Git, old: str, new: str) -> list[str]:
-    return list(_trailers(git, f"{old}..{new}"))
+    return [line for commit in _log(git, "--grep=^Cohorte-", f"{old}..{new}") for line in commit.trailers]
+
+
+def chain(git: Git, old: str, new: str) -> list[Commit]:
+    return _log(git, "--first-parent", f"{old}..{new}")
 
 
 def landed(git: Git, revisions: str) -> Landed:
     """The whole history counts, not only first parents: a person may have merged a feature's branch, or pulled."""
+    commits = _log(git, "--grep=^Cohorte-", "--grep=^This reverts commit ", revisions)
+    by_id, undoes = {commit.id: commit for commit in commits}, _standing_reverts(commits)
     found = Landed()
-    for key, _, value in (line.partition(": ") for line in _trailers(git, revisions)):
-        if key == FEATURE_TRAILER:
-            feature, _, digest = value.partition(" ")
-            found.features[feature] = digest.strip()
-        elif key == TASK_TRAILER:
-            feature, _, task = value.strip().partition("/")
-            found.tasks.setdefault(feature, set()).add(task)
+    unclaimed: dict[str, list[str]] = {}  # feature: its tasks since its last landing
+    brought: dict[str, list[str]] = {}  # landing: its tasks
+    for commit in commits:
+        for key, _, value in (line.partition(": ") for line in commit.trailers):
+            if key == TASK_TRAILER:
+                feature, _, task = value.strip().partition("/")
+                found.tasks.setdefault(feature, {})[task] = commit.id
+                unclaimed.setdefault(feature, []).append(task)
+            elif key == FEATURE_TRAILER:
+                feature, _, digest = value.partition(" ")
+                landing = Landing(_start_of(commit, feature, by_id), commit.id, digest.strip())
+                found.landings.setdefault(feature, []).append(landing)
+                brought[commit.id] = unclaimed.pop(feature, [])
+        for target in undoes.get(commit.id, ()):
+            _undo(found, by_id[target], brought.get(target, []))
     return found
 
 
-def _trailers(git: Git, revisions: str) -> Iterator[str]:
-    """Oldest first. Read here, since the user's settings change what git takes for a trailer."""
-    log = git(
-        "log", "-z", "--reverse", "--topo-order", "--basic-regexp", "--grep=^Cohorte-", "--format=%B", revisions, "--"
-    )
-    for message in log.fields:
-        yield from _TRAILER.findall(message.partition("\n\n")[2])
+def _standing_reverts(commits: list[Commit]) -> dict[str, list[str]]:
+    """What each revert undoes, unless it was itself reverted."""
+    by_prefix = {commit.id[:7]: commit.id for commit in commits}
+    known = set(by_prefix.values())
+    undone: set[str] = set()
+    standing: dict[str, list[str]] = {}
+    for commit in reversed(commits):
+        if commit.id not in undone:
+            named = [name if name in known else by_prefix.get(name[:7], "") for name in _REVERTS.findall(commit.body)]
+            standing[commit.id] = [target for target in named if target]
+            undone.update(standing[commit.id])
+    return standing
+
+
+def _undo(found: Landed, target: Commit, its_tasks: list[str]) -> None:
+    for feature in {_feature_of(line) for line in target.trailers}:
+        landings, tasks = found.landings.get(feature, []), found.tasks.get(feature, {})
+        if landings and landings[0].commit == target.id:
+            found.reverted[feature] = landings[-1].digest
+            del found.landings[feature]
+            tasks.clear()
+        landings[:] = [landing for landing in landings if landing.commit != target.id]
+        for task in [task for task, commit in tasks.items() if commit == target.id or task in its_tasks]:
+            del tasks[task]
+
+
+def _start_of(commit: Commit, feature: str, by_id: dict[str, Commit]) -> str:
+    """In a linear history a landing is the run of the feature's commits that ends with this one."""
+    while len(commit.parents) == 1 and (earlier := by_id.get(commit.parents[0])) and earlier.trailers:
+        ours = (
+            line.startswith((TASK_TRAILER, FIX_TRAILER)) and _feature_of(line) == feature for line in earlier.trailers
+        )
+        if not all(ours):
+            break
+        commit = earlier
+    return commit.parents[0] if commit.parents else commit.id
+
+
+def _feature_of(trailer: str) -> str:
+    return re.split(r"[/ ]", trailer.partition(": ")[2])[0]
+
+
+def _log(git: Git, *selection: str) -> list[Commit]:
+    """Oldest first."""
+    log = git("log", "-z", "--reverse", "--topo-order", "--basic-regexp", "--format=%H %P%n%B", *selection, "--")
+    entries = (entry.partition("\n") for entry in log.fields)
+    return [Commit(ids.split()[0], tuple(ids.split()[1:]), message) for ids, _, message in entries]

@@ -9,10 +9,11 @@ from itertools import islice
 
 from ...domain.refs import OUR_REFS
 from ...domain.work import Change
-from ..repository import Merge
 from .process import Git, GitError
 
+SIGNING_SECONDS = 20.0
 _REF_LOCK_TRIES = 20
+_LARGEST_TEXT = 2 << 20
 
 
 def with_identity(git: Git) -> Git:
@@ -60,19 +61,33 @@ def with_markers(git: Git, commit: str, paths: Collection[str]) -> list[str]:
     return found
 
 
-def merge(git: Git, ours: str, theirs: str) -> Merge:
-    # A guessed folder rename would move a task's new file out of its scope, or call that a conflict.
-    command = ("-c", "merge.directoryRenames=false", "merge-tree", "--write-tree", "--allow-unrelated-histories")
-    result = git(*command, "-z", "--name-only", "--no-messages", ours, theirs, allow=(0, 1))
-    if not result.fields:
-        raise GitError(f"git merge-tree failed: {result.error.strip()}")
-    tree, *conflicts = filter(None, result.fields)
-    return Merge(tree, tuple(conflicts))
+def texts(git: Git, commit: str, paths: Collection[str]) -> dict[str, str]:
+    blobs: dict[str, tuple[str, int]] = {}
+    remaining = iter(paths)
+    while batch := list(islice(remaining, 200)):
+        for header, _, path in (
+            entry.partition("\t") for entry in git("ls-tree", "-z", "-l", commit, "--", *batch).fields
+        ):
+            _, kind, blob, size = header.split()
+            blobs |= {path: (blob, int(size))} if kind == "blob" else {}
+    found = {path: blob for path, (blob, _) in blobs.items()}
+    small = {path: entry for path, entry in blobs.items() if entry[1] <= _LARGEST_TEXT}
+    data, start = git("cat-file", "--batch", stdin="".join(f"{blob}\n" for blob, _ in small.values()).encode()).out, 0
+    for path, (_, size) in small.items():
+        start = data.index(b"\n", start) + 1
+        if b"\0" not in (content := data[start : start + size]):
+            found[path] = content.decode("utf-8-sig", errors="replace")
+        start += size + 1
+    return found
 
 
-def commit(git: Git, content: str, parents: Sequence[str], message: str) -> str:
+def commit(git: Git, content: str, parents: Sequence[str], message: str, signed: bool = False) -> str:
     links = (word for parent in dict.fromkeys(parents) for word in ("-p", parent))
-    return git("commit-tree", *links, f"{content}^{{tree}}", stdin=message.encode()).text
+    arguments = (*links, f"{content}^{{tree}}")
+    if not signed:
+        return git("commit-tree", *arguments, stdin=message.encode()).text
+    # A signer may start an agent of its own, which lives on; or wait for a passphrase that no one will type.
+    return git("commit-tree", "-S", *arguments, stdin=message.encode(), timeout=SIGNING_SECONDS, alone=True).text
 
 
 def without(git: Git, commit: str, paths: Collection[str], original: str) -> str:
@@ -82,13 +97,19 @@ def without(git: Git, commit: str, paths: Collection[str], original: str) -> str
     for header, path in zip(fields[::2], fields[1::2], strict=True):
         if path in unwanted:
             old_mode, _, old_object, *_ = header.removeprefix(":").split()
-            entries.append(f"{old_mode} {old_object}\t{path}\0")
+            entries.append(f"{old_mode} {old_object}\t{path}")
+    return edit_tree(git, commit, entries)
+
+
+def edit_tree(git: Git, tree: str, entries: Collection[str]) -> str:
+    """Each entry is `MODE OBJECT<tab>PATH`; mode 0 removes."""
     with tempfile.TemporaryDirectory(prefix="cohorte-") as folder:
         scratch = git.with_variables({"GIT_INDEX_FILE": os.path.join(folder, "index")})
         whole = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
-        scratch(*whole, "read-tree", commit)
-        # Removals (mode 0) sort first, so that a file can take the place of a folder.
-        scratch(*whole, "update-index", "-z", "--index-info", stdin=os.fsencode("".join(sorted(entries))))
+        scratch(*whole, "read-tree", tree)
+        # Removals sort first, so that a file can take the place of a folder.
+        listed = "".join(f"{entry}\0" for entry in sorted(entries))
+        scratch(*whole, "update-index", "-z", "--index-info", stdin=os.fsencode(listed))
         return scratch(*whole, "write-tree").text
 
 

@@ -74,16 +74,28 @@ class Git:
         allow: Collection[int] | None = (0,),
         limit: int | None = None,
         timeout: float = TIMEOUT_SECONDS,
+        alone: bool = False,
     ) -> Result:
-        """`allow=None` takes any exit code. Output past `limit` is dropped."""
+        """`allow=None` takes any exit code. Output past `limit` is dropped. `alone` passes on no inherited lock."""
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
-        result = _run(["git", *settings, *self._options, *arguments], self.environment, stdin, limit, timeout)
+        argv = ["git", *settings, *self._options, *arguments]
+        result = _run(argv, self.environment, stdin, limit, timeout, _inheritable() if alone else [])
         if allow is not None and result.code not in allow:
             raise GitError(f"git {' '.join(arguments[:3])} exited with {result.code}: {result.error.strip()[-1000:]}")
         return result
 
 
-def _run(argv: list[str], environment: Mapping[str, str], stdin: bytes, limit: int | None, timeout: float) -> Result:
+def _inheritable() -> list[int]:
+    found: list[int] = []
+    for fd in map(int, os.listdir("/dev/fd")):
+        with contextlib.suppress(OSError):
+            found += [fd] if fd > 2 and os.get_inheritable(fd) else []
+    return found
+
+
+def _run(
+    argv: list[str], environment: Mapping[str, str], stdin: bytes, limit: int | None, timeout: float, closing: list[int]
+) -> Result:
     (source, feed), (out, out_sink), (error, error_sink) = os.pipe(), os.pipe(), os.pipe()
     theirs = (source, out_sink, error_sink)
     with contextlib.ExitStack() as ours:
@@ -92,7 +104,8 @@ def _run(argv: list[str], environment: Mapping[str, str], stdin: bytes, limit: i
         ours.callback(os.close, error)
         try:
             # In a session of its own, git has no terminal to ask on, and finishes even if its caller is killed.
-            actions = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(theirs)]
+            actions: list[tuple[int, ...]] = [(os.POSIX_SPAWN_DUP2, fd, number) for number, fd in enumerate(theirs)]
+            actions += [(os.POSIX_SPAWN_CLOSE, fd) for fd in closing]
             pid = os.posix_spawnp(
                 "git", argv, environment, file_actions=actions, setsid=True, setsigdef=[signal.SIGPIPE]
             )

@@ -5,20 +5,22 @@ import os
 import sys
 import time
 from collections.abc import Collection
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import trio
 
 from ...domain import limits
-from ...domain.jobs import Access, Briefing, Ending, Job, JobId, Outcome, Presence, Progress
-from ...domain.plan import Driver
+from ...domain.jobs import Access, Briefing, Ending, Job, JobId, Outcome, Presence, Progress, Setup
+from ...domain.plan import Driver, Step
 from ..executor import ProgressSink
 from ..git.process import GitError
 from . import liveness
 from .folder import JobFolder, Request, write_json
 from .launching import LauncherLink, driver_command
 from .pool import Pool
+from .provisioning import Provisioner, command, due_setup
 from .secrets import Redactor
 
 # Preparing and saving worktrees is git's work; more of it at once than this only adds waiting.
@@ -27,8 +29,8 @@ _SAVE_TRIES, _SAVE_PAUSE_SECONDS = 3, 0.5
 
 
 class LocalExecutor:
-    def __init__(self, pool: Pool, jobs_folder: str) -> None:
-        self._pool, self._jobs_folder = pool, jobs_folder
+    def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str) -> None:
+        self._pool, self._provisioner, self._jobs_folder = pool, provisioner, jobs_folder
         self._launcher = LauncherLink()
         self._redactor = Redactor(os.environ)
         self._threads = trio.CapacityLimiter(_GIT_THREADS)
@@ -42,7 +44,7 @@ class LocalExecutor:
         for job in open_jobs:
             requests = (self._folder(job._replace(step=step)).read_request() for step in range(job.step, -1, -1))
             if request := next(filter(None, requests), None):
-                in_use[job.attempt] = request["cwd"]
+                in_use[job.attempt] = request["worktree"]
         await trio.to_thread.run_sync(self._pool.recover, in_use)
 
     async def start(self, job: Job) -> None:
@@ -89,23 +91,26 @@ class LocalExecutor:
         # The claim comes first: a worktree is never prepared again under a job that has started.
         if liveness.is_claimed(folder):
             return
-        worktree = self._pool.prepare(job.id.attempt, job.commit, for_gate=job.access is Access.GATE)
+        worktree = self._pool.prepare(job.id.attempt, job.commit, job.for_gate)
         os.makedirs(folder.path, exist_ok=True)
+        self._provisioner.copy_included(worktree.git, worktree.path, job.workshop)
         variables = {f"COHORTE_{name}": value for name, value in job.labels.items()}
+        variables |= self._provisioner.variables(worktree, job.workshop)
         if isinstance(job.program, Briefing):
-            argv, driver, stall = _brief(folder, job.program, job.access), job.program.agent.driver, job.program.stall
+            step, driver, stall = _brief(folder, job.program, job.access), job.program.agent.driver, job.program.stall
             variables |= {"COHORTE_PROMPT_FILE": folder.prompt, "COHORTE_RESULT_FILE": folder.result}
         else:
-            argv, driver, stall = list(job.program), None, None
+            step, driver, stall = job.program, None, None
         request = Request(
-            argv=argv,
-            cwd=str(worktree.path),
+            command=command(step, worktree.path, job.wall),
+            setup=[] if job.setup is Setup.SKIP else due_setup(worktree, job.workshop, job.wall),
+            needs_setup=job.setup is Setup.REQUIRED,
+            worktree=str(worktree.path),
             variables=variables,
             marker=f"COHORTE_JOB_{os.urandom(8).hex()}",
             commit=job.commit,
             access=job.access,
             driver=driver,
-            wall=job.wall,
             stall=stall,
         )
         write_json(folder.request, request)
@@ -120,8 +125,8 @@ class LocalExecutor:
             liveness.end_marked(request["marker"])
         ending = Ending(record["ending"]) if record else Ending.LOST
         output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
-        worktree, snapshot = self._pool.at(request["cwd"]), None
-        is_check = request["access"] in (Access.CHECK, Access.GATE)
+        worktree, snapshot = self._pool.at(request["worktree"]), None
+        is_check = request["access"] == Access.CHECK or ending is Ending.UNPREPARED
         for tries_left in reversed(range(_SAVE_TRIES)):
             try:
                 if is_check:
@@ -155,13 +160,14 @@ class LocalExecutor:
         return self._redactor.whole(result.decode(encoding, errors="replace").encode()).decode()
 
 
-def _brief(folder: JobFolder, briefing: Briefing, access: Access) -> list[str]:
-    """Writes what an agent is to read, and returns its command line."""
+def _brief(folder: JobFolder, briefing: Briefing, access: Access) -> Step:
+    """Writes what an agent is to read, and returns its command."""
     Path(folder.prompt).write_text(briefing.prompt, encoding="utf-8", errors="replace")
     if briefing.agent.driver is Driver.COMMAND:
-        return list(briefing.agent.command)
-    write_json(folder.policy, {"access": access, "scope": briefing.scope, "output": briefing.output})
-    return driver_command(briefing.agent.driver, folder.path)
+        return Step(briefing.agent.command)
+    bounds = {each.name: getattr(briefing.bounds, each.name) for each in fields(briefing.bounds)}
+    write_json(folder.policy, {"access": access, "bounds": bounds, "output": briefing.output})
+    return Step(tuple(driver_command(briefing.agent.driver, folder.path)))
 
 
 async def _relay_until_ended(folder: JobFolder, offset: int, sink: ProgressSink) -> None:

@@ -9,15 +9,25 @@ OUTPUT_BYTES = 8 << 20  # for each of the two output files
 SPOOL_BYTES = 16 << 20
 
 
-class Request(TypedDict):
+class Command(TypedDict):
     argv: list[str]
     cwd: str
+    env: dict[str, str]  # a value of `env:NAME` is taken from the supervisor's environment
+    wall: float
+    label: str
+    stamps: dict[str, str]  # files to write once it has succeeded
+
+
+class Request(TypedDict):
+    command: Command
+    setup: list[Command]
+    needs_setup: bool
+    worktree: str
     variables: dict[str, str]  # on top of the supervisor's environment, which is never written down
     marker: str  # the name of a variable that every descendant carries
     commit: str
     access: str
     driver: str | None  # None for a check or a command
-    wall: float
     stall: float | None
 
 

@@ -29,6 +29,7 @@ class Pool:
     def recover(self, in_use: Mapping[Hashable, str]) -> None:
         """Finds the worktrees again, and clears away those whose making was cut short."""
         self._folder.mkdir(parents=True, exist_ok=True)
+        self._free = []
         self._held = {holder: self.at(path) for holder, path in in_use.items()}
         taken = {worktree.path for worktree in self._held.values()}
         for admin in self._admins.glob(f"{self._prefix}*"):
@@ -76,6 +77,20 @@ class Pool:
         with self._lock:
             self._held.pop(holder, None)
 
+    def remove_unused(self, since: float, dry_run: bool) -> int:
+        """Each is saved first, and stays if that fails. No job may be running."""
+        self.recover({})
+        removed = 0
+        for worktree in [each for each in self._free if each.last_used <= since]:
+            try:
+                if not dry_run:
+                    worktree.secure()
+                    _discard(worktree)
+                removed += 1
+            except (GitError, OSError) as error:
+                log.warning("The worktree %s stays, since it could not be saved: %s", worktree.path, error)
+        return removed
+
     def check_git(self) -> None:
         """Raises if git fails everywhere just now, so that no worktree or agent takes the blame."""
         self._git("rev-parse", "--git-dir")
@@ -98,7 +113,9 @@ class Pool:
 
 
 def _discard(worktree: Worktree) -> None:
-    """Only for one that no job has ever been given."""
+    """Only for one that was saved, or that no job was ever given."""
     with WORKTREE_LIST_LOCK:
         shutil.rmtree(worktree.admin, ignore_errors=True)
     shutil.rmtree(worktree.path, ignore_errors=True)
+    shutil.rmtree(worktree.path.with_suffix(".setup"), ignore_errors=True)
+    worktree.path.with_suffix(".seal").unlink(missing_ok=True)

@@ -14,8 +14,8 @@ from typing import Any
 
 from .. import locks
 from . import descendants
-from .folder import OUTPUT_BYTES, Claim, ExitRecord, JobFolder, Request, write_json
-from .secrets import Redactor
+from .folder import OUTPUT_BYTES, Claim, Command, ExitRecord, JobFolder, Request, write_json
+from .secrets import Redactor, without_secrets
 
 TERM_GRACE_SECONDS = 2.0
 # A process that even SIGKILL cannot end (another user's, or stuck in the kernel) must not hold the run.
@@ -51,17 +51,37 @@ class Runner:
         self._log = self._open_log()
         self._watch_signals()
         descendants.adopt_orphans()
-        try:
-            self._spawn(environment)
-        except (OSError, ValueError) as error:
-            self._write(f"{self._request['argv'][0]}: {getattr(error, 'strerror', error)}\n".encode(errors="replace"))
-            ending = "unstartable"
-        else:
-            ending = self._supervise()
-            self._end_descendants()
+        request, began, ending = self._request, time.monotonic(), None
+        for step in request["setup"]:
+            self._write(f"$ {step['label']}\n".encode() if step["label"] else b"")
+            if (result := self._perform(step, environment, None)) != "exited" or self._code:
+                ending = "stopped" if result == "stopped" else "unprepared" if request["needs_setup"] else None
+                break
+        ending = ending or self._perform(request["command"], environment, request["stall"])
         self._write(self._redactor.flush())
-        record = ExitRecord(ending=ending, code=self._code, seconds=time.monotonic() - self._began)
+        record = ExitRecord(ending=ending, code=self._code, seconds=time.monotonic() - began)
         write_json(self._folder.exit_record, record)
+
+    def _perform(self, command: Command, environment: dict[str, str], stall: float | None) -> str:
+        self._code, self._newest_change = None, time.time()
+        self._began = self._active_at = self._looked_at = time.monotonic()
+        try:
+            self._spawn(command, environment)
+        except (OSError, ValueError) as error:
+            culprit = getattr(error, "filename", None) or command["argv"][0]
+            self._write(f"{culprit}: {getattr(error, 'strerror', error)}\n".encode(errors="replace"))
+            return "unstartable" if os.path.isdir(command["cwd"]) else self._fail()
+        ending = self._supervise(command["wall"], stall)
+        self._end_descendants()
+        for path, text in command["stamps"].items() if ending == "exited" and not self._code else ():
+            with open(path, "wb") as stamp:
+                stamp.write(text.encode())
+        return ending
+
+    def _fail(self) -> str:
+        """A folder that the tree lacks is the tree's fault, not the machine's."""
+        self._code = 1
+        return "exited"
 
     def _on_term(self, *_: object) -> None:
         self._told_to_stop = True
@@ -74,18 +94,26 @@ class Runner:
             signal.signal(number, _only_wake)
         self._poll.register(self._signals, select.POLLIN)
 
-    def _spawn(self, environment: dict[str, str]) -> None:
+    def _spawn(self, command: Command, inherited: dict[str, str]) -> None:
         request = self._request
+        is_main = command is request["command"]
+        own = {
+            name: inherited.get(value[4:], "") if value[:4] == "env:" else value
+            for name, value in command["env"].items()
+        }
+        visible = without_secrets(inherited) if is_main and request["access"] == "check" else inherited
+        environment = visible | request["variables"] | own | {request["marker"]: "1", "PWD": command["cwd"]}
+        os.putenv("PATH", environment.get("PATH", os.defpath))  # where the program is looked for
+        os.chdir(command["cwd"])
         self._pipe, sink = os.pipe()
         self._poll.register(self._pipe, select.POLLIN)
-        os.chdir(request["cwd"])
         try:
             # Standard input is the prompt's file itself, so an agent that never reads it blocks no one.
-            source = self._folder.prompt if request["driver"] else os.devnull
+            source = self._folder.prompt if is_main and request["driver"] else os.devnull
             self._child = os.posix_spawnp(
-                request["argv"][0],
-                request["argv"],
-                environment | request["variables"] | {request["marker"]: "1", "PWD": request["cwd"]},
+                command["argv"][0],
+                command["argv"],
+                environment,
                 file_actions=[
                     (os.POSIX_SPAWN_OPEN, 0, source, os.O_RDONLY, 0),
                     (os.POSIX_SPAWN_DUP2, sink, 1),
@@ -97,9 +125,9 @@ class Runner:
         finally:
             os.close(sink)
 
-    def _supervise(self) -> str:
+    def _supervise(self, wall: float, stall: float | None) -> str:
         """Returns the ending. The monotonic clock stands still while a laptop sleeps."""
-        wall_at, stall = self._began + self._request["wall"], self._request["stall"]
+        wall_at = self._began + wall
         report_at = self._began
         is_woken = bool(stall) and _wake_on_new_files(self._folder.path)
         while True:
@@ -152,7 +180,7 @@ class Runner:
     def _notice_file_changes(self) -> None:
         """Walks the worktree, so it is called only when the agent has been silent."""
         newest = self._newest_change
-        for folder, _, names in os.walk(self._request["cwd"]):
+        for folder, _, names in os.walk(self._request["worktree"]):
             for name in (os.curdir, *names):
                 with contextlib.suppress(OSError):
                     newest = max(newest, os.lstat(os.path.join(folder, name)).st_ctime)

@@ -5,8 +5,19 @@ import re
 from collections.abc import Mapping
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
+_ACCESS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "SSH_AUTH_SOCK")
 _SHORTEST = 8
 MASK = b"[redacted]"
+
+
+def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
+    """For checks, which run code that an agent wrote."""
+    return {name: value for name, value in environment.items() if not _is_secret(name) and not name.startswith(_ACCESS)}
+
+
+def _is_secret(name: str) -> bool:
+    # Git's GIT_CONFIG_KEY_n hold the names of settings.
+    return bool(_SECRET_NAME.search(name)) and not name.startswith("GIT_CONFIG_KEY_")
 
 
 class Redactor:
@@ -14,8 +25,7 @@ class Redactor:
         values = {
             os.fsencode(value)
             for name, value in environment.items()
-            # Git's GIT_CONFIG_KEY_n hold the names of settings.
-            if _SECRET_NAME.search(name) and not name.startswith("GIT_CONFIG_KEY_")
+            if _is_secret(name)
             if len(value) >= _SHORTEST and not (value.startswith("/") and os.path.exists(value))
         }
         self._secrets = sorted(values, key=len, reverse=True)

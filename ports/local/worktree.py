@@ -31,8 +31,8 @@ class Worktree:
         self.path, self.admin = path, admin
         # Named outright, so that no damage inside the worktree can turn a call to another repository.
         place = ("-C", str(path), f"--git-dir={admin}", f"--work-tree={path}")
-        self._git = git.at(*place, *(word for setting in _SETTINGS for word in ("-c", setting)))
-        self._seal = path.with_suffix(".seal")  # the commit and the index, as cohorte last left them
+        self.git = git.at(*place, *(word for setting in _SETTINGS for word in ("-c", setting)))
+        self._seal = Path(f"{path}.seal")  # the commit and the index, as cohorte last left them
 
     @property
     def exists(self) -> bool:
@@ -42,11 +42,15 @@ class Worktree:
     def was_checked_out(self) -> bool:
         return (self.admin / "index").exists() or self._seal.exists()
 
+    @property
+    def last_used(self) -> float:
+        return (self._seal if self._seal.exists() else self.path).stat().st_mtime
+
     def secure(self) -> Condition:
         """Saves to a ref whatever cohorte did not leave here."""
         self._repair()
         options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none")
-        lines = self._git("status", *options, "--untracked-files=normal", "--ignored=matching").fields
+        lines = self.git("status", *options, "--untracked-files=normal", "--ignored=matching").fields
         head, kinds = lines[0].removeprefix("# branch.oid "), {line[0] for line in lines}
         is_ours = [head] == self._sealed()[:1]
         if kinds <= {"#", "!"} and is_ours:
@@ -54,19 +58,19 @@ class Worktree:
         parent = None if head == "(initial)" else head
         found = self._commit_all(parent, "Work found in a pooled worktree\n", self.path.with_suffix(".attic"))
         # A kill between a checkout and its seal leaves a HEAD that is not sealed, and is safe all the same.
-        is_safe = is_ours or (parent and self._git("for-each-ref", "--count=1", "--contains", parent).out)
+        is_safe = is_ours or (parent and self.git("for-each-ref", "--count=1", "--contains", parent).out)
         if found.changes or not is_safe:
-            objects.set_ref(self._git, f"{OUR_REFS}/salvaged/{found.commit[:12]}", found.commit, None)
+            objects.set_ref(self.git, f"{OUR_REFS}/salvaged/{found.commit[:12]}", found.commit, None)
         return UNKNOWN
 
     def reset_to(self, commit: str, condition: Condition = UNKNOWN) -> None:
         if condition.commit == commit:
             return
         self._repair()
-        self._git(*_NO_SYNC, "checkout", "--quiet", "--force", "--detach", commit)
+        self.git(*_NO_SYNC, "checkout", "--quiet", "--force", "--detach", commit)
         if condition.has_loose_files:  # even ignored ones, since this commit may not ignore them
-            self._git("clean", "-ffdq")
-        submodules.pin(self._git, self.path, self.admin, self.admin.parent.parent)
+            self.git("clean", "-ffdq")
+        submodules.pin(self.git, self.path, self.admin, self.admin.parent.parent)
         self._put_seal(commit)
 
     def snapshot(self, parent: str, message: str, attic: Path) -> Snapshot:
@@ -76,15 +80,15 @@ class Worktree:
         if len((self.admin / "HEAD").read_bytes().partition(b" ")[0]) == len(snapshot.commit) + 1:
             _overwrite(self.admin / "HEAD", snapshot.commit)  # detached, and a plain file: this saves a process
         else:
-            self._git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", snapshot.commit)
+            self.git(*_NO_SYNC, "update-ref", "--no-deref", "HEAD", snapshot.commit)
         self._put_seal(snapshot.commit)
         return snapshot
 
     def _commit_all(self, parent: str | None, message: str, attic: Path) -> Snapshot:
-        stranded = submodules.set_aside_changes(self._git, self.path, attic)
-        staging.stage_everything(self._git, self.path, attic)
-        changes = staging.staged_changes(self._git, self.path, parent) if parent else []
-        commit = objects.commit(self._git, self._git("write-tree").text, [parent] if parent else [], message)
+        stranded = submodules.set_aside_changes(self.git, self.path, attic)
+        staging.stage_everything(self.git, self.path, attic)
+        changes = staging.staged_changes(self.git, self.path, parent) if parent else []
+        commit = objects.commit(self.git, self.git("write-tree").text, [parent] if parent else [], message)
         return Snapshot(commit, tuple(changes), tuple(stranded))
 
     def _repair(self) -> None:
@@ -99,7 +103,7 @@ class Worktree:
             link.write_bytes(b"gitdir: %s\n" % os.fsencode(self.admin))
         if self.was_checked_out and self._sealed()[1:] != [self._index_stamp()]:
             (self.admin / "info/sparse-checkout").unlink(missing_ok=True)
-            staging.unhide_files(self._git, self.path)
+            staging.unhide_files(self.git, self.path)
 
     def _sealed(self) -> list[str]:
         with contextlib.suppress(FileNotFoundError):

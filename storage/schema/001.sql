@@ -45,22 +45,27 @@ CREATE TRIGGER revisions_are_immutable BEFORE UPDATE ON revisions
 BEGIN SELECT raise(ABORT, 'revisions are immutable'); END;
 
 CREATE TABLE features (
-    run     TEXT NOT NULL REFERENCES runs (id),
-    id      TEXT NOT NULL,
-    title   TEXT NOT NULL,
-    state   TEXT NOT NULL,
-    reason  TEXT,
-    origin  TEXT,     -- the commit of the base branch that its branch stands on
-    base    TEXT,     -- where its own changes begin: origin, plus features that it is stacked on
-    head    TEXT,     -- the tip of its branch
-    problem TEXT,     -- JSON: what the fixer is to mend
-    ticket  INTEGER,  -- its place in line for reviews, fixes and the merge queue
-    landed  TEXT,     -- the commit that the destination moved to
-    landed_on TEXT,   -- and that destination
+    run       TEXT NOT NULL REFERENCES runs (id),
+    id        TEXT NOT NULL,
+    title     TEXT NOT NULL,
+    digest    TEXT NOT NULL,  -- the hash of its spec
+    state     TEXT NOT NULL,
+    reason    TEXT,
+    held_by   TEXT,     -- what it waits on
+    origin    TEXT,     -- the commit of the base branch that its branch stands on
+    base      TEXT,     -- where its own changes begin: origin, plus features that it is stacked on
+    head      TEXT,     -- the tip of its branch
+    problem   TEXT,     -- JSON: what the fixer is to mend
+    ticket    INTEGER,  -- its place in line for reviews, fixes and the merge queue
+    pinned    INTEGER NOT NULL DEFAULT 0,  -- a person said to land it although its spec was edited
+    recalled  INTEGER NOT NULL DEFAULT 0,  -- commands in the inbox that it must not land ahead of
+    landed    TEXT,     -- the commit that the destination moved to
+    landed_on TEXT,     -- and that destination
     UNIQUE (run, id),
     CHECK (state NOT IN ('waiting', 'blocked') OR reason IS NOT NULL)
 ) STRICT;
 
+CREATE INDEX features_by_name ON features (id);
 CREATE INDEX features_by_state ON features (run, state, ticket);
 
 CREATE TABLE tasks (
@@ -94,6 +99,7 @@ CREATE TABLE attempts (
     seed       TEXT,  -- the commit that its worktree starts at: base, plus earlier work
     candidate  TEXT,  -- what it left, less all that is outside its scope
     notes      TEXT NOT NULL DEFAULT '{}',  -- JSON, for later prompts
+    retired    INTEGER NOT NULL DEFAULT 0,  -- its work was started afresh, so it counts toward no limit
     started_at REAL NOT NULL,
     ended_at   REAL,
     UNIQUE (run, feature, task, role, number),
@@ -102,7 +108,8 @@ CREATE TABLE attempts (
 ) STRICT;
 
 CREATE UNIQUE INDEX one_open_attempt ON attempts (run, feature, task, role) WHERE ended_at IS NULL;
-CREATE UNIQUE INDEX a_task_succeeds_once ON attempts (run, feature, task) WHERE role = 'worker' AND state = 'succeeded';
+CREATE UNIQUE INDEX a_task_succeeds_once ON attempts (run, feature, task)
+    WHERE role = 'worker' AND state = 'succeeded' AND NOT retired;
 
 CREATE TABLE findings (
     id       INTEGER PRIMARY KEY,
@@ -125,6 +132,35 @@ CREATE TABLE passes (
     command TEXT NOT NULL,
     PRIMARY KEY (run, tree, command)
 ) STRICT, WITHOUT ROWID;
+
+-- What the checks said of a base branch alone, for the warning before a run.
+CREATE TABLE base_checks (
+    project TEXT NOT NULL,
+    tree    TEXT NOT NULL,
+    name    TEXT NOT NULL,
+    passed  INTEGER NOT NULL,
+    PRIMARY KEY (project, tree, name)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE approvals (
+    id           INTEGER PRIMARY KEY,
+    run          TEXT NOT NULL REFERENCES runs (id),
+    feature      TEXT NOT NULL,
+    task         TEXT NOT NULL,  -- '' for the feature as a whole
+    gate         TEXT NOT NULL,
+    subject      TEXT NOT NULL,  -- SHA-256 of what is approved
+    summary      TEXT NOT NULL,
+    state        TEXT NOT NULL,
+    note         TEXT NOT NULL DEFAULT '',
+    answered_by  TEXT,
+    for_run      INTEGER NOT NULL DEFAULT 0,  -- it answers every request of this gate in the run
+    requested_at REAL NOT NULL,
+    expires_at   REAL,
+    CHECK ((answered_by IS NOT NULL) = (state IN ('approved', 'denied')))
+) STRICT;
+
+CREATE INDEX approvals_of_a_run ON approvals (run, state);
+CREATE UNIQUE INDEX one_pending_request ON approvals (run, feature, task, gate) WHERE state = 'pending';
 
 -- A row outlives its owner, so that the fence only ever rises.
 CREATE TABLE leases (
@@ -173,5 +209,8 @@ CREATE TABLE events (
 CREATE TRIGGER events_are_append_only BEFORE UPDATE ON events
 BEGIN SELECT raise(ABORT, 'events are append-only'); END;
 
+-- Only the oldest can go, and never the last: what is left stays one unbroken chain.
 CREATE TRIGGER events_are_kept BEFORE DELETE ON events
+WHEN EXISTS (SELECT 1 FROM events WHERE project = old.project AND seq = old.seq - 1)
+  OR NOT EXISTS (SELECT 1 FROM events WHERE project = old.project AND seq = old.seq + 1)
 BEGIN SELECT raise(ABORT, 'events are append-only'); END;

@@ -1,0 +1,97 @@
+"""The checks of one landing: which to run, what a red one means, and whose fault it is."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..domain.jobs import Access, Outcome
+from ..domain.plan import Step
+from ..domain.scope import Scope
+from ..domain.work import Failure, Notes
+from ..storage import attempts, projects
+from ..storage.database import Tx
+from .duty import Duty, failure_of, lacks_a_tool
+
+
+class Red(NamedTuple):
+    failure: Failure
+    check: str
+    on_the_base: bool = False
+    lacks_a_tool: bool = False
+
+
+async def first_red_check(duty: Duty) -> Red | None:
+    attempt, repository = duty.attempt(), duty.world.repository
+    assert attempt.base and attempt.seed
+    checks = duty.plan.settings.checks
+    if not checks:
+        return None
+    tree = await repository.tree_of(attempt.seed)
+    selective = any(check.paths for check in checks.values())
+    changed = [change.path for change in await repository.changes(attempt.base, attempt.seed)] if selective else []
+    for name, check in checks.items():
+        if not check.paths or any(map(Scope(check.paths).covers, changed)):
+            run = _CheckRun(duty, name, check)
+            if red := await run.on_the_landing(attempt.seed, tree):
+                return red if red.failure.lost or red.lacks_a_tool else await run.on_the_base(attempt.base, red)
+    return None
+
+
+class _CheckRun:
+    """Each step's result is stored with the move to the next, so a restart goes on from the same one."""
+
+    def __init__(self, duty: Duty, name: str, check: Step) -> None:
+        self._duty, self._name, self._check = duty, name, check
+
+    async def on_the_landing(self, commit: str, tree: str) -> Red | None:
+        while not self._has_passed(tree) and self._name not in (notes := self._duty.attempt().notes).waived:
+            if notes.failure:
+                return Red(notes.failure, self._name)
+            outcome, failure = await self._perform(commit)
+            missing = lacks_a_tool(outcome, self._check.argv)
+            if failure and (failure.lost or (missing and self._check.required)):
+                return Red(failure, self._name, lacks_a_tool=missing)
+            if not failure:
+                kind, after = "check.flaky" if notes.reruns else "check.passed", replace(notes, reruns=0)
+            elif notes.reruns < self._check.flaky:
+                kind, after = "check.failed", replace(notes, reruns=notes.reruns + 1)
+            elif self._check.required:
+                kind, after = "check.failed", replace(notes, failure=failure)
+            else:
+                kind, after = "check.failed", replace(notes, reruns=0, waived=(*notes.waived, self._name))
+            await self._record(kind, commit, tree, outcome, after)
+        return None
+
+    async def on_the_base(self, base: str, red: Red) -> Red:
+        tree = await self._duty.world.repository.tree_of(base)
+        while not self._has_passed(tree):
+            notes = self._duty.attempt().notes
+            if notes.base_runs > self._check.flaky:
+                return red._replace(on_the_base=True)
+            outcome, failure = await self._perform(base)
+            if failure and failure.lost:
+                return Red(failure, self._name)
+            kind = "base.red" if failure else "base.green"
+            await self._record(kind, base, tree, outcome, replace(notes, base_runs=notes.base_runs + 1))
+        return red
+
+    def _has_passed(self, tree: str) -> bool:
+        return self._duty.world.read(lambda tx: attempts.has_passed(tx, self._duty.run, tree, self._check))
+
+    async def _perform(self, commit: str) -> tuple[Outcome, Failure | None]:
+        outcome = await self._duty.perform(commit, Access.CHECK, self._check, labels={"CHECK": self._name})
+        return outcome, failure_of(outcome, f"The check `{self._name}`")
+
+    async def _record(self, kind: str, commit: str, tree: str, outcome: Outcome, notes: Notes) -> None:
+        attempt = self._duty.attempt()
+
+        def record(tx: Tx) -> None:
+            about = {"check": self._name, "required": self._check.required, "seconds": round(outcome.seconds, 3)}
+            attempts.announce(tx, attempt, kind, commit=commit, **about)
+            if outcome.succeeded:
+                attempts.record_pass(tx, attempt.run, tree, self._check)
+            if kind.startswith("base."):
+                projects.record_base_check(tx, tree, self._name, outcome.succeeded)
+            attempts.set_work(tx, attempt.id, None, notes)
+            attempts.next_step(tx, attempt.id)
+
+        await self._duty.write(record)

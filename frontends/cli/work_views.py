@@ -1,0 +1,111 @@
+"""Approvals, stories, diffs and upkeep, as lines of text."""
+
+from __future__ import annotations
+
+import shlex
+from typing import TYPE_CHECKING
+
+from ...domain.text import counted, duration, listing, one_line
+from .views import Lines, finding_line
+
+if TYPE_CHECKING:
+    from ...workflows.approving import Requests, RequestView
+    from ...workflows.collecting import Collected
+    from ...workflows.doctor import Diagnoses
+    from ...workflows.mending import Opened
+    from ...workflows.story import Chapter, Diff, Story
+
+_OUTPUT_LINES = 20
+
+
+def approvals(result: Requests) -> Lines:
+    if not result.requests:
+        yield "Nothing waits for an answer."
+    for request in result.requests:
+        yield from _request(request)
+    if pending := [request.id for request in result.requests if request.state == "pending"]:
+        yield from ("", f'Next: cohorte fleet approve {pending[0]}, or cohorte fleet deny {pending[0]} --note "…"')
+
+
+def _request(request: RequestView) -> Lines:
+    by = f" by {request.answered_by}{', for the run' if request.for_run else ''}" if request.answered_by else ""
+    until = f", until {request.expires_at[:19]}Z" if request.expires_at and request.state == "pending" else ""
+    work = "/".join(filter(None, (request.feature, request.task)))
+    yield f"Request {request.id} ({request.gate}) of {work} is {request.state}{by}{until}"
+    yield f"    {one_line(request.summary, 4000)}."
+    if request.note:
+        yield f"    Note: {one_line(request.note, 1000)}"
+
+
+def why(story: Story) -> Lines:
+    work = "/".join(filter(None, (story.feature, story.task)))
+    yield f"{work} is {story.state} in run {story.run}: {one_line(story.title)}"
+    if story.reason:
+        yield story.reason
+    if not story.task:
+        yield f"Tasks: {listing([f'{name} ({state})' for name, state in story.tasks.items()], 50)}"
+    for chapter in story.attempts:
+        yield from _chapter(chapter)
+    for request in story.approvals:
+        yield from ("", *_request(request))
+
+
+def _chapter(chapter: Chapter) -> Lines:
+    took = "" if chapter.seconds is None else f" after {duration(chapter.seconds)}"
+    who = " ".join(filter(None, (chapter.role, chapter.task)))
+    yield from ("", f"{chapter.started_at[:19]}Z  {who}, attempt {chapter.attempt}: {chapter.state}{took}")
+    details = {
+        "Changed": listing(chapter.changed, 20),
+        "Set aside": listing(chapter.set_aside, 20),
+        "Asked for": listing([f"{path} ({reason})" for path, reason in chapter.granted.items()], 20),
+        "Note": one_line(chapter.note, 1000),
+        "Red, and not required": listing(chapter.waived_checks),
+        "Kept at": chapter.kept_at,
+        "Why": chapter.failure,
+    }
+    yield from (f"    {label}: {text}" for label, text in details.items() if text)
+    yield from (f"    {finding_line(finding)}" for finding in chapter.findings)
+    yield from _tail(chapter.output)
+
+
+def _tail(output: str) -> Lines:
+    yield from (f"    | {line[:400]}" for line in output.rstrip().splitlines()[-_OUTPUT_LINES:])
+
+
+def diff(result: Diff) -> Lines:
+    yield from result.text.removesuffix("\n").split("\n") if result.text else ["No changes."]
+    if not result.whole:
+        yield f"Cut short. For all of it: git diff {result.old} {result.new}"
+
+
+def opened(result: Opened) -> Lines:
+    yield f"The work on {result.feature}, merged with today's base, is in a worktree of your own:"
+    yield f"  cd {shlex.quote(result.path)}"
+    if result.conflicts:
+        yield f"It has conflicts in {listing(result.conflicts, 20)}."
+    if result.tasks:
+        yield f"If you change anything, {listing(result.tasks, 20)} will count as done by you, unless `verify` fails."
+    yield f"Next: edit it, with no need to commit, then run `cohorte fleet retry {result.feature}` in your checkout."
+
+
+def collected(result: Collected) -> Lines:
+    parts = (
+        counted(result.worktrees, "worktree"),
+        f"the logs of {counted(len(result.logs), 'run')}",
+        counted(len(result.refs), "ref"),
+    )
+    yield f"{'Would remove' if result.dry_run else 'Removed'} {', '.join(parts)} and {counted(result.events, 'event')}."
+    if result.worktrees_in_use:
+        yield "A run is unfinished, so the worktrees stay."
+    if result.unlanded_refs:
+        yield f"{counted(len(result.unlanded_refs), 'ref')} with unlanded work stayed; --unlanded deletes them too."
+
+
+def doctor(result: Diagnoses) -> Lines:
+    for finding in result.findings:
+        yield f"{finding.state:8} {finding.subject}: {finding.detail}"
+        yield from _tail(finding.output)
+        if finding.remedy:
+            yield f"{'':8} -> {finding.remedy}"
+    problems = sum(finding.state == "problem" for finding in result.findings)
+    yield from ("", f"{counted(problems, 'problem')}." if problems else "Ready. Next: cohorte fleet up --dry-run")

@@ -1,0 +1,65 @@
+"""Editable Python installs that point at the user's checkout: left alone, a worktree's tests would pass on its code."""
+
+import ast
+import contextlib
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Editable(NamedTuple):
+    import_paths: tuple[str, ...]  # from the repository's root
+    warnings: list[str]
+
+
+def find_editable(root: Path, programs: Iterable[str]) -> Editable:
+    """Reads the environments of `python` and of these programs. Runs nothing."""
+    folders = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(entry)]
+    hidden: list[str] = []
+    for site in _site_folders(programs):
+        for pointer in (*site.glob("*.pth"), *site.glob("*.egg-link")):
+            lines = _read(pointer).splitlines()
+            folders += [Path(line.strip()) for line in lines if os.path.isabs(line.strip())]
+        for finder in (
+            *site.glob("__editable___*_finder.py"),
+            *site.glob("_*_editable*.py"),
+            *site.glob("_editable_impl_*.py"),
+        ):
+            mapped = dict(_mapping(source := _read(finder)))
+            hidden += [finder.stem] if not mapped and f"{root}/" in source else []
+            for name, place in mapped.items():
+                parts = tuple(name.split("."))
+                if place.with_suffix("").parts[-len(parts) :] == parts:
+                    folders.append(place.parents[len(parts) - 1])
+                elif place.resolve().is_relative_to(root):
+                    hidden.append(name)
+    inside = (folder.resolve().relative_to(root) for folder in folders if folder.resolve().is_relative_to(root))
+    paths = dict.fromkeys(str(folder) for folder in inside if "site-packages" not in folder.parts)
+    warnings = [
+        f"An editable install takes {', '.join(sorted(set(hidden))[:5])} from your checkout, in a way that PYTHONPATH "
+        "cannot override, so checks may test that code and not the worktree's. Install into each worktree under [setup]."
+    ]
+    return Editable(tuple(paths), warnings if hidden else [])
+
+
+def _site_folders(programs: Iterable[str]) -> list[Path]:
+    found = (shutil.which(name) for name in ("python", "python3", *programs) if "/" not in name or os.path.isabs(name))
+    prefixes = {Path(program).parent.parent for program in found if program} | {Path.home() / ".local"}
+    return sorted(site for prefix in prefixes for site in prefix.glob("lib/python3*/*-packages"))
+
+
+def _mapping(source: str) -> Iterator[tuple[str, Path]]:
+    """Setuptools' table of import names and where they are."""
+    if found := re.search(r"^MAPPING\b[^=\n]*= *(\{.*\})$", source, re.MULTILINE):
+        with contextlib.suppress(ValueError, SyntaxError, AttributeError, TypeError):
+            yield from ((str(name), Path(place)) for name, place in ast.literal_eval(found[1]).items())
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,215 @@
+"""Changing what the fleet works on: `fleet add`, `update`, `cancel`, `retry`, `redo` and `revert`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..domain.commands import Cancel, Revise
+from ..domain.errors import Refusal, UsageError
+from ..domain.plan import Feature, Task
+from ..domain.refs import delivery_branch
+from ..domain.states import OPEN_FEATURE, FeatureState
+from ..domain.work import Problem
+from ..ports.git.history import Landing
+from ..storage import events, rows, runs
+from ..storage.database import Database
+from . import carrying, control, mending, preflight
+from .operations import Context, RunRequest, option
+from .outings import find_work
+from .planning import Planner
+from .status import Status, open_run, read_status
+from .up import Launched, launch, report
+
+_FOREGROUND = "show progress and return as `fleet wait` does"
+
+
+@dataclass(frozen=True)
+class AddRequest(RunRequest):
+    specs: tuple[str, ...] = option(
+        (), "a feature's name, or the path of its spec", metavar="SPEC", positional=True, required=True
+    )
+    first: bool = option(False, "start their tasks before the others that are ready")
+
+
+@dataclass(frozen=True)
+class FeatureRequest(RunRequest):
+    feature: str = option("", "the feature's name", metavar="FEATURE", positional=True, required=True)
+
+
+@dataclass(frozen=True)
+class RetryRequest:
+    features: tuple[str, ...] = option(
+        (), "by default, all that are blocked in the latest run", metavar="FEATURE", positional=True
+    )
+    note: str = option("", "for the prompts of their agents", metavar="TEXT")
+    foreground: bool = option(False, _FOREGROUND)
+
+
+@dataclass(frozen=True)
+class RevertRequest:
+    feature: str = option("", "a feature that has landed", metavar="FEATURE", positional=True, required=True)
+    foreground: bool = option(False, _FOREGROUND)
+
+
+@dataclass(frozen=True)
+class RedoRequest(RevertRequest):
+    note: str = option("", "what the fixer is to change; required", metavar="TEXT")
+
+
+def add(context: Context, request: AddRequest) -> Launched:
+    database, run = _unfinished(context, request.run)
+    planner = _planner(context, database, run)
+    features = planner.select(request.specs, everything=False)
+    if request.first:
+        features = [replace(feature, priority=database.read(events.latest)) for feature in features]
+    if placed := planner.place(features):
+        carrying.hold_starts(planner.git, placed)
+        control.deliver(context.project, database, run.id, Revise(placed))
+    return report(context, planner, run.id, foreground=False, since=0)
+
+
+def update(context: Context, request: FeatureRequest) -> Launched:
+    database, run = _unfinished(context, request.run)
+    old, _ = database.read(find_work(database, request.feature, run.id)[0].pinned)
+    if not old.watched:
+        raise Refusal(
+            f"This go at {old.id} has no spec to read again.", f"End it with `cohorte fleet cancel {old.id}`."
+        )
+    planner = _planner(context, database, run)
+    rest = planner.record.what_is_left(planner.read(Path(old.watched.path)).feature)
+    if rest is None:
+        raise Refusal(f"Every task of {old.source} has landed.", f"End it with `cohorte fleet cancel {old.id}`.")
+    control.deliver(context.project, database, run.id, Revise(planner.place([rest]), update=True))
+    return report(context, planner, run.id, foreground=False, since=0)
+
+
+def cancel(context: Context, request: FeatureRequest) -> Status:
+    database, run = _unfinished(context, request.run)
+    outing, _ = find_work(database, request.feature, run.id)
+    control.deliver(context.project, database, run.id, Cancel(outing.row.id))
+    return read_status(context.project, database, run.id)
+
+
+def retry(context: Context, request: RetryRequest) -> Launched:
+    handed_back: list[str] = []
+
+    def compile_(planner: Planner) -> Iterable[Feature]:
+        for name in _to_retry(planner.database, request.features):
+            outing, _ = find_work(planner.database, name)
+            old, _ = planner.database.read(outing.pinned)
+            if old.watched:
+                found = planner.select([name if name in planner.specs.by_name else old.watched.path], everything=False)
+            else:  # a redo or a revert
+                found = [old]
+            for feature in found:
+                mended = mending.take_back(planner, feature, outing)
+                handed_back.extend([name] if mended is not feature else [])
+                yield replace(mended, note=request.note.strip() or old.note)
+
+    def tidy() -> None:
+        for name in handed_back:
+            mending.close(context.project, name)
+
+    return _enlist(context, compile_, request.foreground, tidy)
+
+
+def redo(context: Context, request: RedoRequest) -> Launched:
+    if not request.note.strip():
+        raise UsageError("A redo needs a note that says what to change.", 'Add --note "…".')
+
+    def compile_(planner: Planner) -> Iterable[Feature]:
+        name, digest = request.feature, _landings(planner, request.feature)[-1].digest
+        feature = Feature(name, f"Follow up on {name}", (Task("redo", "What landed before"),), source=name)
+        if path := planner.specs.by_name.get(name):
+            feature = planner.read(path, named=False).feature
+        done = {task.id: "" for task in feature.tasks}
+        problem = Problem("A person asked for a change", request.note)
+        yield replace(feature, requires=(), digest=digest, watched=None, done=done, problem=problem, note=request.note)
+
+    return _enlist(context, compile_, request.foreground)
+
+
+def revert(context: Context, request: RevertRequest) -> Launched:
+    def compile_(planner: Planner) -> Iterable[Feature]:
+        name, settings = request.feature, planner.settings
+        landings = _landings(planner, name)
+        yield carrying.revert_of(
+            planner.git, settings, name, landings, delivery_branch(name) if settings.to_branches else settings.base
+        )
+
+    return _enlist(context, compile_, request.foreground)
+
+
+def _enlist(
+    context: Context,
+    compile_: Callable[[Planner], Iterable[Feature]],
+    foreground: bool,
+    stored: Callable[[], None] = lambda: None,
+) -> Launched:
+    """In the live run, or in a new one."""
+    database = context.project.open_database()
+    run = database.read(rows.latest_fleet_run)
+    live = run if run and run.ended_at is None else None
+    planner = _planner(context, database, live)
+    features = planner.place(compile_(planner))
+    if not live or not features:
+        return launch(context, planner, features, foreground, stored)
+    since = database.read(events.latest)
+    carrying.hold_starts(planner.git, features)
+    try:
+        control.deliver(context.project, database, live.id, Revise(features))
+    except Refusal:
+        if database.read(lambda tx: rows.run(tx, live.id)).ended_at is None:
+            raise
+        return _enlist(context, compile_, foreground, stored)  # it ended just then
+    stored()
+    return report(context, planner, live.id, foreground, since)
+
+
+def _planner(context: Context, database: Database, live: rows.RunRow | None) -> Planner:
+    git = preflight.checked_git(context.project)
+    preflight.check_places(context.project)
+    pinned = live and (live.id, database.read(lambda tx: runs.plan(tx, live.id, live.revision)).settings)
+    return Planner(context, git, database, pinned)
+
+
+def _unfinished(context: Context, wanted: str | None) -> tuple[Database, rows.RunRow]:
+    database, run = open_run(context.project, wanted)
+    if run.ended_at is not None:
+        raise Refusal(f"Run {run.id} has finished.", "Start a new one with `cohorte fleet up`.", code="COMMAND_REFUSED")
+    return database, run
+
+
+def _landings(planner: Planner, name: str) -> list[Landing]:
+    if landings := planner.record.landings(name):
+        return landings
+    advice = "`git log --grep ^Cohorte-Feature:` shows what has."
+    raise Refusal(f"The feature `{name}` has not landed, or was reverted.", advice)
+
+
+def _to_retry(database: Database, named: tuple[str, ...]) -> list[str]:
+    """The named features, and those that were blocked only for needing them."""
+    outings = [find_work(database, name)[0] for name in named]
+    for name, state in ((each.row.id, each.row.state) for each in outings):
+        if state in OPEN_FEATURE or state is FeatureState.LANDED:
+            advice = f"See `cohorte fleet {'redo --help' if state is FeatureState.LANDED else 'status'}`."
+            raise Refusal(f"The feature {name} is {state}; only blocked or cancelled work is retried.", advice)
+    latest = database.read(rows.latest_fleet_run)
+    names = [each.row.id for each in outings]
+    if latest:
+        plan = database.read(lambda tx: runs.plan(tx, latest.id, latest.revision))
+        states = {row.id: row for row in database.read(lambda tx: rows.features(tx, latest.id))}
+        blocked = [feature for feature in plan.features if states[feature.id].state is FeatureState.BLOCKED]
+        names += [] if named else [feature.id for feature in blocked]
+
+        def follows(feature: Feature) -> bool:
+            dead = {
+                name
+                for name in feature.requires
+                if states[name].state in (FeatureState.BLOCKED, FeatureState.CANCELLED)
+            }
+            return feature.id not in names and not states[feature.id].head and bool(dead) and dead <= set(names)
+
+        while follower := next(filter(follows, blocked), None):
+            names.append(follower.id)
+    return list(dict.fromkeys(names))

@@ -1,0 +1,92 @@
+"""`fleet approvals`, `fleet approve` and `fleet deny`."""
+
+import getpass
+import os
+from dataclasses import dataclass
+
+from ..domain.commands import Answer
+from ..domain.errors import NotFound, Refusal
+from ..domain.states import ApprovalState
+from ..storage import approvals
+from ..storage.approvals import Approval
+from . import control
+from .operations import Context, RunRequest, option
+from .status import open_run, timestamp
+
+
+@dataclass(frozen=True)
+class ListRequest(RunRequest):
+    all: bool = option(False, "answered, superseded and expired ones too")
+
+
+@dataclass(frozen=True)
+class DenyRequest:
+    id: int = option(0, "the request's number", metavar="ID", positional=True, required=True)
+    note: str = option("", "for the agent that goes on with the work", metavar="TEXT")
+
+
+@dataclass(frozen=True)
+class ApproveRequest(DenyRequest):
+    for_run: bool = option(False, "approve every request of this gate, for the rest of the run")
+
+
+@dataclass(frozen=True)
+class RequestView:
+    id: int
+    gate: str
+    state: str
+    feature: str
+    task: str | None
+    summary: str
+    subject: str
+    note: str
+    answered_by: str | None
+    for_run: bool
+    requested_at: str
+    expires_at: str | None
+
+
+@dataclass(frozen=True)
+class Requests:
+    requests: list[RequestView]
+
+
+def list_requests(context: Context, request: ListRequest) -> Requests:
+    database, run = open_run(context.project, request.run)
+    found = database.read(lambda tx: (approvals.of_run if request.all else approvals.pending)(tx, run.id))
+    return Requests(list(map(view, found)))
+
+
+def approve(context: Context, request: ApproveRequest) -> Requests:
+    return _answer(context, Answer(request.id, True, _who(), request.note, request.for_run))
+
+
+def deny(context: Context, request: DenyRequest) -> Requests:
+    return _answer(context, Answer(request.id, False, _who(), request.note))
+
+
+def view(found: Approval) -> RequestView:
+    about = (found.id, found.gate, found.state, found.feature, found.task or None, found.summary, found.subject)
+    times = (timestamp(found.requested_at), (found.expires_at and timestamp(found.expires_at)) or None)
+    return RequestView(*about, found.note, found.answered_by, bool(found.for_run), *times)
+
+
+def _answer(context: Context, answer: Answer) -> Requests:
+    database = context.project.open_database()
+    found = database.read(lambda tx: approvals.find(tx, answer.request))
+    if found is None:
+        raise NotFound(f"There is no request {answer.request}.", "List them with `cohorte fleet approvals`.")
+    if found.state is ApprovalState.PENDING:
+        control.leave(context, database, found.run, answer, "The answer")
+    elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
+        by = f" by {found.answered_by}" if found.answered_by else ""
+        advice = "`cohorte fleet approvals` lists those that are open."
+        raise Refusal(f"Request {found.id} is already {found.state}{by}.", advice, code="REQUEST_ALREADY_RESOLVED")
+    return Requests([view(database.read(lambda tx: approvals.find(tx, answer.request)) or found)])
+
+
+def _who() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return f"uid {os.getuid()}"

@@ -1,0 +1,111 @@
+"""`fleet gc`: old worktrees, logs, refs and events. Work that has not landed goes only when asked."""
+
+import contextlib
+import os
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..domain.errors import UsageError
+from ..domain.refs import OUR_REFS
+from ..domain.states import FeatureState
+from ..ports import locks
+from ..ports.git import objects
+from ..ports.git.process import Git
+from ..ports.local.pool import Pool
+from ..storage import events, rows
+from ..storage.database import Database, Tx
+from ..supervisor.project import Project
+from . import preflight
+from .operations import Context, option
+from .status import timestamp
+from .waiting import see_off
+
+
+@dataclass(frozen=True)
+class GcRequest:
+    older_than: str = option("14d", "take only what has not been used for this long; 0 takes all", metavar="DURATION")
+    unlanded: bool = option(False, "also delete the refs that keep work which never landed")
+    dry_run: bool = option(False, "say what would go, and take nothing")
+
+
+@dataclass(frozen=True)
+class Collected:
+    dry_run: bool
+    worktrees: int
+    worktrees_in_use: bool  # a run is unfinished, so none was looked at
+    logs: list[str]  # runs
+    refs: list[str]
+    unlanded_refs: list[str]  # old enough, and left
+    events: int
+
+
+def gc(context: Context, request: GcRequest) -> Collected:
+    project = context.project
+    cutoff = time.time() - _seconds(request.older_than)
+    git, database = objects.with_identity(preflight.checked_git(project)), project.open_database()
+    every = database.read(lambda tx: rows.recent_runs(tx, 2**62))
+    old = [run.id for run in every if run.ended_at is not None and run.ended_at <= cutoff]
+    # Before the worktrees, so that what is salvaged from them now is not taken at once.
+    spent, unlanded = _sort_refs(git, database, old, cutoff, idle=all(run.ended_at for run in every))
+    refs = [*spent, *(unlanded if request.unlanded else ())]
+    logs = [run for run in old if os.path.isdir(f"{project.jobs}/{run}")]
+    worktrees = _collect_worktrees(project, git, database, cutoff, request.dry_run)
+
+    def drop_events(tx: Tx) -> int:
+        needed = [events.first_of(tx, run.id) or 0 for run in every if run.id not in old]
+        return events.drop_before(tx, timestamp(cutoff), min(needed, default=2**62), request.dry_run)
+
+    if not request.dry_run:
+        git("update-ref", "--stdin", stdin=os.fsencode("".join(f"delete {ref}\n" for ref in refs)))
+        for run in logs:
+            shutil.rmtree(f"{project.jobs}/{run}")
+    left = [] if request.unlanded else unlanded
+    return Collected(request.dry_run, worktrees or 0, worktrees is None, logs, refs, left, database.write(drop_events))
+
+
+def _seconds(text: str) -> float:
+    from ..ports.formats.config import seconds_in
+
+    try:
+        return 0 if text.strip() in ("0", "0s", "0d") else seconds_in(text)
+    except ValueError as error:
+        raise UsageError(f"--older-than {error}.", "Give 0 to take everything that is not in use.") from None
+
+
+def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle: bool) -> tuple[list[str], list[str]]:
+    """Those that hold nothing but what landed, and those that hold other work."""
+    landed = {
+        f"{OUR_REFS}/{run}/{row.id}"
+        for run in old
+        for row in database.read(lambda tx, run=run: rows.features_in(tx, run, FeatureState.LANDED))
+        if row.landed_on and row.landed and objects.contains(git, row.landed_on, row.landed)
+    }
+    spent: list[str] = []
+    unlanded: list[str] = []
+    for line in git("for-each-ref", "--format=%(refname) %(committerdate:unix)", f"{OUR_REFS}/").text.splitlines():
+        ref, _, made = line.partition(" ")
+        owner, *rest = ref.removeprefix(f"{OUR_REFS}/").split("/")
+        if owner in old:
+            # A failed attempt's ref, or one with files that were set aside, holds what the landing does not.
+            is_spent = len(rest) > 1 and f"{OUR_REFS}/{owner}/{rest[0]}" in landed and rest[1] in ("branch", "gate")
+            (spent if is_spent else unlanded).append(ref)
+        elif owner in ("salvaged", "carried", "by-hand") and idle and float(made or 0) <= cutoff:
+            unlanded.append(ref)
+    return spent, unlanded
+
+
+def _collect_worktrees(project: Project, git: Git, database: Database, cutoff: float, dry_run: bool) -> int | None:
+    """None while a run may need them."""
+    if database.read(rows.unfinished_runs):
+        return None
+    if not os.path.isdir(project.worktrees):
+        return 0
+    see_off(project, database)
+    with contextlib.ExitStack() as stack:
+        os.makedirs(os.path.dirname(project.lock), exist_ok=True)
+        if (lock := locks.take(project.lock)) is None:  # no supervisor can start meanwhile
+            return None
+        stack.callback(os.close, lock)
+        return Pool(git, Path(project.common_dir), Path(project.worktrees)).remove_unused(cutoff, dry_run)

@@ -1,0 +1,78 @@
+"""What is worth knowing before a run, and is no reason to refuse it."""
+
+import os
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import islice, takewhile
+
+from ..domain.plan import Feature, Settings
+from ..domain.refs import short_ref
+from ..domain.scope import ANYTHING, Scope, stem
+from ..domain.text import counted, listing
+from ..ports.git import objects
+from ..ports.git.process import Git
+from ..storage import projects
+from ..storage.database import Database
+
+_COMMIT_HOOKS = ("pre-commit", "commit-msg")
+_MOST_UNCOMMITTED = 2_000
+
+
+def forewarn(git: Git, database: Database, settings: Settings, features: Sequence[Feature]) -> list[str]:
+    fresh = [feature for feature in features if len(feature.done) < len(feature.tasks)]
+    uncovered = [f"{feature.id}: {name}" for feature in fresh for name in feature.uncovered_criteria]
+    return [
+        *about_the_base(git, database, settings),
+        *_about_uncommitted(git, fresh),
+        *_about_touches(git, settings.base, fresh),
+        *([f"No task names these criteria: {listing(uncovered)}."] if uncovered else []),
+    ]
+
+
+def about_the_base(git: Git, database: Database, settings: Settings) -> Iterator[str]:
+    branch, tree = short_ref(settings.base), objects.tree_of(git, settings.base)
+    if red := [name for name in database.read(lambda tx: projects.red_checks(tx, tree)) if name in settings.checks]:
+        yield f"{branch} was red when it was last checked: {listing(red)}. A feature that does not mend it will wait."
+    behind = git("rev-list", "--count", f"{settings.base}..{branch}@{{upstream}}", "--", allow=None).text
+    if behind not in ("", "0"):
+        yield f"{branch} is {counted(int(behind), 'commit')} behind its upstream, as of your last fetch."
+    folder = git("config", "--type=path", "--show-scope", "--get-all", "core.hooksPath", allow=None).text.splitlines()
+    theirs = [line.partition("\t")[2] for line in folder if not line.startswith("command")]
+    root, common = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").text.splitlines()
+    place = os.path.join(root, theirs[-1]) if theirs else os.path.join(common, "hooks")
+    hooks = [name for name in _COMMIT_HOOKS if os.access(os.path.join(place, name), os.X_OK)]
+    if hooks and not any("pre-commit" in word for check in settings.checks.values() for word in check.argv):
+        framework = os.path.exists(os.path.join(root, ".pre-commit-config.yaml"))
+        offer = '["pre-commit", "run", "--all-files"]' if framework else '["git", "hook", "run", "pre-commit"]'
+        yield f"Your {listing(hooks)} hook does not run on cohorte's commits. To gate on it, add to [checks]: hook = {offer}"
+
+
+def _about_uncommitted(git: Git, features: Sequence[Feature]) -> Iterator[str]:
+    status = git("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+    sources = {feature.source for feature in features}
+    dirty = [entry[3:] for entry in status.fields[:_MOST_UNCOMMITTED] if entry[3:] not in sources]
+    for feature in features if dirty else ():
+        named = Scope(entry for entry in feature.scope if entry != ANYTHING)
+        parts = (
+            feature.goal,
+            *feature.criteria.values(),
+            *(f"{task.do} {' '.join(task.verify)}" for task in feature.tasks),
+        )
+        words = {word.strip("`'\".,;:()[]") for text in parts for word in text.split()}
+        if paths := [path for path in dirty if named.covers(path) or path in words or f"./{path}" in words]:
+            yield f"{feature.source} mentions uncommitted changes, which its agents will not see: {listing(paths)}."
+
+
+def _about_touches(git: Git, base: str, features: Sequence[Feature]) -> Iterator[str]:
+    entries = list(dict.fromkeys(entry for feature in features for entry in feature.scope if entry != ANYTHING))
+    if slashed := [entry for entry in entries if "\\" in entry]:
+        yield f"In `touches`, folders are separated by /, and a backslash is part of a name: {listing(slashed)}."
+    files = sorted(git("ls-tree", "-rz", "--name-only", base).fields) if entries else []
+
+    def matches(entry: str) -> bool:
+        prefix = "/".join(stem(entry))
+        near = takewhile(lambda path: path.startswith(prefix), islice(files, bisect_left(files, prefix), None))
+        return any(map(Scope([entry]).covers, near))
+
+    if unmatched := [entry for entry in entries if not matches(entry)]:
+        yield f"These `touches` match no file yet, which is right only for new ones: {listing(unmatched)}."

@@ -1,0 +1,45 @@
+"""A feature's latest appearance in a run."""
+
+from typing import NamedTuple
+
+from ..domain.errors import NotFound
+from ..domain.plan import Feature, Settings
+from ..domain.text import did_you_mean, one_line
+from ..storage import rows, runs
+from ..storage.database import Database, Tx
+
+
+class Outing(NamedTuple):
+    run: str
+    row: rows.FeatureRow
+    revision: int
+
+    def pinned(self, tx: Tx) -> tuple[Feature, Settings]:
+        plan = runs.plan(tx, self.run, self.revision)
+        return next(each for each in plan.features if each.id == self.row.id), plan.settings
+
+
+def last_outing(database: Database, name: str, run: str | None = None) -> Outing | None:
+    def find(tx: Tx) -> Outing | None:
+        found = rows.last_outing(tx, name)
+        if run:
+            found = next(((run, row) for row in rows.features(tx, run) if row.id == name), None)
+        return found and Outing(*found, rows.run(tx, found[0]).revision)
+
+    return database.read(find)
+
+
+def find_work(database: Database, wanted: str, run: str | None = None) -> tuple[Outing, rows.TaskRow | None]:
+    """By FEATURE or FEATURE/TASK."""
+    name, _, task = wanted.partition("/")
+    known_run = not run or database.read(lambda tx: rows.find_run(tx, run))
+    if not known_run or not (outing := last_outing(database, name, run)):
+        latest = database.read(rows.latest_fleet_run)
+        names = [row.id for row in database.read(lambda tx: rows.features(tx, latest.id))] if latest else []
+        advice = f"{did_you_mean(name, names)}`cohorte fleet status` lists the features."
+        raise NotFound(f"No run{f' `{one_line(run)}`' if run else ''} has had a feature `{one_line(name)}`.", advice)
+    tasks = {row.id: row for row in database.read(lambda tx: rows.tasks(tx, outing.run)) if row.feature == name}
+    if task and task not in tasks:
+        advice = f"{did_you_mean(task, tasks)}`cohorte fleet why {name}` lists its tasks."
+        raise NotFound(f"The feature {name} has no task `{one_line(task)}`.", advice)
+    return outing, tasks.get(task)

@@ -1,0 +1,128 @@
+"""From the config, and what the repository and the machine are like, to a run's pinned settings."""
+
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from ..domain import limits
+from ..domain.errors import Refusal, Unavailable
+from ..domain.plan import History, Settings, SharedFiles, Step, Workshop
+from ..domain.states import Gate
+from ..domain.text import one_line
+from ..ports.formats.config import read_config
+from ..ports.formats.documents import read_text
+from ..ports.formats.templates import read_templates
+from ..ports.git import objects
+from ..ports.git.process import Git, GitError
+from ..ports.local.editable import find_editable
+from . import preflight
+
+INCLUDE_FILE = ".worktreeinclude"
+LOCK_FILES = (
+    *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "pyproject.toml", "setup.py", "setup.cfg"),
+    *("requirements.txt", "requirements-dev.txt", "constraints.txt"),
+    *(
+        "package.json",
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "yarn.lock",
+        "bun.lock",
+        "bun.lockb",
+    ),
+    *("go.mod", "go.sum", "Cargo.toml", "Cargo.lock", "Gemfile.lock", "composer.lock"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "gradle.lockfile"),
+)
+
+
+def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[Settings, list[str]]:
+    """With warnings."""
+    config = read_config(root)
+    fleet, files = config.fleet, config.files
+    reviewer = fleet.reviewer or fleet.worker
+    base = preflight.base_branch(git, fleet.base)
+    checks = {name: _step(check, check.required, check.flaky) for name, check in (config.checks or {}).items()}
+    editable = find_editable(root, [check.argv[0] for check in checks.values()])
+    workshop = Workshop(
+        setup={name: _step(step) for name, step in config.setup.items()},
+        lock_files=(*LOCK_FILES, *(os.path.basename(path) for path in files.rebuild)),
+        include=_included(git, root),
+        import_paths=editable.import_paths,
+    )
+    settings = Settings(
+        base=base,
+        worker=preflight.located(config.agent(fleet.worker, "worker"), str(root)),
+        reviewer=None if reviewer == "none" else preflight.located(config.agent(reviewer, "reviewer"), str(root)),
+        agents=agents or fleet.agents,
+        retries=fleet.retries,
+        fix_cycles=fleet.fix_cycles,
+        stall=fleet.stall,
+        wall=fleet.wall,
+        strict_scope=fleet.scope == "strict",
+        to_branches=fleet.land == "branch",
+        history=History(fleet.history),
+        sign=_signs(git, base, fleet.sign),
+        approve=(*map(Gate, fleet.approve), *([Gate.TAMPERING] if fleet.tampering == "approve" else [])),
+        expire=fleet.expire,
+        files=SharedFiles(
+            tuple(files.union), {path: tuple(argv) for path, argv in files.rebuild.items()}, tuple(files.protect)
+        ),
+        workshop=workshop,
+        checks=checks,
+        prompts=read_templates(root),
+    )
+    _check_tools(git, root, settings)
+    return settings, editable.warnings
+
+
+def _step(table: Any, required: bool = True, flaky: int = 0) -> Step:
+    return Step(tuple(table.argv), table.cwd, table.timeout, table.env, tuple(table.paths), required, flaky)
+
+
+def _included(git: Git, root: Path) -> tuple[str, ...]:
+    """The ignored files that `.worktreeinclude` names, in the syntax of `.gitignore`."""
+    if not (root / INCLUDE_FILE).exists():
+        return ()
+    lines = (line.strip() for line in read_text(root / INCLUDE_FILE, INCLUDE_FILE).splitlines())
+    patterns = [f"--exclude={line}" for line in lines if line and not line.startswith("#")]
+    paths = git("ls-files", "-z", "--others", "--ignored", *patterns).fields if patterns else []
+    if len(paths) > limits.INCLUDED_FILES:
+        problem = f"{INCLUDE_FILE} names {len(paths):,} files; the limit is {limits.INCLUDED_FILES:,}."
+        raise Refusal(problem, "Narrow its patterns, and install packages with a step under [setup].")
+    return tuple(path for path in paths if not path.endswith("/"))
+
+
+def _signs(git: Git, base: str, configured: bool | None) -> bool:
+    """A signer that fails or waits is found now, and not when the first task is done."""
+    wanted = (
+        git("config", "--type=bool", "commit.gpgSign", allow=None).text == "true" if configured is None else configured
+    )
+    try:
+        if wanted:
+            objects.commit(objects.with_identity(git), base, [], "A probe of the signer\n", signed=True)
+    except GitError as error:
+        raise Unavailable(
+            f"Commits are to be signed, and the signer failed or waited: {one_line(str(error))}",
+            "Unlock your key, so that it signs with no prompt; or set `sign = false` under [fleet] to land unsigned.",
+            code="SIGNER_UNAVAILABLE",
+        ) from None
+    return wanted
+
+
+def _check_tools(git: Git, root: Path, settings: Settings) -> None:
+    uses_lfs = not git("grep", "-q", "filter=lfs", settings.base, "--", ".gitattributes", allow=None).code
+    if uses_lfs and not (shutil.which("git-lfs") and git("config", "--get-regexp", r"^filter\.lfs\.", allow=None).out):
+        advice = "Install it, and run `git lfs install`."
+        raise Unavailable("This repository uses Git LFS, which is not set up here.", advice, code="PROGRAM_MISSING")
+    steps = [
+        (f"The setup step `{one_line(name)}`", "it in [setup]", step) for name, step in settings.workshop.setup.items()
+    ]
+    steps += [
+        (f"The check `{one_line(name)}`", "it in [checks]", step)
+        for name, step in settings.checks.items()
+        if step.required
+    ]
+    steps += [(f"Rebuilding {path}", "it in [files]", Step(argv)) for path, argv in settings.files.rebuild.items()]
+    for who, setting, step in steps:
+        preflight.check_program(git, root, settings, step, who, setting)

@@ -1,0 +1,126 @@
+"""`fleet why` and `fleet diff`: what happened to a piece of work, and what it changes."""
+
+from dataclasses import dataclass
+
+from ..domain.errors import NotFound
+from ..domain.refs import kept_ref
+from ..domain.states import Role
+from ..ports.git import history
+from ..storage import approvals, attempts, rows
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from . import preflight
+from .approving import RequestView, view
+from .operations import Context, RunRequest, option
+from .outings import find_work
+from .status import timestamp
+
+_LARGEST_DIFF = 32 << 20
+
+
+@dataclass(frozen=True)
+class WorkRequest(RunRequest):
+    run: str | None = option(None, "by default, the latest run that had the feature", metavar="RUN")
+    work: str = option("", "a feature, or one of its tasks", metavar="FEATURE[/TASK]", positional=True, required=True)
+
+
+@dataclass(frozen=True)
+class DiffRequest(WorkRequest):
+    stat: bool = option(False, "only the files, and how much of each changed")
+
+
+@dataclass(frozen=True)
+class Chapter:
+    role: str
+    task: str | None
+    attempt: int
+    state: str
+    started_at: str
+    seconds: float | None
+    changed: tuple[str, ...]
+    set_aside: tuple[str, ...]
+    granted: dict[str, str]
+    note: str
+    failure: str | None
+    output: str
+    kept_at: str | None
+    findings: list[dict[str, object]]
+    waived_checks: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Story:
+    run: str
+    feature: str
+    task: str | None
+    title: str
+    state: str
+    reason: str | None
+    tasks: dict[str, str]
+    attempts: list[Chapter]
+    approvals: list[RequestView]
+
+
+@dataclass(frozen=True)
+class Diff:
+    old: str
+    new: str
+    text: str
+    whole: bool
+
+
+def why(context: Context, request: WorkRequest) -> Story:
+    database = context.project.open_database()
+    outing, task = find_work(database, request.work, request.run)
+    subject, name = task or outing.row, outing.row.id
+
+    def tell(tx: Tx) -> Story:
+        def concerns(feature: str, task_name: str) -> bool:
+            return feature == name and (task is None or task_name == task.id)
+
+        chapters = [_chapter(tx, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
+        requests = [view(each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
+        tasks = {row.id: row.state.value for row in rows.tasks(tx, outing.run) if concerns(row.feature, row.id)}
+        return Story(
+            outing.run, name, task and task.id, subject.title, subject.state, subject.reason, tasks, chapters, requests
+        )
+
+    return database.read(tell)
+
+
+def diff(context: Context, request: DiffRequest) -> Diff:
+    git, database = preflight.checked_git(context.project), context.project.open_database()
+    outing, task = find_work(database, request.work, request.run)
+    old, new = outing.row.base, outing.row.head
+    if task and task.commit and task.state == "merged":
+        old, new = history.chain(git, f"{task.commit}^", task.commit)[0].parents[0], task.commit
+    elif task:
+        tried = database.read(lambda tx: attempts.history(tx, outing.run, task.feature, Role.WORKER, task.id))
+        old, new = next(((each.base, each.candidate) for each in reversed(tried) if each.candidate), (None, None))
+    if not (old and new):
+        raise NotFound(f"{request.work} has no saved work yet.", f"See `cohorte fleet why {request.work}`.")
+    form = ("--stat=100", "--summary") if request.stat else ("--patch",)
+    text = git("diff-tree", "-r", "--find-renames", "--no-color", *form, old, new, limit=_LARGEST_DIFF).out
+    return Diff(old, new, text[:_LARGEST_DIFF].decode(errors="replace"), len(text) <= _LARGEST_DIFF)
+
+
+def _chapter(tx: Tx, attempt: Attempt) -> Chapter:
+    notes, failure = attempt.notes, attempt.notes.failure
+    kept = attempt.candidate and (failure or notes.set_aside)
+    return Chapter(
+        role=attempt.role,
+        task=attempt.task or None,
+        attempt=attempt.number,
+        state=attempt.state,
+        started_at=timestamp(attempt.started_at),
+        seconds=attempt.ended_at and round(attempt.ended_at - attempt.started_at, 3),
+        changed=notes.changed,
+        set_aside=notes.set_aside,
+        granted=dict(notes.granted),
+        note=notes.note,
+        failure=failure and failure.summary,
+        output=failure.output if failure else "",
+        kept_at=kept_ref(attempt.run, *attempt.key, attempt.role, attempt.number) if kept else None,
+        findings=[finding._asdict() for finding in rows.findings_of(tx, attempt.id)],
+        waived_checks=notes.waived,
+    )
