@@ -161,6 +161,7 @@ def test_a_weakened_test_is_a_sign(path, old, new, expected):
         (PY, CHECK, 'assert_parses("", "")'),
         (JS, EXPECT, "expect('').toEqual(parse(''));"),
         (PY, "test_empty", "test_nothing"),
+        (PY, "def test_empty", '@pytest.mark.usefixtures("db")\ndef test_empty'),
         (PY, EMPTY, 'def test_empty_text():\n    assert parse("") is None\n'),
         (PY, "TestErrors", "TestFailures"),
         (PY, "    assert count", "\ndef test_count():\n    assert count"),

@@ -67,7 +67,7 @@ class _Python:
         span = (self.statements[top].start, self.statements[end - 1].end)
         for line in self.lines[top:index]:
             skips = skips.plus(self._decorator(line))
-        fixture = any(re.match(r"@[\w.]*fixture", line) for line in self.lines[top:index])
+        fixture = any(re.match(r"@[\w.]*fixture\b", line) for line in self.lines[top:index])
         used = self.mentions[name] > 1
         if found[1] == "class" and depth < 8 and (name.startswith("Test") or found[3] or used or "Mixin" in name):
             self.read(index + 1, end, name, skips, depth + 1)
