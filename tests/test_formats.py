@@ -156,9 +156,8 @@ def test_a_bad_config_is_refused_by_file_and_culprit(config, content, culprit):
     "content",
     [
         '[checks]\n[fleet]\nland = "pr"',
-        '[checks]\n[fleet]\nhistory = "squash"',
         '[checks]\n[fleet]\nworker = "codex"',
-        '[checks]\n[files]\nunion = ["CHANGELOG.md"]',
+        "version = 2\n[novelty]",
         '[checks]\n[agents.mine]\ncommand = ["x"]\nsandbox = true',
         '[checks.test]\nargv = ["x"]\nsandbox = true',
     ],
@@ -171,9 +170,16 @@ def test_what_is_not_built_is_refused_and_never_ignored(config, content):
 def test_the_local_config_lies_over_the_shared_one(config):
     read = config(CONFIG, local='[fleet]\nagents = 9\n[checks]\nlint = ["ruff"]')
     assert (read.fleet.agents, read.fleet.stall) == (9, 5400)
-    assert read.checks == {"test": ["make", "the test"], "lint": ["ruff"]}
+    assert {name: check.argv for name, check in read.checks.items()} == {"test": ["make", "the test"], "lint": ["ruff"]}
     with pytest.raises(Refusal, match=r"^cohorte\.local\.toml: unknown key `agent`"):
         config(CONFIG, local="[fleet]\nagent = 9")
+
+
+def test_the_local_config_can_add_to_a_bare_command(config):
+    check = config(CONFIG, local='[checks.test]\ntimeout = "1m"').checks["test"]
+    assert (check.argv, check.timeout) == (["make", "the test"], 60)
+    with pytest.raises(Refusal, match=r"^cohorte\.local\.toml: `argv` is missing in \[checks\.tset\]"):
+        config(CONFIG, local='[checks.tset]\ntimeout = "1m"')
 
 
 @pytest.mark.parametrize("seed", range(10))

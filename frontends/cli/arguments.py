@@ -7,11 +7,10 @@ from dataclasses import Field, fields
 from typing import Any, NamedTuple, NoReturn, get_args
 
 from ...domain.errors import UsageError
-from ...domain.text import nearest, one_line
+from ...domain.text import did_you_mean, one_line
 from ...workflows.operations import OPERATIONS, Context
 
-_ABOUT = "cohorte runs a fleet of coding agents in git worktrees, and lands checked, reviewed work."
-_SHARED = {
+SHARED = {
     "--json": "print one JSON object",
     "--data-dir DIR": "keep state and worktrees here (or set COHORTE_DATA_DIR)",
     "-h, --help": "show help; after a command, its own",
@@ -36,32 +35,81 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(f"cohorte {name}", description=summary, allow_abbrev=False, formatter_class=formatter)
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{one_line(message)}.", f"See `{self.prog} --help`.")
+        raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self.prog} --help`.")
 
 
 def parse(words: list[str]) -> Call | str:
     """The call to make, or the text that was asked for."""
-    name, rest = _split(words)
-    if "--version" in rest:
+    if words[:1] == ["__complete"]:  # what the completion scripts call
+        from .completion import candidates
+
+        return "\n".join(candidates(words[1:]))
+    name, rest = split(words)
+    flags = set(rest[: rest.index("--")] if "--" in rest else rest)
+    if "--version" in flags:
         from importlib.metadata import version
 
         number = version("cohorte")
-        return json.dumps({"ok": True, "data": {"version": number}}) if "--json" in rest else f"cohorte {number}"
-    if name not in OPERATIONS:
-        return _overview(name, rest)
+        return as_reply({"version": number}) if "--json" in flags else f"cohorte {number}"
+    if name not in OPERATIONS or {"-h", "--help"} & flags:
+        from .help import answer
+
+        return answer(name, rest, flags)
     request_type, function = OPERATIONS[name].load()
-    parser = _Parser(name, OPERATIONS[name].summary)
+    request, as_json, data_dir = read(name, request_type, rest)
+    return Call(name, function, request, as_json, data_dir)
+
+
+def as_reply(data: object) -> str:
+    return json.dumps({"ok": True, "data": data}, default=vars)
+
+
+def parser_of(name: str, request_type: type[Any], summary: str = "") -> argparse.ArgumentParser:
+    parser = _Parser(name, summary)
     for each in fields(request_type):
         _declare(parser, each)
-    parser.add_argument("--json", action="store_true", help=_SHARED["--json"] + " a line" * OPERATIONS[name].streams)
-    parser.add_argument("--data-dir", metavar="DIR", help=_SHARED["--data-dir DIR"])
-    values = vars(parser.parse_intermixed_args(rest))
+    streams = name in OPERATIONS and OPERATIONS[name].streams
+    parser.add_argument("--json", action="store_true", help=SHARED["--json"] + " a line" * streams)
+    parser.add_argument("--data-dir", metavar="DIR", help=SHARED["--data-dir DIR"])
+    return parser
+
+
+def read(name: str, request_type: type[Any], words: list[str]) -> tuple[Any, bool, str | None]:
+    """The request, whether `--json` was given, and the data directory."""
+    parser = parser_of(name, request_type)
+    cut = words.index("--") if "--" in words else len(words)
+    known = [flag for each in fields(request_type) for flag in flags_of(each)]
+    for word in words[:cut]:  # before argparse, which would first miss what the mistyped flag was to give
+        if word.startswith("--") and " " not in word.partition("=")[0]:
+            check_flag(name, word, known)
+    # parse_intermixed_args loses a `--`, so what follows one is marked with a character that no argument can hold.
+    values = vars(parser.parse_intermixed_args([*words[:cut], *(f"\0{word}" for word in words[cut + 1 :])]))
     as_json, data_dir = values.pop("json"), values.pop("data_dir")
     given = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
-    return Call(name, function, request_type(**given), as_json, data_dir)
+    return request_type(**given), as_json, data_dir
 
 
-def _split(words: list[str]) -> tuple[str, list[str]]:
+def check_flag(name: str, word: str, own: list[str]) -> None:
+    flag, known = word.partition("=")[0], [*own, "--json", "--data-dir", "--help", "--version"]
+    if flag not in known:
+        command = f"cohorte {name}".rstrip()
+        # The dashes alone would make any two short flags look alike.
+        guess = did_you_mean(flag.lstrip("-"), [each[2:] for each in known if each[1] == "-"]).replace("`", "`--", 1)
+        raise UsageError(f"`{command}` has no option `{one_line(flag)}`.", f"{guess}See `{command} --help`.")
+
+
+def flags_of(field: Field[Any]) -> list[str]:
+    """None for a positional."""
+    spellings = [field.metadata.get("short", ""), "--" + field.name.replace("_", "-")]
+    return [] if field.metadata.get("positional") else list(filter(None, spellings))
+
+
+def type_of(field: Field[Any]) -> Any:
+    """Of one value."""
+    return (get_args(field.type) or (field.type,))[0]
+
+
+def split(words: list[str]) -> tuple[str, list[str]]:
     """The command's name, and all the other words."""
     name: list[str] = []
     rest: list[str] = []
@@ -73,29 +121,23 @@ def _split(words: list[str]) -> tuple[str, list[str]]:
 
 
 def _declare(parser: argparse.ArgumentParser, field: Field[Any]) -> None:
-    about = field.metadata
-    settings: dict[str, Any] = {"default": field.default, "help": about["meaning"]}
+    about, kind = field.metadata, type_of(field)
+    required = about.get("required", False)
+    settings: dict[str, Any] = {"default": field.default, "help": about["meaning"].replace("%", "%%")}
     if field.type is bool:
         settings["action"] = "store_true"
     else:
-        settings |= {"type": (get_args(field.type) or (field.type,))[0], "metavar": about["metavar"]}
+
+        def convert(word: str) -> Any:
+            return kind(word.removeprefix("\0"))
+
+        convert.__name__ = kind.__name__  # argparse says "invalid int value"
+        settings |= {"type": convert, "metavar": about["metavar"]}
     if "bare" in about:
         settings |= {"nargs": "?", "const": about["bare"]}
-    if about.get("positional"):
-        parser.add_argument(field.name, nargs="*" if field.default == () else "?", **settings)
+    if flags := flags_of(field):
+        parser.add_argument(*flags, required=required, **settings)
     else:
-        flags = filter(None, [about.get("short"), "--" + field.name.replace("_", "-")])
-        parser.add_argument(*flags, **settings)
-
-
-def _overview(name: str, rest: list[str]) -> str:
-    listed = {each: operation.summary for each, operation in OPERATIONS.items() if each.startswith(f"{name} ".lstrip())}
-    if not listed:
-        by_verb = {each.split()[-1]: each for each in OPERATIONS} | {"fleet": "fleet"}
-        verb = nearest(name.rpartition(" ")[2], by_verb)
-        guess = f"Did you mean `{by_verb[verb]}`? " if verb else ""
-        raise UsageError(f"There is no command `{one_line(name)}`.", f"{guess}`cohorte --help` lists them.")
-    if rest and not {"-h", "--help"} & set(rest):
-        raise UsageError("No command was given.", "`cohorte --help` lists them.")
-    commands, options = ([f"  {key:16}{text}" for key, text in table.items()] for table in (listed, _SHARED))
-    return "\n".join([_ABOUT, "", "usage: cohorte COMMAND [OPTIONS]", "", *commands, "", *options])
+        one, many = (None, "+") if required else ("?", "*")
+        settings["nargs"] = many if field.default == () else one
+        parser.add_argument(field.name, **settings)

@@ -1,20 +1,24 @@
 """`cohorte.toml`, with `cohorte.local.toml` laid over it."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, field_validator
 
 from ...domain import limits
 from ...domain.errors import Refusal, Unsupported
 from ...domain.plan import Agent, Driver
 from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
-from .documents import Command, Paths, Table, bad_file, read_toml, validate
+from .documents import COMMAND_SCHEMA, NO_NUL, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
 
 SHARED, LOCAL = "cohorte.toml", "cohorte.local.toml"
 VERSION = 1
+STEPS = ("checks", "setup")  # the tables whose entries are a command, or a table with `argv`
+
+Document = dict[str, Any]
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*(ms|s|m|h|d)")
@@ -29,33 +33,72 @@ def seconds_in(value: object) -> float:
     return float(seconds)
 
 
-_Duration = Annotated[float, BeforeValidator(seconds_in)]
+DURATION_SCHEMA = {
+    "type": "string",
+    "pattern": r"^(?=[^1-9]*[1-9])(?:\s*\d{1,9}(?:\.\d{1,9})?\s*(?:[mM][sS]|[sSmMhHdD]))+\s*$",
+}
+_Duration = Annotated[float, BeforeValidator(seconds_in), WithJsonSchema(DURATION_SCHEMA)]
+_Sandbox = Annotated[
+    bool, Field(description="Run it in a sandbox. Not supported yet.", json_schema_extra={"const": False})
+]
 
 
 class _Fleet(Table):
-    agents: int = Field(4, ge=1, le=limits.AGENTS)
-    worker: str = "claude"
-    reviewer: str | None = None
-    land: Literal["base", "branch", "pr"] = "base"
-    base: str | None = None
-    history: Literal["merge", "linear", "squash"] = "merge"
-    scope: Literal["ask", "strict"] = "ask"
-    retries: int = Field(2, ge=0, le=limits.REPEATS)
-    fix_cycles: int = Field(2, ge=0, le=limits.REPEATS)
-    stall: _Duration = 600
-    wall: _Duration = 7200
-    approve: list[Literal["land", "retry", "scope", "coverage"]] = Field(default_factory=list[Any])
-    expire: _Duration | None = None
-    tampering: Literal["approve", "review"] = "approve"
-    sign: bool | None = None
+    agents: int = Field(4, ge=1, le=limits.AGENTS, description="Agents at once, reviewers and fixers included.")
+    worker: str = Field("claude", description='The agent that works and fixes: "claude", or a name under [agents].')
+    reviewer: str | None = Field(
+        None, description='The agent that reviews; by default the worker, in a fresh session. "none" turns review off.'
+    )
+    land: Literal["base", "branch", "pr"] = Field(
+        "base",
+        description='"base" moves the base branch; "branch" stops at cohorte/FEATURE. "pr" is not supported yet.',
+        json_schema_extra={"not": {"const": "pr"}},
+    )
+    base: str | None = Field(None, description="The branch that features start from; by default the one checked out.")
+    history: Literal["merge", "linear", "squash"] = Field(
+        "merge",
+        description='"merge": a merge commit a feature; "linear": a commit a task or fix; "squash": one a feature.',
+    )
+    scope: Literal["ask", "strict"] = Field(
+        "ask", description='"ask": an agent may ask for paths beyond `touches`; "strict": it may not.'
+    )
+    retries: int = Field(2, ge=0, le=limits.REPEATS, description="Further attempts after a task's or a review's first.")
+    fix_cycles: int = Field(
+        2, ge=0, le=limits.REPEATS, description="Repairs of a feature after findings, a red check or a conflict."
+    )
+    stall: _Duration = Field(
+        600, description="An agent with no output or file change for this long is nudged; at twice that it is stopped."
+    )
+    wall: _Duration = Field(7200, description="The time limit of each attempt and check.")
+    approve: list[Literal["land", "retry", "scope", "coverage"]] = Field(
+        default_factory=list[Any],
+        description='When to wait for approval. "land": before a feature lands; "retry": before a failed task is '
+        'retried; "scope": when an agent changed paths beyond `touches`; "coverage": before landing a feature with '
+        "criteria that no task covers.",
+    )
+    expire: _Duration | None = Field(None, description="How long an approval request may wait; by default, for ever.")
+    tampering: Literal["approve", "review"] = Field(
+        "approve",
+        description='Signs of weakened tests need approval ("approve"), or are only shown to the reviewer ("review").',
+    )
+    sign: bool | None = Field(None, description="Whether to sign commits, in place of git's commit.gpgSign.")
 
 
 class _Step(Table):
-    argv: Command
-    cwd: str = "."
-    timeout: _Duration | None = None
-    env: dict[str, str] = Field(default_factory=dict[str, str])
-    paths: Paths = Field(default_factory=list[str])
+    argv: Command = Field(description="The command: a list of words, or a string to split. No shell runs.")
+    cwd: Annotated[str, WithJsonSchema(PATH_SCHEMA)] = Field(
+        ".", description="The folder to run it in, from the repository's root."
+    )
+    timeout: _Duration | None = Field(None, description="Its time limit; by default `wall`.")
+    env: dict[str, str] = Field(
+        default_factory=dict[str, str],
+        description="Environment variables to add.",
+        json_schema_extra={
+            "propertyNames": {"pattern": r"^[^=\x00]+$"},
+            "additionalProperties": {"type": "string", "pattern": NO_NUL},
+        },
+    )
+    paths: Paths = Field(default_factory=list[str], description="Run it again when files that match these change.")
 
     @field_validator("cwd")
     @classmethod
@@ -72,9 +115,10 @@ class _Step(Table):
 
 
 class _Check(_Step):
-    required: bool = True
-    flaky: int = Field(0, ge=0, le=limits.REPEATS)
-    sandbox: bool = False
+    paths: Paths = Field(default_factory=list[str], description="Run it only when files that match these changed.")
+    required: bool = Field(True, description="false: a red result is recorded, but does not block.")
+    flaky: int = Field(0, ge=0, le=limits.REPEATS, description="How many times to run it again when it is red.")
+    sandbox: _Sandbox = False
 
 
 def _as_table(value: object) -> object:
@@ -82,10 +126,21 @@ def _as_table(value: object) -> object:
     return cast(object, value) if isinstance(value, dict) else {"argv": value}
 
 
+_OR_COMMAND = GetPydanticSchema(
+    get_pydantic_json_schema=lambda table, schema_of: {"anyOf": [*COMMAND_SCHEMA["anyOf"], schema_of(table)]}
+)
+
+
 class _Files(Table):
-    union: Paths = Field(default_factory=list[str])
-    rebuild: dict[str, Command] = Field(default_factory=dict[str, list[str]])
-    protect: Paths = Field(default_factory=list[str])
+    union: Paths = Field(default_factory=list[str], description="Shared files; a merge keeps the lines of both sides.")
+    rebuild: dict[str, Command] = Field(
+        default_factory=dict[str, list[str]],
+        description="Shared files, each with the command that makes it again when both sides changed it.",
+        json_schema_extra={"propertyNames": PATH_SCHEMA},
+    )
+    protect: Paths = Field(
+        default_factory=list[str], description="Files changed only by a task whose `touches` name the very file."
+    )
 
     @field_validator("rebuild")
     @classmethod
@@ -97,17 +152,27 @@ class _Files(Table):
 
 
 class _Agent(Table):
-    command: Command | None = None
-    sandbox: bool = False
+    command: Command | None = Field(None, description="Runs in the worktree, with the prompt on standard input.")
+    sandbox: _Sandbox = False
 
 
 class Config(Table):
-    version: int = Field(VERSION, ge=1)
-    fleet: _Fleet = Field(default_factory=lambda: _Fleet.model_validate({}))
-    checks: dict[str, Annotated[_Check, BeforeValidator(_as_table)]] | None = None
-    setup: dict[str, Annotated[_Step, BeforeValidator(_as_table)]] = Field(default_factory=dict[str, _Step])
-    files: _Files = Field(default_factory=lambda: _Files.model_validate({}))
-    agents: dict[str, _Agent] = Field(default_factory=dict[str, _Agent])
+    version: int = Field(VERSION, ge=1, le=VERSION, description="The version of this file's format.")
+    fleet: _Fleet = Field(
+        default_factory=lambda: _Fleet.model_validate({}), description="How features are run and landed."
+    )
+    checks: dict[str, Annotated[_Check, BeforeValidator(_as_table), _OR_COMMAND]] | None = Field(
+        None, description="The gate: each must exit 0 on the exact tree that lands. An empty table means no gate."
+    )
+    setup: dict[str, Annotated[_Step, BeforeValidator(_as_table), _OR_COMMAND]] = Field(
+        default_factory=dict[str, _Step],
+        description="Steps that run in each worktree, and again when files that match their `paths` change.",
+    )
+    files: _Files = Field(
+        default_factory=lambda: _Files.model_validate({}),
+        description="Files that all tasks share, or must leave alone.",
+    )
+    agents: dict[str, _Agent] = Field(default_factory=dict[str, _Agent], description="Your own agents, by name.")
 
     def agent(self, name: str, key: str) -> Agent:
         if name in self.agents:
@@ -122,14 +187,39 @@ class Config(Table):
 
 
 def read_config(root: Path) -> Config:
-    present = [name for name in (SHARED, LOCAL) if (root / name).exists()]
-    if not present:
-        raise Refusal(f"{root} has no {SHARED}.", f"Create it with {_CHECKS_EXAMPLE}")
-    merged: dict[str, Any] = {}
+    return config_from(read_documents(root))
+
+
+def files_in(root: Path) -> list[str]:
+    """The config files that exist, the lower one first."""
+    if present := [name for name in (SHARED, LOCAL) if (root / name).exists()]:
+        return present
+    raise Refusal(f"{root} has no {SHARED}.", f"Run `cohorte init`, or create it with {_CHECKS_EXAMPLE}")
+
+
+def read_documents(root: Path) -> dict[str, Document]:
+    return {name: read_toml(root / name, name) for name in files_in(root)}
+
+
+def version_of(document: Document, label: str) -> int:
+    """0 for a file that names none."""
+    version = document.get("version", 0)
+    if type(version) is int and version > VERSION:
+        problem = f"it is in format version {version}, and this cohorte reads up to version {VERSION}"
+        raise Unsupported(f"{label}: {problem}.", "Upgrade cohorte.", details={"file": label})
+    if "version" in document:
+        validate(Config, {"version": version}, label)
+    return version
+
+
+def config_from(documents: Mapping[str, Document]) -> Config:
+    present = [name for name in (SHARED, LOCAL) if name in documents]
+    for name in present:  # first, since a newer format may have keys that this one lacks
+        version_of(documents[name], name)
+    merged: Document = {}
     for name in present:
-        document = read_toml(root / name, name)
-        validate(Config, document, name)
-        merged = _overlay(merged, document)
+        merged = overlay(merged, spelt_out(documents[name]))
+        validate(Config, merged, name)  # what lies below has passed, so a fault is this file's
     label = " with ".join(present)
     config = validate(Config, merged, label)
     if config.checks is None:
@@ -141,11 +231,17 @@ def read_config(root: Path) -> Config:
     return config
 
 
-def _overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+def spelt_out(document: Document) -> Document:
+    """With each bare command as a table, so that one file can add a `timeout` to the other's command."""
+    tables = {name: cast(Document, document[name]) for name in STEPS if isinstance(document.get(name), dict)}
+    return document | {name: {key: _as_table(step) for key, step in table.items()} for name, table in tables.items()}
+
+
+def overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
     merged = dict(below)
     for key, value in above.items():
         both_tables = isinstance(value, dict) and isinstance(below.get(key), dict)
-        merged[key] = _overlay(below[key], cast(dict[str, Any], value)) if both_tables else value
+        merged[key] = overlay(below[key], cast(dict[str, Any], value)) if both_tables else value
     return merged
 
 

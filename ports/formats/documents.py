@@ -7,9 +7,17 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    WithJsonSchema,
+)
 from pydantic_core import ErrorDetails
 
 from ...domain import limits, scope
@@ -19,10 +27,10 @@ from ...domain.text import nearest, one_line
 M = TypeVar("M", bound=BaseModel)
 
 _MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
 }
 # tomllib takes quadratic time over a key with thousands of dots.
 _DEEP_KEY = re.compile(
@@ -64,7 +72,37 @@ def _runnable(words: list[str]) -> list[str]:
     return words
 
 
-Command = Annotated[list[str], BeforeValidator(_split_command), AfterValidator(_runnable)]
+# The rules above and those of `scope.normalise`, for JSON Schema. Patterns keep to what Python and JavaScript share.
+NO_NUL = r"^[^\x00]*$"
+_PIECE = r"""(?:[^'"\\]|\\[\s\S]|'[^']*'|"(?:[^"\\]|\\[\s\S])*")"""
+COMMAND_SCHEMA: dict[str, Any] = {
+    "anyOf": [
+        {
+            "type": "string",
+            "pattern": f"^{_PIECE}*$",
+            "not": {
+                "pattern": rf"""\x00|^\s*(?:$|(?:''|"")+(?:\s|$))|^(?:{_PIECE}*\s)?(?:&&|\|\|?|>>?|<|2>&1)(?:\s|$)"""
+            },
+        },
+        {
+            "type": "array",
+            "minItems": 1,
+            "items": {"type": "string", "pattern": NO_NUL},
+            "allOf": [{"prefixItems": [{"minLength": 1}]}],
+        },
+    ]
+}
+PATH_SCHEMA: dict[str, Any] = {
+    "type": "string",
+    "maxLength": limits.TOUCHES_LENGTH,
+    "not": {
+        "pattern": r"^\s*$|\x00|^(?:/|~/|~$|[A-Za-z]:[\\/]|\.\.\\|(?:\./+)*\.\.(?:/|$))|(?:^|/)\.[gG][iI][tT](?:/|$)"
+    },
+}
+
+Command = Annotated[
+    list[str], BeforeValidator(_split_command), AfterValidator(_runnable), WithJsonSchema(COMMAND_SCHEMA)
+]
 
 
 def _normalised(entries: list[str]) -> list[str]:
@@ -77,15 +115,36 @@ def _normalised(entries: list[str]) -> list[str]:
     return found
 
 
-Paths = Annotated[list[str], AfterValidator(_normalised)]
-Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Paths = Annotated[list[str], AfterValidator(_normalised), WithJsonSchema({"type": "array", "items": PATH_SCHEMA})]
+Title = Annotated[
+    str, StringConstraints(strip_whitespace=True, min_length=1), WithJsonSchema({"type": "string", "pattern": r"\S"})
+]
 
 
 def bad_file(label: str, problem: str, remediation: str) -> Refusal:
     return Refusal(f"{label}: {problem}.", remediation, details={"file": label})
 
 
+class Saved(NamedTuple):
+    """A file as it was saved: `raw` has its byte-order mark and line endings, so it encodes to the same bytes."""
+
+    raw: str
+    encoding: str
+
+    @property
+    def text(self) -> str:
+        return self.raw.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+    @property
+    def data(self) -> bytes:
+        return self.raw.encode(self.encoding)
+
+
 def read_text(path: Path, label: str) -> str:
+    return read_saved(path, label).text
+
+
+def read_saved(path: Path, label: str) -> Saved:
     try:
         if path.exists() and not path.is_file():
             raise bad_file(label, "this is not a file", "Name a file.")
@@ -99,15 +158,17 @@ def read_text(path: Path, label: str) -> str:
     if encoding == "utf-8" and 0 in data[:2] and any(data[:2]):
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        text = data.decode(encoding)
+        return Saved(data.decode(encoding), encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise bad_file(label, f"line {line} is not valid {encoding.upper()}", "Save the file as UTF-8.") from None
-    return text.lstrip("\ufeff").removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_toml(path: Path, label: str) -> dict[str, Any]:
-    text = read_text(path, label)
+    return parse_toml(read_text(path, label), label)
+
+
+def parse_toml(text: str, label: str) -> dict[str, Any]:
     too_deep = bad_file(label, f"it nests deeper than the limit of {limits.NESTING}", "Flatten it.")
     if _DEEP_KEY.search(text):
         raise too_deep
@@ -160,6 +221,12 @@ def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]
     kind: Any = model
     for part in location:
         kind = kind.model_fields[str(part)].annotation if hasattr(kind, "model_fields") else get_args(kind)[-1]
-        while get_origin(kind) in (Annotated, UnionType, Union):  # the first is the table; the rest is None or a rule
-            kind = get_args(kind)[0]
+        kind = bare(kind)
     return list(kind.model_fields)
+
+
+def bare(kind: Any) -> Any:
+    """A field's type, without its rules and without None."""
+    while get_origin(kind) in (Annotated, UnionType, Union):
+        kind = get_args(kind)[0]
+    return kind

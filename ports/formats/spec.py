@@ -3,11 +3,11 @@
 import json
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, ConfigDict, Field
 
-from ...domain import scope
+from ...domain import limits, scope
 from ...domain.plan import Feature, Task
 from ...domain.validation import check_feature
 from .documents import Command, Paths, Table, Title, read_toml, validate
@@ -20,21 +20,45 @@ def _not_empty(entries: list[str]) -> list[str]:
 
 
 class _Task(Table):
-    title: Title
-    do: str = ""
-    requires: list[str] = Field(default_factory=list[str])
-    touches: Annotated[Paths, AfterValidator(_not_empty)] | None = None
-    verify: Command | None = None
-    criteria: list[str] = Field(default_factory=list[str])
+    title: Title = Field(description="The subject of the task's commit.")
+    do: str = Field("", description="The instructions for its agent.")
+    requires: list[str] = Field(default_factory=list[str], description="Tasks of this feature that must merge first.")
+    touches: Annotated[Paths, AfterValidator(_not_empty)] | None = Field(
+        None,
+        description="The paths, folders and globs that it may change. Without it: anything, and it runs alone.",
+        json_schema_extra={"minItems": 1},
+    )
+    verify: Command | None = Field(None, description="A command that must exit 0 on its work.")
+    criteria: list[str] = Field(default_factory=list[str], description="The keys of [criteria] that it is to meet.")
+
+
+# What `check_feature` asks of all but drafts, as far as JSON Schema can say it.
+_NAME = r"^(?![.-])(?!.*\.\.)(?!.*\.(?:lock)?$)[^\x00-\x2c/\x3a-\x40\x5b-\x5e`\x7b-\x7f]+$"
+_RUNNABLE: dict[str, Any] = {
+    "if": {"properties": {"draft": {"const": True}}, "required": ["draft"]},
+    "else": {
+        "required": ["tasks"],
+        "properties": {
+            "tasks": {"minProperties": 1, "propertyNames": {"pattern": _NAME, "maxLength": limits.NAME_BYTES}}
+        },
+    },
+}
 
 
 class _Spec(Table):
-    title: Title
-    goal: str = ""
-    requires: list[str] = Field(default_factory=list[str])
-    draft: bool = False
-    criteria: dict[str, str] = Field(default_factory=dict[str, str])
-    tasks: dict[str, _Task] = Field(default_factory=dict[str, _Task])
+    model_config = ConfigDict(json_schema_extra=_RUNNABLE)
+
+    title: Title = Field(description="The subject of the feature's commit.")
+    goal: str = Field("", description="What the feature is for. Every agent is told.")
+    requires: list[str] = Field(default_factory=list[str], description="Features that must land first.")
+    draft: bool = Field(False, description="true: left out of --all, and refused if named.")
+    criteria: dict[str, str] = Field(
+        default_factory=dict[str, str], description="Named statements that the reviewer judges the feature by."
+    )
+    tasks: dict[str, _Task] = Field(default_factory=dict[str, _Task], description="The tasks, by name.")
+
+
+SPEC_MODEL: type[Table] = _Spec
 
 
 class Spec(NamedTuple):

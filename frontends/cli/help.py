@@ -1,0 +1,129 @@
+"""Help for people and for programs, all derived from the table of operations."""
+
+from dataclasses import Field, dataclass, fields
+from typing import Any
+
+from ...domain.errors import UsageError
+from ...domain.text import nearest, one_line
+from ...workflows.operations import OPERATIONS, option
+from .arguments import SHARED, as_reply, check_flag, flags_of, parser_of, read, type_of
+
+_ABOUT = "cohorte runs a fleet of coding agents in git worktrees, and lands checked, reviewed work."
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
+
+
+@dataclass(frozen=True)
+class HelpRequest:
+    command: tuple[str, ...] = option((), "a command, or a group such as `fleet`", metavar="COMMAND", positional=True)
+    all: bool = option(False, "list every command, not only the main ones")
+
+
+@dataclass(frozen=True)
+class CompletionRequest:
+    shell: str = option("", "bash, zsh or fish", metavar="SHELL", positional=True, required=True)
+
+
+# Commands about the command line itself, which no other front end would offer.
+_OWN: dict[str, tuple[str, type[Any]]] = {
+    "help": ("Show the commands, or one command's arguments and flags.", HelpRequest),
+    "completion": ("Print a completion script for bash, zsh or fish.", CompletionRequest),
+}
+
+
+def summaries(group: str = "") -> dict[str, str]:
+    """Of the command of that name, or of all in that group."""
+    every = {name: each.summary for name, each in OPERATIONS.items()} | {name: own[0] for name, own in _OWN.items()}
+    return {name: text for name, text in every.items() if f"{name} ".startswith(f"{group} ".lstrip())}
+
+
+def request_of(name: str) -> type[Any]:
+    return _OWN[name][1] if name in _OWN else OPERATIONS[name].load()[0]
+
+
+def answer(name: str, rest: list[str], flags: set[str]) -> str:
+    """For all words that call no operation."""
+    if {"-h", "--help"} & flags:
+        return _help(name, "--all" in flags, "--json" in flags)
+    if name in _OWN:
+        request, as_json, _ = read(name, request_of(name), rest)
+        if name == "help":
+            return _help(" ".join(request.command), request.all, as_json)
+        from .completion import script
+
+        return as_reply({"script": script(request.shell)}) if as_json else script(request.shell)
+    text = _help(name, everything=False, as_json=False)
+    for word in rest:
+        if word in flags and word.startswith("--") and not name:
+            check_flag(name, word, ["--run"])
+    if rest:
+        raise UsageError("No command was given.", f"`{f'cohorte {name}'.rstrip()} --help` lists them.")
+    return text
+
+
+def _help(name: str, everything: bool, as_json: bool) -> str:
+    listed = summaries(name)
+    if not listed:
+        guess = _nearest_command(name)
+        advice = f"Did you mean `{guess}`? " if guess else ""
+        raise UsageError(f"There is no command `{one_line(name)}`.", f"{advice}`cohorte help --all` lists them.")
+    if as_json:
+        options = [_shared(spelling, meaning) for spelling, meaning in SHARED.items()]
+        return as_reply({"commands": [_describe(*each) for each in listed.items()], "options": options})
+    if name in listed:
+        return parser_of(name, request_of(name), listed[name]).format_help().rstrip()
+    shown = {each: text for each, text in listed.items() if name or everything or _is_main(each)}
+    width = max(map(len, [*shown, *SHARED])) + 2
+    commands, options = ([f"  {key:{width}}{text}" for key, text in table.items()] for table in (shown, SHARED))
+    more = ["", f"`cohorte help --all` lists {len(listed) - len(shown)} more."] if shown != listed else []
+    return "\n".join([_ABOUT, "", "usage: cohorte COMMAND [OPTIONS]", "", *commands, "", *options, *more])
+
+
+def _is_main(name: str) -> bool:
+    return getattr(OPERATIONS[name], "main", True) if name in OPERATIONS else name == "help"
+
+
+def _nearest_command(name: str) -> str | None:
+    group, _, verb = name.rpartition(" ")
+    anywhere = {word: word for word in (each.split()[0] for each in summaries())}
+    anywhere = {each.split()[-1]: each for each in summaries()} | anywhere
+    nearby = {each.split()[-1]: each for each in summaries(group)} if group else {}
+    if verb in anywhere:  # the right word in the wrong place
+        return anywhere[verb]
+    for choices in (nearby, anywhere, {each: each for each in summaries()} if not group else {}):
+        if found := nearest(verb, choices):
+            return choices[found]
+    return None
+
+
+def _describe(name: str, summary: str) -> dict[str, object]:
+    request = request_of(name)
+    return {
+        "name": name,
+        "summary": summary,
+        "usage": " ".join(parser_of(name, request).format_usage().split()[1:]),
+        "main": _is_main(name),
+        "streams": name in OPERATIONS and OPERATIONS[name].streams,
+        "arguments": [_parameter(each) for each in fields(request) if not flags_of(each)],
+        "options": [_parameter(each) for each in fields(request) if flags_of(each)],
+    }
+
+
+def _parameter(field: Field[Any]) -> dict[str, object]:
+    about = field.metadata
+    return {
+        "name": field.name,
+        "flags": flags_of(field),
+        "metavar": about.get("metavar"),
+        "meaning": about["meaning"],
+        "type": _TYPES.get(type_of(field), "string"),
+        "required": about.get("required", False),
+        "repeats": field.default == (),
+        "value_optional": "bare" in about,
+        "default": None if about.get("required") else field.default,
+    }
+
+
+def _shared(spelling: str, meaning: str) -> dict[str, object]:
+    words = spelling.replace(",", "").split()
+    metavar = words.pop() if words[-1].isupper() else None
+    return {"flags": words, "metavar": metavar, "meaning": meaning, "type": "string" if metavar else "boolean"}

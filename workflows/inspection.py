@@ -1,0 +1,157 @@
+"""Finding every broken file among a project's config, prompts and specs, where a run stops at the first."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Generator
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from ..domain.errors import Refusal
+from ..domain.text import did_you_mean, one_line
+from ..ports.formats.config import (
+    SHARED,
+    STEPS,
+    Config,
+    Document,
+    config_from,
+    files_in,
+    overlay,
+    spelt_out,
+    version_of,
+)
+from ..ports.formats.documents import bad_file, read_toml, validate
+from ..ports.formats.spec import Spec, read_spec
+from ..ports.formats.templates import OVERRIDES, read_templates
+from ..ports.git.process import Git, GitError
+from . import preflight
+from .record import Record
+
+
+@dataclass(frozen=True)
+class Problem:
+    file: str
+    code: str
+    message: str
+    remediation: str
+
+
+class _Findings:
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        self.problems: list[Problem] = []
+
+    @contextlib.contextmanager
+    def about(self, label: str) -> Generator[None]:
+        self.files.append(label)
+        try:
+            yield
+        except Refusal as refusal:
+            self.problems.append(Problem(label, refusal.code, refusal.message, refusal.remediation))
+
+
+def inspect(root: Path) -> tuple[list[str], list[Problem]]:
+    """The files that were read, and the first problem of each."""
+    found = _Findings()
+    config = _config(root, found)
+    _prompts(root, found)
+    _requirements(root, config, _specs(root, found), found)
+    return list(dict.fromkeys(found.files)), found.problems
+
+
+def check_agents(config: Config) -> None:
+    config.agent(config.fleet.worker, "worker")
+    if config.fleet.reviewer and config.fleet.reviewer != "none":
+        config.agent(config.fleet.reviewer, "reviewer")
+
+
+def _config(root: Path, found: _Findings) -> Config | None:
+    try:
+        names = files_in(root)
+    except Refusal as refusal:
+        with found.about(SHARED):
+            raise refusal from None
+        return None
+    documents: dict[str, Document] = {}
+    merged: Document = {}
+    for name in names:
+        with found.about(name):
+            document = spelt_out(read_toml(root / name, name))
+            version_of(document, name)
+            below = _stand_in(document) if found.problems else merged
+            validate(Config, merged := overlay(below, document), name)
+            documents[name] = document
+    if not found.problems:
+        with found.about(names[0]):
+            check_agents(config := config_from(documents))
+            return config
+    return None
+
+
+def _stand_in(local: Document) -> Document:
+    """For a broken shared file, which may hold the commands that the local one adds to."""
+    tables = [name for name in STEPS if isinstance(local.get(name), dict)]
+    return {name: {step: {"argv": ["true"]} for step in local[name]} for name in tables}
+
+
+def _prompts(root: Path, found: _Findings) -> None:
+    for path in sorted((root / OVERRIDES).glob("*.[mM][dD]")):
+        # The reader takes a whole project and stops at its first fault, so each file gets a project of its own.
+        with found.about(str(OVERRIDES / path.name)), tempfile.TemporaryDirectory() as alone:
+            Path(alone, OVERRIDES).mkdir(parents=True)
+            Path(alone, OVERRIDES, path.name).symlink_to(path)
+            read_templates(Path(alone))
+
+
+def _specs(root: Path, found: _Findings) -> dict[str, Spec | None]:
+    """None for one that is broken."""
+    try:
+        names = sorted(os.listdir(root / "specs"))
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except OSError as error:
+        with found.about("specs"):
+            raise bad_file("specs", f"it cannot be read ({error.strerror})", "Check its permissions.") from None
+        return {}
+    specs: dict[str, Spec | None] = {}
+    for path in (Path("specs", name) for name in names if name.lower().endswith(".toml") and name[0] != "."):
+        with found.about(str(path)):
+            if path.stem in specs:
+                raise bad_file(str(path), f"another file names the feature `{one_line(path.stem)}`", "Rename one.")
+            specs[path.stem] = None
+            specs[path.stem] = read_spec(root / path, str(path))
+    return specs
+
+
+def _requirements(root: Path, config: Config | None, specs: dict[str, Spec | None], found: _Findings) -> None:
+    features = {name: spec.feature for name, spec in specs.items() if spec and not spec.draft}
+    if not any(feature.requires for feature in features.values()):
+        return None
+    record = None
+    with contextlib.suppress(Refusal, GitError, OSError):  # with no base, nothing has landed
+        git = Git(["-C", str(root)])
+        base = preflight.base_branch(git, config.fleet.base if config else None)
+        record = Record(git, base, config is not None and config.fleet.land == "branch")
+    graph: dict[str, list[str]] = {}
+    for name, feature in features.items():
+        if record and record.has_landed(name):
+            continue
+        graph[name] = [each for each in feature.requires if not (record and record.has_landed(each))]
+        with found.about(feature.source):
+            for required in graph[name]:
+                said = f"it requires the feature `{one_line(required)}`, which"
+                if required not in specs:
+                    advice = f"{did_you_mean(required, specs)}Name a feature under specs/."
+                    raise bad_file(feature.source, f"{said} is unknown", advice)
+                if specs[required] and required not in features:
+                    raise bad_file(feature.source, f"{said} is a draft", "Remove `draft = true` from its spec.")
+    while True:
+        try:
+            return TopologicalSorter(graph).prepare()
+        except CycleError as error:
+            cycle: list[str] = error.args[1][::-1]
+            del graph[cycle[0]]
+            with found.about(label := features[cycle[0]].source):
+                problem = f"features require each other in a cycle: {one_line(' -> '.join(cycle))}"
+                raise bad_file(label, problem, "Remove one of these from a `requires` list.") from None
