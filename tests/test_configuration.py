@@ -262,6 +262,7 @@ def cases(good, bad):
 
 @cases(
     good=[
+        "setup.a = \"a 'b\xa0c'\"",
         *("", "version = 1", 'fleet.stall = " 1H 30.5m"', 'fleet.expire = "0h1ms"', 'fleet.approve = ["land"]'),
         *("setup.a = \"sh -c 'a && b'\"", 'setup.a = ["a", ""]', 'setup.a = { argv = "a", cwd = "b/..", env.A = "" }'),
         *('files.rebuild."a.lock" = "a"', 'files.protect = [".github/**"]', 'agents.a.command = "a"'),
@@ -273,6 +274,7 @@ def cases(good, bad):
         *('setup.a = { argv = "a", flaky = 1 }', 'setup.a = { argv = "a", cwd = "/b" }', 'files.union = ["../a"]'),
         *('setup.a = { argv = "a", env."A=" = "" }', 'files.rebuild.".git/x" = "a"', 'files.union = "a"'),
         'agents.a = { command = "a", sandbox = true }',
+        'setup.a = "a\xa0b"',
     ],
 )
 def test_the_config_schema_agrees_with_the_reader(text, good):

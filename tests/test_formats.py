@@ -117,6 +117,7 @@ TASK = 'title = "f"\n[tasks.a]\ntitle = "a"\n'
         (TASK + 'criteria = ["hello"]', "unknown criterion `hello`"),
         (TASK + 'verify = "make && make test"', "no shell runs"),
         (TASK + 'verify = "echo \'open"', "cannot be split"),
+        (TASK + 'verify = "make\xa0test"', "no-break"),
         (TASK + "verify = []", "must name a program"),
         pytest.param("x = " + "[" * 100_000, "nests deeper", id="deep list"),
         pytest.param("a." * 100_000 + "a = 1", "nests deeper", id="deep key"),

@@ -33,7 +33,8 @@ def get(result: Got) -> Lines:
 
 def set_value(result: Changed) -> Lines:
     for each in result.settings:
-        yield f"{result.file} {'now' if result.changed else 'already'} has {_assignment(each.key, each.value)}"
+        said = f"the table {each.key}" if each.value == {} else _assignment(each.key, each.value)
+        yield f"{result.file} {'now' if result.changed else 'already'} has {said}"
     for each in result.overridden_by:
         yield f"warning: {each.origin} overrides it with {_assignment(each.key, each.value)}. Change that with --local."
     yield from (f"warning: {warning}" for warning in result.warnings)

@@ -52,6 +52,7 @@ def _edited(text: str, before: Document, key: Key, value: object, inline: bool) 
 
     if key[-1] == "argv" and is_step(key[:-1]) and not isinstance(at(before, key[:-1]), dict):
         key = key[:-1]  # a bare command stays one
+    last = key[-1]
     document = tomlkit.parse(text)
     table: Any = document
     for depth, part in enumerate(key[:-1], start=1):
@@ -65,12 +66,11 @@ def _edited(text: str, before: Document, key: Key, value: object, inline: bool) 
             rest: Any = value
             for name in reversed(key[depth:]):
                 rest = {name: rest}
-            key, value = key[:depth], {"argv": old} | rest if old is not None and is_step(key[:depth]) else rest
+            last, value = part, {"argv": old} | rest if old is not None and is_step(key[:depth]) else rest
             break
         table[part] = tomlkit.table(is_super_table=depth == 1 and len(key) > 2 and key[0] != "files")
         table = table[part]
-    *_, last = key
-    table[last] = tomlkit.table() if value == {} and len(key) == 1 else tomlkit.value(_as_toml(value))
+    table[last] = tomlkit.table() if value == {} and table is document else tomlkit.value(_as_toml(value))
     return document.as_string()
 
 

@@ -37,6 +37,9 @@ _DEEP_KEY = re.compile(
     rf"""(?:^[ \t\[]*+|[{{,][ \t]*+)(?:(?:[\w-]++|"[^"\n]{{0,99}}+"|'[^'\n]{{0,99}}+')[ \t]*+\.[ \t]*+){{{limits.NESTING}}}""",  # noqa: E501
     re.MULTILINE,
 )
+# A character of a command, or a quoted part of it.
+_PIECE = r"""(?:[^'"\\]|\\[\s\S]|'[^']*'|"(?:[^"\\]|\\[\s\S])*")"""
+_ODD_SPACE = rf"^{_PIECE}*?[\xa0\u202f\u3000]"
 _EXPECTED = {
     "string_type": "must be text in quotes",
     "int_type": "must be a whole number, without quotes",
@@ -59,6 +62,8 @@ def _split_command(value: object) -> object:
         words, as_typed = shlex.split(value), shlex.split(value, posix=False)
     except ValueError as error:
         raise ValueError(f"cannot be split into words ({str(error).lower()})") from None
+    if not value.isascii() and re.match(_ODD_SPACE, value):  # it looks like two words, and would run as one
+        raise ValueError("holds a no-break or other unusual space: type a plain one, or put that word in quotes")
     if operator := next((word for word in as_typed if word in ("&&", "||", "|", ">", ">>", "<", "2>&1")), None):
         raise ValueError(f'holds `{operator}`, but no shell runs: write ["sh", "-c", "…"]')
     return words
@@ -74,15 +79,14 @@ def _runnable(words: list[str]) -> list[str]:
 
 # The rules above and those of `scope.normalise`, for JSON Schema. Patterns keep to what Python and JavaScript share.
 NO_NUL = r"^[^\x00]*$"
-_PIECE = r"""(?:[^'"\\]|\\[\s\S]|'[^']*'|"(?:[^"\\]|\\[\s\S])*")"""
+_NO_PROGRAM = r"""^\s*(?:$|(?:''|"")+(?:\s|$))"""
+_OPERATOR = rf"^(?:{_PIECE}*\s)?(?:&&|\|\|?|>>?|<|2>&1)(?:\s|$)"
 COMMAND_SCHEMA: dict[str, Any] = {
     "anyOf": [
         {
             "type": "string",
             "pattern": f"^{_PIECE}*$",
-            "not": {
-                "pattern": rf"""\x00|^\s*(?:$|(?:''|"")+(?:\s|$))|^(?:{_PIECE}*\s)?(?:&&|\|\|?|>>?|<|2>&1)(?:\s|$)"""
-            },
+            "not": {"pattern": rf"\x00|{_ODD_SPACE}|{_NO_PROGRAM}|{_OPERATOR}"},
         },
         {
             "type": "array",
