@@ -1,0 +1,175 @@
+"""`init`: discover a project, show what was found, and write its first config and spec."""
+
+import os
+import shlex
+import stat
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from ..domain.errors import NotFound, Refusal, Unavailable
+from ..domain.text import one_line, printable
+from ..ports.discovery.findings import Component, Findings, InstalledAgent
+from ..ports.discovery.survey import survey
+from ..ports.formats import starter
+from ..ports.formats.config import LOCAL, SHARED, Config, read_config
+from ..ports.formats.documents import bad_file, read_text, read_toml, validate
+from ..storage import projects
+from ..supervisor.project import Project
+from . import preflight
+from .init_choices import Choice, choose
+from .init_report import report
+from .operations import Context, option
+
+_EXAMPLE = "specs/example.toml"
+
+
+@dataclass(frozen=True)
+class InitRequest:
+    path: str | None = option(None, "a folder of the repository; by default this one", metavar="PATH", positional=True)
+    yes: bool = option(False, "write the files without asking", short="-y")
+
+
+@dataclass(frozen=True)
+class Initialised:
+    root: str
+    outcome: Literal["written", "unchanged", "declined", "unasked"]
+    components: tuple[Component, ...]
+    settings: list[Choice]
+    agents: tuple[InstalledAgent, ...]
+    warnings: list[str]
+    files: dict[str, str]  # the text of each that was written, or would be
+    next_command: str
+
+
+def init(context: Context, request: InitRequest) -> Initialised:
+    project = _project(context, request.path)
+    root, git = Path(project.root), preflight.checked_git(project)
+    preflight.check_places(project)
+    before = _config_text(root)
+    existing = validate(Config, {} if before is None else read_toml(root / SHARED, SHARED), SHARED)
+    findings = survey(root, git)
+    choices = choose(findings, before or "", existing)
+    files = _files(root, before, findings, choices, lacks_gate=existing.checks is None)
+    config = _checked(root, files.get(SHARED, before or ""))
+    stalled = not config.checks and any(each.section == "checks" and each.off for each in findings.settings)
+    warnings = [*findings.warnings, *_warnings(findings, config, stalled)]
+    project.create_database().write(lambda tx: projects.register(tx, project.root))
+
+    lines = [*report(project.root, findings, choices, before is not None), *(f"warning: {each}" for each in warnings)]
+    for line in lines + [""] * bool(warnings):
+        context.emit(printable(line))
+    if not files:
+        outcome = "unchanged"
+    elif not request.yes and context.confirm is None:
+        outcome = "unasked"
+    elif request.yes or (context.confirm and context.confirm(f"Write {' and '.join(files)}?")):
+        if _config_text(root) != before or (_EXAMPLE in files and os.path.lexists(root / _EXAMPLE)):
+            raise Refusal(f"{' or '.join(files)} changed while you were being asked.", "Run `cohorte init` again.")
+        # The config goes last, because it records that the example was offered.
+        for name in reversed(files):
+            _write(root, name, files[name])
+        outcome = "written"
+    else:
+        outcome = "declined"
+
+    # With every check off, a run would land work through no gate.
+    command = "cohorte init" if stalled else "cohorte fleet up"
+    if outcome in ("unasked", "declined"):
+        command = "cohorte init --yes"
+    if not Path(os.path.realpath(context.cwd)).is_relative_to(root):
+        command = f"cd {shlex.quote(project.root)} && {command}"
+    return Initialised(project.root, outcome, findings.components, choices, findings.agents, warnings, files, command)
+
+
+def _project(context: Context, path: str | None) -> Project:
+    if path is None:
+        return context.project
+    folder = os.path.join(context.cwd, os.path.expanduser(path))
+    if not os.path.isdir(folder):
+        raise NotFound(f"{one_line(path)} is not a folder.", "Name a folder of a git repository.")
+    # A relative data directory starts where the command was typed, not at PATH.
+    data_dir = context.data_dir or os.environ.get("COHORTE_DATA_DIR")
+    return Project.find(folder, data_dir and os.path.join(context.cwd, os.path.expanduser(data_dir)))
+
+
+def _config_text(root: Path) -> str | None:
+    return read_text(root / SHARED, SHARED) if os.path.lexists(root / SHARED) else None
+
+
+def _files(
+    root: Path, before: str | None, findings: Findings, choices: list[Choice], lacks_gate: bool
+) -> dict[str, str]:
+    offered = starter.offered(before or "")
+    additions = [choice.setting for choice in choices if choice.outcome == "add"]
+    specs = root / os.path.dirname(_EXAMPLE)
+    has_room = not os.path.lexists(specs) or (specs.is_dir() and not any(specs.rglob("*.toml")))
+    wants_example = has_room and _EXAMPLE not in offered and _is_inside(specs, root)
+    if not (additions or wants_example or lacks_gate):
+        return {}
+    if not _is_inside(root / SHARED, root):
+        raise bad_file(SHARED, "it links to a file outside the repository", "Put the file itself here.")
+    record = {*offered, _EXAMPLE, *(choice.setting.id for choice in choices)}
+    files = {SHARED: starter.extended(before if before and before.strip() else starter.OPENING, additions, record)}
+    if wants_example:
+        files[_EXAMPLE] = _example(root, findings, choices)
+    return files
+
+
+def _example(root: Path, findings: Findings, choices: list[Choice]) -> str:
+    surfaces = [surface.path for each in findings.components for surface in each.surfaces]
+    folders = [each for each in (*surfaces, *(each.folder for each in findings.components)) if each != "."]
+    usual = [name for name in ("src", "lib", "test", "tests", "testing") if (root / name).is_dir()]
+    touches = usual if {"src", "lib"} & set(usual) else folders[:1]
+    checks = (each.setting for each in choices if each.setting.section == "checks" and each.outcome == "add")
+    # `verify` is a bare command, run at the root.
+    verify = next((check.argv for check in checks if not check.off and check.cwd == "."), ())
+    return starter.example_spec([f"{folder}/" for folder in touches], verify)
+
+
+def _checked(root: Path, text: str) -> Config:
+    """The config as a run would read it, before anything is written."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / SHARED).write_text(text, encoding="utf-8")
+        (Path(folder) / LOCAL).symlink_to(root / LOCAL)
+        return read_config(Path(folder))
+
+
+def _warnings(findings: Findings, config: Config, stalled: bool) -> list[str]:
+    warnings: list[str] = []
+    if not config.checks:
+        how = "Install what is missing and run `cohorte init` again, or add" if stalled else "Add"
+        warnings.append(f"No check is on, so work would land unchecked. {how} a command under [checks] in {SHARED}.")
+    if config.fleet.worker == "claude" not in {*config.agents, *(agent.name for agent in findings.agents)}:
+        warnings.append("Claude Code, the default worker, was not found. Install it, or name a command under [agents].")
+    return warnings
+
+
+def _is_inside(path: Path, root: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(root)
+
+
+def _write(root: Path, name: str, text: str) -> None:
+    """Whole or not at all. A file keeps its line ends, its mode and any link to it."""
+    path = Path(os.path.realpath(root / name))
+    draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        path.parent.mkdir(exist_ok=True)
+        crlf = path.exists() and b"\r" in path.read_bytes()
+        try:
+            with draft.open("x", encoding="utf-8", newline="\r\n" if crlf else "\n") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+            if path.exists():
+                draft.chmod(stat.S_IMODE(path.stat().st_mode))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"{name} cannot be written ({error.strerror}).",
+            "Check its folder's permissions and free space, then run `cohorte init` again.",
+            impact=f"{SHARED} is as it was.",
+        ) from None
