@@ -113,7 +113,7 @@ class FeatureManager:
         await self._write(record)
 
     async def _catch_up(self, start: Footing, origin: str, base: str) -> tuple[str, str, str]:
-        """Origin, base and head for a branch that was carried over. If it does not merge cleanly, the gate sees to it."""
+        """Origin, base and head of a branch that was carried over. A conflict is left for the gate to find."""
         if await self._repository.contains(start.head, base):
             return origin, base, start.head
         settings = self._world.plan(self._run).settings

@@ -27,7 +27,7 @@ the environment variable COHORTE_RESULT_FILE. Every key is optional, and no file
 - "note": a few sentences for the reviewer, or the reason why you cannot."""
 _TOOL_REPORT = """\
 If the code needs no change, call the tool `report` with the status "already_done". If the work cannot be done as it
-is written, call it with "cannot" and the reason, which stops the work for a person to look at. Otherwise just finish."""
+is written, call it with "cannot" and the reason, which stops the work for a person to look at. Otherwise, finish."""
 _ALSO_TOUCHES = """
 - "also_touches": {"path": "why"}, for each file outside your scope that you had to change. The reviewer sees it."""
 _VERDICT_SHAPE = """\

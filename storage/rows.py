@@ -109,7 +109,8 @@ def any_feature_in(tx: Tx, run_id: str, states: Collection[FeatureState]) -> boo
 
 def next_in_queue(tx: Tx) -> tuple[str, str] | None:
     """The run and feature with the oldest ticket, among runs that may start work."""
-    sql = "SELECT ticket, run, id FROM features WHERE run = ? AND state = 'queued' AND NOT recalled ORDER BY ticket LIMIT 1"
+    sql = """SELECT ticket, run, id FROM features WHERE run = ? AND state = 'queued' AND NOT recalled
+             ORDER BY ticket LIMIT 1"""
     fronts = [front for each in unfinished_runs(tx) if each.may_start_work for front in tx.rows(sql, each.id)]
     return min(fronts)[1:] if fronts else None
 

@@ -8,6 +8,7 @@ import trio
 
 from cohorte.domain.jobs import Access, Briefing, Job, JobId
 from cohorte.domain.plan import Agent, Driver
+from cohorte.domain.scope import Bounds
 from cohorte.ports.agents.guard import WriteGuard
 
 from .support.engine import local_executor
@@ -136,7 +137,7 @@ async def test_steering_reaches_claude(inside, monkeypatch, moment):
         for name, value in model.env.items():
             monkeypatch.setenv(name, value)
         executor = local_executor(inside.project)
-        briefing = Briefing(Agent("claude", Driver.CLAUDE), "Paint it.", stall=600, scope=("**",))
+        briefing = Briefing(Agent("claude", Driver.CLAUDE), "Paint it.", stall=600, bounds=Bounds(("**",)))
         job = Job(JobId("run", 1, 0), inside.git("rev-parse", "HEAD"), Access.EDIT, briefing, 600, {})
         await executor.recover([])
         await executor.start(job)
@@ -172,6 +173,6 @@ def test_the_write_guard_denies(tmp_path, path):
     (tmp_path / "tree/src").mkdir(parents=True)
     (tmp_path / "elsewhere").mkdir()
     (tmp_path / "tree/src/escape").symlink_to(tmp_path / "elsewhere")
-    guard = WriteGuard(str(tmp_path / "tree"), ["src"])
+    guard = WriteGuard(str(tmp_path / "tree"), Bounds(("src",)))
     assert guard.objection(path)
     assert guard.objection(str(tmp_path / "tree/src/new/file.py")) is None

@@ -84,7 +84,7 @@ def test_a_run_ends_with_what_landed_what_is_blocked_and_what_to_type(site):
     )
     shown = site.cohorte("fleet", "up", "--foreground", code=1)
     summary = shown[shown.rindex("\nRun ") :]
-    for expected in ("1 of 2 features landed", "exited with code 3", "no such table", "Next: cohorte fleet logs bad"):
+    for expected in ("1 of 2 features landed", "exited with code 3", "no such table", "Next: cohorte fleet why bad"):
         assert expected in summary
     assert "LANDED" in shown
     assert "\x1b" not in shown + site.cohorte("fleet", "logs", "bad") + site.cohorte("events")

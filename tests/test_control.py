@@ -74,7 +74,10 @@ def test_down_during_a_review_a_fix_or_the_gate_costs_nothing(site, role):
     hold = f'if [ ! -e "$SITE/signals/held" ]; then touch "$SITE/signals/held"; {site.gate("never")}; fi;'
     held = dict.fromkeys(["reviewer", "fixer", "check"], "") | {role: hold}
     site.configure(
-        reviewer="scripted", retries=0, fix_cycles=1, checks={"c": ["sh", "-c", f"{held['check']} grep -q fix f-a.txt"]}
+        reviewer="scripted",
+        retries=0,
+        fix_cycles=1,
+        checks={"c": ["sh", "-c", f"{held['check']} ! grep -sL fix f-a.txt | grep ."]},
     )
     site.feature("f")
     site.script("reviewer.f", f"{held['reviewer']} approve")
@@ -112,7 +115,7 @@ def test_an_abandoned_run_is_cancelled_and_another_may_start(site, stopped_first
     assert site.wait()["run"]["state"] == site.up("--resume")["run"]["state"] == "cancelled"
     assert "f-a.txt" in site.kept()
     site.open()
-    site.run()
+    site.run("f")
     first, second = site.json("fleet", "runs")["runs"]
     assert (first["features"], second["features"]) == ({"landed": 1}, {"cancelled": 1})
     assert site.json("fleet", "status", "--run", second["id"])["run"]["state"] == "cancelled"

@@ -9,8 +9,8 @@ import pytest
 import trio
 
 from cohorte.actors import supervision
-from cohorte.domain.commands import Decide, Down, Pause, Resume, Revise
-from cohorte.domain.plan import TaskKind
+from cohorte.domain.commands import Answer, Down, Pause, Resume, Revise
+from cohorte.domain.plan import Step, TaskKind
 from cohorte.domain.states import Stopping
 from cohorte.storage import attempts, events, rows, runs
 
@@ -39,8 +39,8 @@ async def test_four_kinds_of_task_in_one_feature(site, engine):
     run = engine.submit(plan(site, feature("f", *tasks)))
     async with engine.running():
         await engine.until(lambda tx: rows.run(tx, run).state == "waiting")
-        assert "not waiting" in await engine.command(run, Decide("f", "build", approved=True))
-        assert await engine.command(run, Decide("f", "agree", approved=True, note="Go ahead")) is None
+        assert "unknown" in await engine.command(run, Answer(2, approved=True, by="Ada"))
+        assert await engine.command(run, Answer(1, approved=True, by="Ada", note="Go ahead")) is None
         assert await engine.finished(run) == "done"
     assert site.files() == {"README", "f-generate.txt", "f-build.txt"}
     assert site.merged() == ["f/build", "f/generate", "f/tidy"]
@@ -53,7 +53,7 @@ async def test_a_read_task_that_edits_and_a_declined_task_block_what_needs_them(
     run = engine.submit(plan(site, feature("f", task("study", kind=READ)), declined, retries=0))
     async with engine.running():
         await engine.until(task_is(run, "ask", "waiting", of="g"))
-        await engine.command(run, Decide("g", "ask", approved=False, note="Too dear"))
+        await engine.command(run, Answer(1, approved=False, by="Ada", note="Too dear"))
         assert await engine.finished(run) == "blocked"
     assert all(text in site.reasons() for text in ("changed tracked files: README", "Too dear", "needs g/ask"))
 
@@ -89,20 +89,21 @@ async def test_an_open_scope_with_a_narrow_reservation_costs_a_conflict_and_a_re
 
 async def test_a_revision_adds_and_drops_work_and_leaves_started_work_alone(site, engine):
     site.script("worker.f.a", "wait_at go; work")
-    first = plan(site, feature("f", task("a"), task("b", requires=("a",))), feature("dropped", requires=("f",)))
-    second = replace(first, features=(feature("f", task("a"), task("c", requires=("a",))), feature("added")))
+    first = plan(site, feature("f", task("a"), task("b", requires=("a",))))
+    updated, added = feature("f", task("a"), task("c", requires=("a",)), digest="1" * 16), feature("added")
     run = engine.submit(first)
     async with engine.running():
         await engine.until(task_is(run, "a", "running"))
-        rewritten = replace(first, features=(feature("f", task("a", do="Otherwise")),))
-        assert await engine.command(run, Revise(rewritten)) == "the task f/a has started"
-        assert await engine.command(run, Revise(second)) is None
+        assert await engine.command(run, Revise((updated,))) == "the feature f is in it already"
+        assert await engine.command(run, Revise((updated,), update=True)) is None
+        assert await engine.command(run, Revise((added,))) is None
         await engine.until(lambda tx: rows.feature(tx, run, "added").state == "landed")
         site.open()
         assert await engine.finished(run) == "done"
     assert site.merged() == ["added/a", "f/a", "f/c"]
     assert site.starts()["worker.f.a"] == 1
-    assert engine.database.read(lambda tx: [runs.plan(tx, run, number) for number in (1, 2)]) == [first, second]
+    revisions = engine.database.read(lambda tx: [runs.plan(tx, run, number).features for number in (1, 2, 3)])
+    assert revisions == [first.features, (updated,), (updated, added)]
 
 
 async def test_one_supervisor_hosts_several_runs_and_each_is_controlled_alone(site, engine):
@@ -156,7 +157,9 @@ def busy_plan(site):
     site.script("reviewer.g", """if grep -q fixed g-a.txt; then approve; else report '{"verdict": "changes"}'; fi""")
     site.script("fixer.g", "echo fixed >>g-a.txt")
     first = feature("f", task("a", verify=("true",)), task("b"), task("c", requires=("a", "b")))
-    return plan(site, first, feature("g"), feature("h", requires=("g",)), reviewed=True, checks={"gate": ("true",)})
+    return plan(
+        site, first, feature("g"), feature("h", requires=("g",)), reviewed=True, checks={"gate": Step(("true",))}
+    )
 
 
 def assert_done_exactly_once(site, engine):

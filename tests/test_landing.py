@@ -20,7 +20,7 @@ def test_a_landing_is_a_merge_commit_with_the_specs_hash(site):
 
 
 def test_a_red_check_goes_to_a_fixer_who_sees_the_tree_that_failed(site):
-    check = "test ! -f rule || grep -q obeyed f-a.txt || { echo rule broken; exit 1; }"
+    check = "test ! -f rule -o ! -f f-a.txt || grep -q obeyed f-a.txt || { echo rule broken; exit 1; }"
     site.configure(reviewer="scripted", checks={"rules": ["sh", "-c", check]})
     site.feature("f", {"a": "wait_at go; work"})
     site.script("fixer.f", "test -f rule && echo obeyed >>f-a.txt")

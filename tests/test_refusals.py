@@ -84,7 +84,8 @@ def test_requirements_between_features(site):
     site.feature("f", requires=["gg"])
     assert "`gg`, which is unknown. Did you mean `g`" in site.refusal()
     site.feature("f", draft=True)
-    assert "`f`, which is a draft" in site.refusal()
+    assert site.up()["left_out"] == {"f": "draft", "g": "requires"}
+    assert "`f`, which is a draft" in site.refusal("fleet", "up", "--all", "g")
     assert "it is a draft" in site.refusal("fleet", "up", "f")
 
 

@@ -53,7 +53,7 @@ def test_an_index_flag_hides_no_change(site, flag):
 
 def test_an_agents_ignored_files_cannot_prop_up_the_gate(site):
     site.commit({".gitignore": "build\n"})
-    site.configure(fix_cycles=0, checks={"needs": ["test", "-f", "build/helper"]})
+    site.configure(fix_cycles=0, checks={"needs": ["test", "!", "-f", "f-a.txt", "-o", "-f", "build/helper"]})
     site.feature("f", {"a": "work; mkdir build; touch build/helper"})
     site.run(code=1)
     assert "The check `needs` exited with code 1" in site.reasons()

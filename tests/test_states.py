@@ -6,6 +6,7 @@ from cohorte.domain import states
 from cohorte.domain.states import AttemptState, FeatureState, IllegalMove, Move, RunState, TaskState
 
 MOVES = [value for value in vars(states).values() if isinstance(value, Move)]
+AFRESH = (states.REOPEN_FEATURE, states.RESET_TASK)  # only a person's command makes these
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ def test_every_state_is_reached_and_only_finished_ones_are_dead_ends(first, fina
     for _ in moves:
         reached |= {move.target for move in moves if move.sources & reached}
     assert reached == set(type(first))
-    assert reached - {source for move in moves for source in move.sources} == final
+    assert reached - {source for move in moves if move not in AFRESH for source in move.sources} == final
 
 
 def test_a_move_that_the_table_lacks_is_refused():

@@ -53,7 +53,10 @@ def test_config_specs_and_prompts_are_pinned_when_the_run_starts(site):
     for name in (".cohorte/prompts/worker.md", "cohorte.toml", "specs/f.toml"):
         site.write(name, "broken = $")
     site.open()
-    site.run("--resume")
+    site.run("--resume", code=4)
+    assert "specs/f.toml was edited" in site.reasons()
+    site.cohorte("fleet", "resume")
+    site.wait()
     assert site.prompt("worker.f.b") == "House style: Do b costs $5\n"
 
 
@@ -181,9 +184,9 @@ def test_the_wall_limit_and_the_stall_ladder(site):
     site.configure(retries=0, wall="300ms")
     site.feature("f", {"a": "work; wait_at never"})
     site.run(code=1)
-    assert "(`wall`)" in site.reasons()
+    assert "(`wall`" in site.reasons()
     site.configure(retries=0, stall="200ms")
-    site.run(code=1)
+    site.run("f", code=1)
     assert "(`stall`)" in site.reasons()
     assert site.events("attempt.nudged")
 

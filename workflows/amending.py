@@ -53,7 +53,7 @@ class RevertRequest:
 
 @dataclass(frozen=True)
 class RedoRequest(RevertRequest):
-    note: str = option("", "what the fixer is to change; required", metavar="TEXT")
+    note: str = option("", "what the fixer is to change", metavar="TEXT", required=True)
 
 
 def add(context: Context, request: AddRequest) -> Launched:

@@ -67,7 +67,7 @@ def deny(context: Context, request: DenyRequest) -> Requests:
 
 def view(found: Approval) -> RequestView:
     about = (found.id, found.gate, found.state, found.feature, found.task or None, found.summary, found.subject)
-    times = (timestamp(found.requested_at), (found.expires_at and timestamp(found.expires_at)) or None)
+    times = (timestamp(found.requested_at), timestamp(found.expires_at) if found.expires_at else None)
     return RequestView(*about, found.note, found.answered_by, bool(found.for_run), *times)
 
 

@@ -44,7 +44,8 @@ def about_the_base(git: Git, database: Database, settings: Settings) -> Iterator
     if hooks and not any("pre-commit" in word for check in settings.checks.values() for word in check.argv):
         framework = os.path.exists(os.path.join(root, ".pre-commit-config.yaml"))
         offer = '["pre-commit", "run", "--all-files"]' if framework else '["git", "hook", "run", "pre-commit"]'
-        yield f"Your {listing(hooks)} hook does not run on cohorte's commits. To gate on it, add to [checks]: hook = {offer}"
+        advice = f"To gate on it, add to [checks]: hook = {offer}"
+        yield f"Your {listing(hooks)} hook does not run on cohorte's commits. {advice}"
 
 
 def _about_uncommitted(git: Git, features: Sequence[Feature]) -> Iterator[str]:

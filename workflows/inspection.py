@@ -135,9 +135,9 @@ def _requirements(root: Path, config: Config | None, specs: dict[str, Spec | Non
         record = Record(git, base, config is not None and config.fleet.land == "branch")
     graph: dict[str, list[str]] = {}
     for name, feature in features.items():
-        if record and record.has_landed(name):
+        if record and record.landings(name):
             continue
-        graph[name] = [each for each in feature.requires if not (record and record.has_landed(each))]
+        graph[name] = [each for each in feature.requires if not (record and record.landings(each))]
         with found.about(feature.source):
             for required in graph[name]:
                 said = f"it requires the feature `{one_line(required)}`, which"

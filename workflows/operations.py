@@ -87,8 +87,9 @@ OPERATIONS = {
 
 
 def option(default: Any, meaning: str, **presentation: Any) -> Any:
-    """A field of a request. `presentation` may hold `metavar`, `short`, `positional`, `required` and `bare`, its value when it is
-    given with none.
+    """A field of a request.
+
+    `presentation` may hold `metavar`, `short`, `positional`, `required`, and `bare`: its value when given with none.
     """
     return field(default=default, metadata={"meaning": meaning, **presentation})
 

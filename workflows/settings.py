@@ -21,7 +21,7 @@ from . import preflight
 INCLUDE_FILE = ".worktreeinclude"
 LOCK_FILES = (
     *("uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock", "pylock.toml", "pyproject.toml", "setup.py", "setup.cfg"),
-    *("requirements.txt", "requirements-dev.txt", "constraints.txt"),
+    *("requirements*.txt", "constraints*.txt"),
     *(
         "package.json",
         "package-lock.json",

@@ -40,7 +40,7 @@ def find_editable(root: Path, programs: Iterable[str]) -> Editable:
     paths = dict.fromkeys(str(folder) for folder in inside if "site-packages" not in folder.parts)
     warnings = [
         f"An editable install takes {', '.join(sorted(set(hidden))[:5])} from your checkout, in a way that PYTHONPATH "
-        "cannot override, so checks may test that code and not the worktree's. Install into each worktree under [setup]."
+        "cannot override, so checks may test that code. Install into each worktree with a step under [setup]."
     ]
     return Editable(tuple(paths), warnings if hidden else [])
 

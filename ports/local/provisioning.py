@@ -1,10 +1,13 @@
 """What a worktree needs beyond its commit: ignored files, installed packages, ports, and its own code first."""
 
 import contextlib
+import fnmatch
 import os
+import re
 import shutil
 import socket
 import threading
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -111,7 +114,12 @@ def command(step: Step, folder: Path, wall: float, label: str = "") -> Command:
 
 
 def _matters(path: str, watched: Scope | None, workshop: Workshop) -> bool:
-    return watched.covers(path) if watched else path.rpartition("/")[2] in workshop.lock_files
+    return watched.covers(path) if watched else bool(_names(workshop.lock_files).match(path.rpartition("/")[2]))
+
+
+@cache
+def _names(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, patterns)) or "$^")
 
 
 def _is_free(port: int) -> bool:

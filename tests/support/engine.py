@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 from dataclasses import replace
-from pathlib import Path
 
 import trio
 
@@ -13,10 +12,9 @@ from cohorte.domain.plan import Agent, Driver, Feature, Plan, Settings, Task
 from cohorte.ports.formats.templates import read_templates
 from cohorte.ports.git.adapter import GitRepository
 from cohorte.ports.git.process import Git
-from cohorte.ports.local.executor import LocalExecutor
-from cohorte.ports.local.pool import Pool
 from cohorte.storage import events, inbox, rows
 from cohorte.storage.store import GroupCommitStore
+from cohorte.supervisor import service
 from cohorte.supervisor.pulse import Pulse
 from cohorte.supervisor.recovery import recover
 from cohorte.supervisor.tree import Tree
@@ -42,8 +40,11 @@ def plan(site, *features, reviewed=False, **settings):
 
 
 def local_executor(project):
-    git = Git(["-C", project.root])
-    return LocalExecutor(Pool(git, Path(project.common_dir), Path(project.worktrees)), project.jobs)
+    return service.local_executor(project, Git(["-C", project.root]))[0]
+
+
+async def never_edited(_):
+    return False
 
 
 class Engine:
@@ -59,7 +60,9 @@ class Engine:
         writer = project.create_database()
         store = GroupCommitStore(self.database, writer, lambda: self._changes.beat())
         executor, repository = local_executor(project), GitRepository(Git(["-C", project.root]), project.common_dir)
-        self.world = World(wrap(store), wrap(repository), wrap(executor), os.urandom(4).hex(), lambda _: False)
+        self.world = World(
+            wrap(store), wrap(repository), wrap(executor), os.urandom(4).hex(), lambda _: False, never_edited
+        )
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(store.serve)

@@ -44,7 +44,7 @@ def kill(pid):
 def to_toml(table, path=()):
     lines = [f"[{'.'.join(map(json.dumps, path))}]"] if path else []
     lines += [
-        f"{key} = {json.dumps(value, ensure_ascii=False)}"
+        f"{json.dumps(key)} = {json.dumps(value, ensure_ascii=False)}"
         for key, value in table.items()
         if not isinstance(value, dict)
     ]
@@ -96,10 +96,12 @@ class Site:
 
     # Arranging
 
-    def configure(self, checks=None, **fleet):
+    def configure(self, checks=None, files=None, setup=None, **fleet):
         config = {
             "fleet": {"worker": "scripted", "reviewer": "none"} | fleet,
             "checks": checks or {},
+            "files": files or {},
+            "setup": setup or {},
             "agents": {"scripted": {"command": ["bash", str(AGENT), str(self.folder)]}},
         }
         self.write("cohorte.toml", to_toml(config))
