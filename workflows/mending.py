@@ -1,7 +1,5 @@
 """`fleet open`: blocked work in a worktree of the user's own, which `fleet retry` takes back."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -73,7 +71,7 @@ def open_(context: Context, request: OpenRequest) -> Opened:
     return Opened(row.id, str(path), laid["tasks"], laid["conflicts"])
 
 
-def take_back(planner: Planner, feature: Feature, outing: Outing) -> Feature:
+def take_back(planner: "Planner", feature: Feature, outing: Outing) -> Feature:
     """With what the user made of it as a commit on its branch; unchanged, if they made nothing."""
     path, git = _folder(planner.project, feature.id), planner.git
     laid = read_json(f"{path}.json")
