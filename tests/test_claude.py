@@ -176,3 +176,30 @@ def test_the_write_guard_denies(tmp_path, path):
     guard = WriteGuard(str(tmp_path / "tree"), Bounds(("src",)))
     assert guard.objection(path)
     assert guard.objection(str(tmp_path / "tree/src/new/file.py")) is None
+
+
+def test_claude_asks_for_a_path_and_reports_through_tools(site):
+    def script(turn):
+        if "Do stuck" in turn.text:
+            calls = [("mcp__cohorte__report", {"status": "cannot", "note": "It needs an account."})]
+        else:
+            calls = [
+                write(turn, "extra.txt"),
+                ("mcp__cohorte__ask_for_path", {"path": "ci/deploy", "why": "It is in my way"}),
+                ("mcp__cohorte__ask_for_path", {"path": "extra.txt", "why": "The plan forgot it"}),
+                write(turn, "extra.txt"),
+            ]
+        return calls[turn.step] if turn.step < len(calls) else "Done."
+
+    site.configure(worker="claude", reviewer="scripted", agents=1, files={"protect": ["ci"]})
+    site.feature("f")
+    site.feature("g", {"stuck": {}})
+    with Model(script) as model:
+        site.env |= model.env
+        site.run(code=1)
+    denied, refused, *_ = map(json.dumps, max(model.turns, key=lambda turn: turn.step).results)
+    assert "ask_for_path" in denied
+    assert "protected" in refused
+    assert "extra.txt" in site.files()
+    assert "extra.txt: The plan forgot it" in site.prompt("reviewer.f")
+    assert "It needs an account." in site.reasons()

@@ -1,0 +1,161 @@
+"""Plans that change: add, update, cancel, retry, redo, revert, and mending by hand."""
+
+from pathlib import Path
+
+import pytest
+
+from .support.site import is_alive
+
+HELD = "wait_at go; work"
+
+
+def test_an_added_feature_can_go_first(site):
+    site.configure(agents=1)
+    site.feature("f", {"a": HELD, "b": {"requires": ["a"]}, "c": {"requires": ["b"]}})
+    site.up()
+    site.agent("worker.f.a")
+    site.feature("urgent")
+    site.feature("after", requires=["f"])
+    site.json("fleet", "add", "urgent", "--first")
+    site.json("fleet", "add", "after")
+    assert "in it already" in site.json("fleet", "add", "f", code=3)["message"]
+    site.open()
+    site.wait()
+    assert [event["feature"] for event in site.events("task.started")] == ["f", "urgent", "f", "f", "after"]
+    assert "has finished" in site.json("fleet", "add", "f", code=3)["message"]
+
+
+def test_an_update_restarts_what_changed_and_leaves_the_rest(site):
+    tasks = {
+        "same": HELD,
+        "merged": {},
+        "changed": "[ $attempt = 1 ] && wait_at never; work",
+        "dropped": "wait_at never",
+    }
+    site.feature("f", tasks)
+    site.up()
+    pids = {name: site.agent(f"worker.f.{name}") for name in tasks}
+    site.await_event("task.merged")
+    site.feature("f", {"same": {}, "merged": {"do": "Once more"}, "changed": {"do": "Otherwise"}, "new": {}})
+    site.json("fleet", "update", "f")
+    assert [is_alive(pids[name]) for name in ("same", "changed", "dropped")] == [True, False, False]
+    site.open()
+    site.wait()
+    assert site.merged() == ["f/changed", "f/merged", "f/new", "f/same"]
+    assert [site.starts()[f"worker.f.{name}"] for name in tasks] == [1, 2, 2, 1]
+    assert "Otherwise" in site.prompt("worker.f.changed", 2)
+    assert not site.events("actor.crashed")
+
+
+@pytest.mark.parametrize("command", ["cancel", "update"])
+def test_a_feature_is_called_back_from_the_gate(site, command):
+    check = f'[ -e f-b.txt ] || {{ echo $$ >"$SITE/signals/check"; {site.gate("never")}; }}'
+    site.configure(checks={"slow": ["sh", "-c", check]})
+    site.feature("f")
+    site.feature("g", requires=["f"])
+    site.up()
+    site.signalled("check")
+    site.feature("f", {"a": {}, "b": {}})
+    site.json("fleet", command, "f")
+    states = [feature["state"] for feature in site.wait(code=int(command == "cancel"))["features"]]
+    assert states == (["cancelled", "blocked"] if command == "cancel" else ["landed", "landed"])
+    assert "f-a.txt" in site.kept()
+
+
+def test_an_edit_that_is_undone_holds_nothing_and_layout_is_no_edit(site):
+    site.feature("f", {"a": HELD})
+    site.up()
+    original = (site.repo / "specs/f.toml").read_text()
+    site.feature("f", goal="Something else")
+    site.open()
+    site.wait(code=4)
+    site.write("specs/f.toml", f"# a comment\n{original}")
+    site.await_event("run.finished")
+    assert site.merged() == ["f/a"]
+
+
+@pytest.mark.parametrize("live", [False, True])
+def test_a_retry_keeps_unchanged_merged_tasks_and_takes_its_dependants_along(site, live):
+    def spec(wording):
+        stuck = 'grep -q "blue one" "$COHORTE_PROMPT_FILE" && test -f mine && work'
+        tasks = {"kept": {}, "reworded": {"do": wording}, "after": {"requires": ["reworded"]}}
+        site.feature("f", tasks | {"stuck": {"requires": list(tasks), "script": stuck}})
+
+    site.configure(retries=0)
+    spec("First")
+    site.feature("g", requires=["f"])
+    site.feature("slow", {"a": HELD if live else {}})
+    site.up()
+    site.await_event("feature.blocked", feature="g")
+    if not live:
+        site.wait(code=1)
+        assert site.up()["left_out"] == {"f": "blocked", "g": "blocked", "slow": "landed"}
+    spec("Second")
+    site.commit({"mine": "the base was mended\n"})
+    site.json("fleet", "retry", "f", "--note", "Use the blue one")
+    site.open()
+    site.wait()
+    assert [site.starts()[f"worker.f.{name}"] for name in ("kept", "reworded", "after", "stuck")] == [1, 2, 2, 2]
+    assert site.merged() == ["f/after", "f/kept", "f/reworded", "f/stuck", "g/a", "slow/a"]
+    assert site.show("f-reworded.txt") == "worker.f.reworded"
+    assert len(site.json("fleet", "runs")["runs"]) == 2 - live
+
+
+def test_blocked_work_is_explained_opened_mended_and_handed_back(site):
+    site.configure(retries=0)
+    verify = ["sh", "-c", "grep -q mended f-b.txt || { echo not good enough; exit 1; }"]
+    site.feature("f", {"a": {}, "b": {"requires": ["a"], "verify": verify}, "c": {"requires": ["b"]}})
+    site.run(code=1)
+    story = site.cohorte("fleet", "why", "f")
+    assert all(part in story for part in ("worker a, attempt 1: succeeded", "| not good enough", "Kept at: refs/"))
+    assert "+worker.f.b" in site.cohorte("fleet", "diff", "f/b")
+    assert "f-a.txt | 1 +" in site.cohorte("fleet", "diff", "f", "--stat")
+    assert "+worker.f.a" in site.cohorte("fleet", "diff", "f/a")
+    assert "Did you mean" in site.cohorte("fleet", "why", "f/bb", code=3)
+    site.commit({"later": "x\n"})
+    opened = Path(site.json("fleet", "open", "f")["path"])
+    assert {"f-a.txt", "f-b.txt", "later"} <= {path.name for path in opened.iterdir()}
+    (opened / "f-b.txt").write_text("mended\n")
+    site.json("fleet", "retry", "--foreground")
+    assert (site.show("f-b.txt"), site.merged()) == ("mended", ["f/a", "f/b", "f/c"])
+    assert site.starts().total() == 3
+    assert not opened.exists()
+
+
+def test_a_revert_undoes_redos_and_a_conflict_goes_to_a_fixer(site):
+    site.configure(fix_cycles=0)
+    site.feature("f")
+    site.run()
+    site.script("fixer.f", "echo please >>f-a.txt")
+    site.json("fleet", "redo", "f", "--note", "Say please", "--foreground")
+    assert "Say please" in site.prompt("fixer.f")
+    site.commit({"f-a.txt": "worker.f.a\nplease\nmine\n"})
+    site.script("fixer.f", "echo mine >f-a.txt")
+    site.json("fleet", "revert", "f", "--foreground")
+    assert "## Merge conflicts" in site.prompt("fixer.f")
+    assert site.show("f-a.txt") == "mine"
+    assert "has not landed" in site.json("fleet", "redo", "f", "--note", "x", code=3)["message"]
+    site.git("revert", "--no-edit", "HEAD")
+    assert site.run()["left_out"] == {"f": "landed"}
+
+
+def test_gc_takes_what_is_old_and_unlanded_work_only_when_asked(site):
+    site.configure(retries=0)
+    site.feature("good")
+    site.feature("bad", {"a": "work; exit 1"})
+    site.run(code=1)
+    (site.worktrees()[0] / "precious").write_text("x")
+    last = site.events()[-1]
+    assert site.json("fleet", "gc")["worktrees"] == 0
+    assert site.json("fleet", "gc", "--older-than", "0", "--dry-run")["events"] == last["seq"] - 1
+    assert site.worktrees()
+    collected = site.json("fleet", "gc", "--older-than", "0")
+    assert [ref.split("/", 3)[3] for ref in collected["refs"]] == ["good/branch"]
+    assert {"bad-a.txt", "precious"} <= site.kept()
+    assert (site.worktrees(), len(site.git("worktree", "list").splitlines()), site.events()) == ([], 1, [last])
+    site.json("fleet", "gc", "--older-than", "0", "--unlanded")
+    assert not site.kept()
+    site.feature("bad", {"a": "work"})
+    site.json("fleet", "retry", "--foreground")
+    assert site.events()[1]["seq"] == last["seq"] + 1
+    assert "altered" not in site.cohorte("doctor", "--quick")
