@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..domain.jobs import Access, Outcome
 from ..domain.plan import Step
 from ..domain.scope import Scope
+from ..domain.text import listing
 from ..domain.work import Failure, Notes
 from ..storage import attempts, projects
 from ..storage.database import Tx
@@ -84,14 +85,17 @@ class _CheckRun:
     async def _record(self, kind: str, commit: str, tree: str, outcome: Outcome, notes: Notes) -> None:
         attempt = self._duty.attempt()
 
+        step = f"{self._name} {kind.removeprefix('check.').replace('base.', 'on the base: ')}"
+        step += f" but rewrote {listing(outcome.rewrote)}, which does not land" if outcome.rewrote else ""
+
         def record(tx: Tx) -> None:
             about = {"check": self._name, "required": self._check.required, "seconds": round(outcome.seconds, 3)}
-            attempts.announce(tx, attempt, kind, commit=commit, **about)
+            attempts.announce(tx, attempt, kind, commit=commit, rewrote=len(outcome.rewrote), **about)
             if outcome.succeeded:
                 attempts.record_pass(tx, attempt.run, tree, self._check)
             if kind.startswith("base."):
-                projects.record_base_check(tx, tree, self._name, outcome.succeeded)
-            attempts.set_work(tx, attempt.id, None, notes)
+                projects.record_base_check(tx, tree, self._check, outcome.succeeded)
+            attempts.set_work(tx, attempt.id, None, replace(notes, steps=(*notes.steps, step)))
             attempts.next_step(tx, attempt.id)
 
         await self._duty.write(record)

@@ -114,7 +114,7 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
     if blocked := rows.tasks_in(tx, run, feature, {TaskState.BLOCKED}):
         tried = [task for task in blocked if attempts.history(tx, run, feature, Role.WORKER, task.id)]
         cause = (tried or blocked)[0].id
-        reason = f"Its task {cause} is blocked; see that task's reason. {run_again(feature)}"
+        reason = f"Its task {cause} is blocked. To mend it by hand, run `cohorte fleet open {feature}`."
         block_feature(tx, plan, run, feature, reason)
     elif plan.features[feature].destination is None:
         runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)

@@ -6,7 +6,7 @@ from typing import assert_never
 import trio
 
 from ..domain import commits, refs, states
-from ..domain.plan import Footing, History, TaskKind
+from ..domain.plan import Footing, TaskKind
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
 from ..domain.work import Failure
@@ -15,7 +15,7 @@ from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences, reviewer
 from .duty import Duty, give_up_attempt
-from .joining import Joiner
+from .joining import Joiner, Unstackable, stack
 from .journal import Journal, RefMove
 from .mailbox import Mailbox
 from .messages import (
@@ -87,21 +87,11 @@ class FeatureManager:
         if origin is None or head is None:
             await self._block(f"The base branch {refs.short_ref(base)} is gone.")
             return
-        for ref in feature.stacked_on:
-            tip = await resolve(ref)
-            if tip is None or await self._repository.contains(head, tip):
-                continue
-            if await self._repository.contains(tip, head):
-                head = tip
-                continue
-            merge = await self._repository.merge(head, tip, settings.files)
-            if merge.conflicts:
-                await self._block(f"It needs {refs.short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
-                return
-            # A linear history follows first parents, and must still tell what this merge brought.
-            brought = await self._repository.trailers(head, tip) if settings.history is History.LINEAR else []
-            message = commits.message(f"Merge {refs.short_ref(ref)}", brought)
-            head = await self._repository.commit(merge.tree, [head, tip], message, settings.sign)
+        try:
+            head = await stack(self._repository, settings, feature, head)
+        except Unstackable as conflict:
+            await self._block(str(conflict))
+            return
         own_from = head
         if feature.start:
             origin, own_from, head = await self._catch_up(feature.start, origin, head)
@@ -117,7 +107,7 @@ class FeatureManager:
         if await self._repository.contains(start.head, base):
             return origin, base, start.head
         settings = self._world.plan(self._run).settings
-        merge, parents, carried = await Joiner(self._repository, settings, start.origin, start.head).join(base)
+        merge, parents, carried = await Joiner(self._repository, settings, start).join(base)
         if merge.conflicts or merge.stale:
             return start.origin, start.origin, start.head
         message = commits.message(f"Bring {self._name} up to date", carried)
@@ -212,7 +202,7 @@ class FeatureManager:
             await self._write(partial(record, commit=done))
             return
         assert feature.head and attempt.candidate
-        joiner = Joiner(self._repository, plan.settings, feature.origin, feature.head)
+        joiner = Joiner(self._repository, plan.settings, feature)
         joined = await joiner.join(problem.onto) if problem.onto else None
         parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
         message = commits.fix_message(plan.features[self._name], attempt.number, problem.summary, carried)

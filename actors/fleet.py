@@ -103,22 +103,23 @@ class Fleet:
     def _load(self) -> None:
         """Builds the schedule from the store."""
         self._plan = self._world.plan(self._run)
-        tasks, landed, open_attempts = self._world.read(
+        tasks, features, open_attempts = self._world.read(
             lambda tx: (
                 rows.tasks(tx, self._run),
-                rows.features_in(tx, self._run, FeatureState.LANDED),
+                rows.features(tx, self._run),
                 attempts.open_in(tx, self._run),
             )
         )
         for ended in self._slots.keys() - {each.id for each in open_attempts}:
             self._world.executor.release(self._slots[ended].job)
-        self._landed = {each.id for each in landed}
+        self._landed = {each.id for each in features if each.state is FeatureState.LANDED}
+        unstarted = {each.id for each in features if each.state is FeatureState.PENDING}
         pending = [TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.PENDING]
         merged = {TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.MERGED}
         pending = [key for key in pending if key in self._plan.tasks]
-        self._schedule = Schedule(self._plan, pending, merged, self._landed)
+        self._schedule = Schedule(self._plan, pending, merged, self._landed, self._plan.features.keys() - unstarted)
         # With every task carried over, a feature is started by no task's slot.
-        self._taskless = [each for each in self._plan.features.values() if len(each.done) == len(each.tasks)]
+        self._taskless = [self._plan.features[name] for name in sorted(unstarted - {key.feature for key in pending})]
         self._slots = {each.id: each for each in open_attempts if each.active and each.role is not Role.GATE}
         for attempt in self._slots.values():
             if attempt.task:

@@ -128,9 +128,9 @@ class Integrator:
             return row.reason if await self._world.was_edited(feature) else None
         if row.held_by is Hold.BASE:
             tip = await repository.resolve(feature.destination) or await repository.resolve(plan.settings.base)
-            return row.reason if tip == last.base else None
+            return row.reason if tip == last.notes.tip else None
         assert last.seed
-        obstacle = await repository.obstacle(feature.destination, last.base, last.seed)
+        obstacle = await repository.obstacle(feature.destination, last.notes.tip, last.seed)
         return obstacle and printable(in_the_way(obstacle))
 
 

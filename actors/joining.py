@@ -3,8 +3,11 @@
 from typing import NamedTuple
 
 from ..domain import commits
-from ..domain.plan import Feature, History, Settings
+from ..domain.plan import Feature, Footing, History, Settings
+from ..domain.refs import short_ref
+from ..domain.text import listing
 from ..ports.repository import Merge, Repository
+from ..storage.rows import FeatureRow
 
 
 class Joining(NamedTuple):
@@ -13,10 +16,32 @@ class Joining(NamedTuple):
     carried: list[str]  # the trailers of the branch's commits, where those parents leave them behind
 
 
+class Unstackable(Exception):
+    pass
+
+
+async def stack(repository: Repository, settings: Settings, feature: Feature, commit: str) -> str:
+    """The commit, together with the branches of the features that this one requires."""
+    for ref in feature.stacked_on:
+        tip = await repository.resolve(ref)
+        if tip is None or await repository.contains(commit, tip):
+            continue
+        if await repository.contains(tip, commit):
+            commit = tip
+            continue
+        merge = await repository.merge(commit, tip, settings.files)
+        if merge.conflicts:
+            raise Unstackable(f"It needs {short_ref(ref)}, which conflicts in {listing(merge.conflicts)}.")
+        commit = await repository.commit(merge.tree, [commit, tip], f"Merge {short_ref(ref)}\n", settings.sign)
+    return commit
+
+
 class Joiner:
-    def __init__(self, repository: Repository, settings: Settings, origin: str | None, head: str | None) -> None:
-        assert origin and head
-        self._repository, self._settings, self._origin, self._head = repository, settings, origin, head
+    def __init__(self, repository: Repository, settings: Settings, branch: FeatureRow | Footing) -> None:
+        own_from = branch.base if isinstance(branch, FeatureRow) else branch.origin
+        assert branch.origin and branch.head and own_from
+        self._repository, self._settings = repository, settings
+        self._origin, self._own_from, self._head = branch.origin, own_from, branch.head
 
     async def join(self, onto: str) -> Joining:
         repository, files = self._repository, self._settings.files
@@ -24,8 +49,8 @@ class Joiner:
             return Joining(await repository.merge(onto, self._head, files), (self._head, onto), [])
         # The destination was amended, rebased or reset. A plain merge would bring back the commits that
         # its owner dropped, so only the feature's own changes are carried over.
-        merge = await repository.apply(self._origin, self._head, onto, files)
-        return Joining(merge, (onto,), await repository.trailers(self._origin, self._head))
+        merge = await repository.apply(self._own_from, self._head, onto, files)
+        return Joining(merge, (onto,), await repository.trailers(self._own_from, self._head))
 
     async def landing(self, feature: Feature, onto: str, content: str) -> str:
         """The commit to move the destination to. Its tree is that of `content`."""
@@ -36,7 +61,7 @@ class Joiner:
             return line
         if history is History.MERGE and await self._repository.contains(onto, self._origin):
             return await self._commit(content, [onto, self._head], commits.landing_message(feature))
-        carried = await self._repository.trailers(self._origin, self._head)
+        carried = await self._repository.trailers(self._own_from, self._head)
         if history is not History.MERGE:
             return await self._commit(content, [onto], commits.landing_message(feature, carried))
         side = await self._commit(content, [onto], commits.message(feature.title, carried))
@@ -44,7 +69,7 @@ class Joiner:
 
     async def _line(self, feature: Feature, onto: str, content: str) -> str | None:
         """Each task and fix made again on the destination. Where one conflicts, it takes the final version."""
-        own = [commit for commit in await self._repository.chain(self._origin, self._head) if commit.trailers]
+        own = [commit for commit in await self._repository.chain(self._own_from, self._head) if commit.trailers]
         tip = onto
         for commit in own[:-1]:
             merge = await self._repository.apply(commit.parents[0], commit.id, tip, self._settings.files)

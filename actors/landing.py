@@ -5,6 +5,7 @@ from functools import partial
 
 from ..domain import limits, states
 from ..domain.refs import short_ref
+from ..domain.scope import Scope
 from ..domain.states import AttemptState, Gate, Hold
 from ..domain.text import listing
 from ..domain.work import Failure, Notes, Problem
@@ -16,7 +17,7 @@ from . import consequences
 from .checking import Red, first_red_check
 from .duty import Duty
 from .inspection import signs_of_tampering
-from .joining import Joiner
+from .joining import Joiner, Unstackable, stack
 from .journal import RefMove
 from .rebuilding import rebuild
 
@@ -27,7 +28,7 @@ class Landing:
         self._attempt = duty.attempt()
         self._feature = duty.plan.features[self._attempt.feature]
         self._row = duty.world.feature(duty.run, self._feature.id)
-        self._joiner = Joiner(self._repository, self._settings, self._row.origin, self._row.head)
+        self._joiner = Joiner(self._repository, self._settings, self._row)
         assert self._feature.destination
         self._destination, self._branch = self._feature.destination, short_ref(self._feature.destination)
 
@@ -52,10 +53,15 @@ class Landing:
         return await self._step_back("Its spec was edited", Hold.SPEC, f"{self._feature.source} was edited. {advice}")
 
     async def _propose(self) -> bool:
-        onto = await self._repository.resolve(self._destination) or await self._repository.resolve(self._settings.base)
-        if onto is None:
+        existing = await self._repository.resolve(self._destination)
+        tip = existing or await self._repository.resolve(self._settings.base)
+        if tip is None:
             gone = f"The base branch {short_ref(self._settings.base)} is gone"
             return await self._step_back(gone, Hold.PERSON, f"{gone}. Bring it back.")
+        try:  # on top of what it requires, so that the landing, and a revert of it, hold only its own work
+            onto = await stack(self._repository, self._settings, self._feature, tip)
+        except Unstackable as conflict:
+            return await self._step_back("What it requires conflicts", Hold.PERSON, f"{conflict} Merge that branch.")
         merge, parents, _ = await self._joiner.join(onto)
         if merge.conflicts:
             return await self._send_back(
@@ -65,7 +71,8 @@ class Landing:
             commit = await self._repository.commit(merge.tree, parents, "Merge, with shared files to rebuild\n")
         else:
             commit = await self._joiner.landing(self._feature, onto, merge.tree)
-        await self._duty.write(lambda tx: attempts.set_start(tx, self._attempt.id, onto, commit, Notes(stale=stale)))
+        notes = Notes(stale=stale, tip=tip, is_new=existing is None and self._destination != self._settings.base)
+        await self._duty.write(lambda tx: attempts.set_start(tx, self._attempt.id, onto, commit, notes))
         return True
 
     async def _rebuild(self) -> bool:
@@ -78,7 +85,7 @@ class Landing:
                     return await self._step_back(result.summary)
                 return await self._send_back(Problem(result.summary, result.output, attempt.base), result.quote)
             commit = result if rest else await self._joiner.landing(self._feature, attempt.base, result)
-            await self._duty.advance(attempt.base, commit, None, replace(attempt.notes, stale=tuple(rest)))
+            await self._duty.advance(attempt.base, commit, None, attempt.notes.rebuilt())
         return True
 
     async def _passes_checks(self) -> bool:
@@ -105,19 +112,15 @@ class Landing:
     async def _is_approved(self) -> bool:
         feature, gates = self._feature, self._settings.approve
         asks: dict[Gate, str] = {}
-        if Gate.TAMPERING in gates and not feature.reverts:
+        if Gate.TAMPERING in gates:
             named = {entry for task in feature.tasks for entry in task.scope}
             signs = await signs_of_tampering(self._repository, self._duty.plan, self._row)
             if unnamed := [f"{sign.path}: {sign.what}" for sign in signs if sign.path not in named]:
                 asks[Gate.TAMPERING] = f"It may have weakened its own tests or checks: {listing(unnamed, 20)}"
         if Gate.COVERAGE in gates and feature.uncovered_criteria:
             asks[Gate.COVERAGE] = f"No task covers the criteria {listing(feature.uncovered_criteria, 20)}"
-        if Gate.SCOPE in gates:
-            merged = self._duty.world.read(lambda tx: attempts.succeeded(tx, self._duty.run, feature.id))
-            if paths := [
-                f"{path} ({why})" for each in merged if not each.task for path, why in each.notes.granted.items()
-            ]:
-                asks[Gate.SCOPE] = f"A fixer asked for {listing(paths, 20)}"
+        if Gate.SCOPE in gates and (paths := await self._unapproved_paths()):
+            asks[Gate.SCOPE] = f"Beyond its `touches` it changes {listing(paths, 20)}"
         if Gate.LAND in gates:
             asks[Gate.LAND] = f"It has passed its checks, and is ready to land on {self._branch}"
         if not asks:
@@ -125,7 +128,8 @@ class Landing:
 
         def ask(tx: Tx) -> bool:
             questions = (
-                Question(self._duty.run, feature.id, "", gate, str(self._row.head), why) for gate, why in asks.items()
+                Question(self._duty.run, feature.id, "", gate, f"{self._row.head} {why}", why)
+                for gate, why in asks.items()
             )
             pending = list(filter(None, (approvals.ask(tx, question, self._settings.expire) for question in questions)))
             if pending:
@@ -135,18 +139,28 @@ class Landing:
 
         return await self._duty.write(ask)
 
+    async def _unapproved_paths(self) -> list[str]:
+        """From the diff, since a fixer, an earlier run or a person may have brought them."""
+        assert self._row.base and self._row.head
+        merged = self._duty.world.read(lambda tx: attempts.succeeded(tx, self._duty.run, self._feature.id))
+        approved = {path for each in merged if each.task for path in each.notes.granted}
+        reasons = {path: why for each in merged for path, why in each.notes.granted.items()}
+        planned = Scope([*self._feature.scope, *self._settings.files.shared])
+        changed = (change.path for change in await self._repository.changes(self._row.base, self._row.head))
+        beyond = (path for path in changed if path not in approved and not planned.covers(path))
+        return [f"{path} ({reasons[path]})" if path in reasons else path for path in beyond]
+
     async def _land(self) -> bool:
         attempt = self._duty.attempt()
         assert attempt.base and attempt.seed
         if self._duty.stopping:
             return await self._step_back("It was stopped")
-        is_new = self._destination != self._settings.base and await self._repository.resolve(self._destination) is None
-        move = RefMove(self._destination, None if is_new else attempt.base, attempt.seed)
+        move = RefMove(self._destination, None if attempt.notes.is_new else attempt.notes.tip, attempt.seed)
         record = partial(self._record_landing, commit=attempt.seed)
         result = await self._duty.journal.land(f"land {attempt.id}", move, then=record)
         if isinstance(result, Obstacle):
             await self._duty.keep(attempt.seed)  # the integrator measures the obstacle against it
-            return await self._step_back("Something is in the way", Hold.CHECKOUT, in_the_way(result))
+            return await self._step_back(result.reason.removesuffix("."), Hold.CHECKOUT, in_the_way(result))
         return result or await self._step_back(f"{self._branch} moved meanwhile")
 
     def _record_landing(self, tx: Tx, commit: str) -> None:

@@ -6,7 +6,7 @@ from ..domain import states
 from ..domain.commands import Cancel, Revise
 from ..domain.errors import Refusal
 from ..domain.plan import Feature, Plan, PlanIndex, TaskKey
-from ..domain.states import OPEN_FEATURE, OPEN_TASK, FeatureState, TaskState
+from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
 from ..domain.validation import check_plan
 from ..storage import approvals, attempts, rows, runs
 from ..storage.attempts import Attempt
@@ -46,7 +46,13 @@ def objection(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> st
             added = set(feature.requires) - set(plan.features[feature.id].requires)
             if any(known.get(name) is not FeatureState.LANDED for name in added):
                 return f"the feature {feature.id} has started, so it cannot come to require unlanded work"
+        if feature.reverts and (
+            needy := [n for n in plan.feature_dependants.get(feature.id, ()) if known[n] in OPEN_FEATURE]
+        ):
+            return f"{needy[0]} is unfinished and requires {feature.id}; cancel it first"
         for name in set(feature.requires) - coming:
+            if name in plan.features and plan.features[name].reverts:
+                return f"{feature.id} requires {name}, which is being reverted"
             if known.get(name) in (FeatureState.BLOCKED, FeatureState.CANCELLED):
                 return f"{feature.id} requires {name}, which is {known[name]}"
     try:
@@ -111,8 +117,6 @@ def _update(tx: Tx, plan: PlanIndex, run: str, old: Feature, new: Feature) -> No
     state = rows.feature(tx, run, new.id).state
     if state not in (FeatureState.PENDING, FeatureState.RUNNING):
         runs.move_feature(tx, run, new.id, states.REWORK_FEATURE)
-    elif state is FeatureState.PENDING and not rows.tasks_in(tx, run, new.id, OPEN_TASK, limit=1):
-        runs.move_feature(tx, run, new.id, states.START_FEATURE)
     runs.set_pinned(tx, run, new.id, pinned=False)
 
 

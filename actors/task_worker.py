@@ -35,6 +35,7 @@ class TaskWorker:
             self._task and self._task.by_hand and not any(each.state is AttemptState.FAILED for each in duty.history())
         ):
             self._command = Step(("true",))  # a person has done it; only `verify` is left
+        self._by_hand = bool(self._task and self._task.by_hand and self._command)
 
     async def run(self) -> None:
         if not await self._duty.has_starting_point():
@@ -65,7 +66,7 @@ class TaskWorker:
             problem = self._duty.world.read(lambda tx: runs.problem(tx, attempt.run, attempt.feature))
             notes = notes.after(problem.conflicts, ())
             if problem.onto:
-                joined = await Joiner(self._repository, self._settings, feature.origin, feature.head).join(problem.onto)
+                joined = await Joiner(self._repository, self._settings, feature).join(problem.onto)
                 base = seed = await self._repository.commit(joined.merge.tree, joined.parents, "Merge, to be fixed\n")
                 notes = notes.after(joined.merge.conflicts, joined.merge.stale)
         await self._duty.write(lambda tx: attempts.set_start(tx, attempt.id, base, seed, notes))
@@ -89,7 +90,7 @@ class TaskWorker:
         planned = self._bounds(replace(attempt.notes, granted={}))
         beyond = [change.path for change in changes if not planned.covers(change.path)]
         granted = {**attempt.notes.granted, **planned.grant(report.also_touches, beyond)}
-        notes = replace(attempt.notes, granted=granted, note=report.note[:4000])
+        notes = replace(attempt.notes, granted=granted, note="Done by hand." if self._by_hand else report.note[:4000])
         found = sort_changes(changes, self._bounds(notes) if granted else planned)
         if outside := (*found.set_aside, *found.trespasses):
             candidate = await self._less(candidate, outside, attempt.base)
@@ -161,9 +162,7 @@ class TaskWorker:
             if isinstance(result, Failure):
                 await self._give_back(result)
                 return
-            await self._duty.advance(
-                attempt.base, attempt.seed, result, replace(attempt.notes, stale=attempt.notes.stale[1:])
-            )
+            await self._duty.advance(attempt.base, attempt.seed, result, attempt.notes.rebuilt())
 
     async def _verify(self) -> None:
         attempt = self._duty.attempt()

@@ -90,6 +90,7 @@ class Outcome:
     output: str = ""  # the end of it
     report: str | None = None
     snapshot: Snapshot | None = None
+    rewrote: tuple[str, ...] = ()  # tracked files that a check changed; those changes are thrown away
 
     @property
     def succeeded(self) -> bool:

@@ -32,9 +32,15 @@ class Schedule:
     """
 
     def __init__(
-        self, plan: PlanIndex, pending: Collection[TaskKey], merged: Collection[TaskKey], landed: Collection[str]
+        self,
+        plan: PlanIndex,
+        pending: Collection[TaskKey],
+        merged: Collection[TaskKey],
+        landed: Collection[str],
+        started: Collection[str] = (),
     ) -> None:
-        self._plan = plan
+        """A feature that has started stands on what it requires, even if that is being redone."""
+        self._plan, self._started = plan, set(started)
         lengths = remaining_paths(plan)
         # Among equals the end of a chain goes first: it has waited longest, and its feature can land sooner.
         self._by_rank = sorted(
@@ -45,7 +51,9 @@ class Schedule:
         self._landed = set(landed)
         self._unmet = {
             key: sum(TaskKey(key.feature, name) not in merged for name in plan.tasks[key].requires)
-            + sum(name not in self._landed for name in plan.features[key.feature].requires)
+            + sum(
+                name not in self._landed for name in plan.features[key.feature].requires if key.feature not in started
+            )
             for key in pending
         }
         self._reservations = Reservations()
@@ -97,7 +105,7 @@ class Schedule:
         if feature not in self._landed:
             self._landed.add(feature)
             for dependant in self._plan.feature_dependants[feature]:
-                for key in self._plan.keys_of(dependant):
+                for key in () if dependant in self._started else self._plan.keys_of(dependant):
                     self._meet_one(key)
 
     def _meet_one(self, key: TaskKey) -> None:

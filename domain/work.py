@@ -55,10 +55,18 @@ class Notes:
     note: str = ""
     failure: Failure | None = None
     stale: tuple[str, ...] = ()  # shared files that are still to be rebuilt
-    # Where the gate stands: optional checks that were red, and runs of the current one.
+    steps: tuple[str, ...] = ()  # checks and rebuilds, as told to a person
+    # The gate's: the commit of the destination, or of the base if the destination is new, that it started from;
+    # optional checks that were red; and runs of the current one.
+    tip: str | None = None
+    is_new: bool = False
     waived: tuple[str, ...] = ()
     reruns: int = 0
     base_runs: int = 0
+
+    def rebuilt(self) -> "Notes":
+        """Once the first of the stale files has been made again."""
+        return replace(self, stale=self.stale[1:], steps=(*self.steps, f"{self.stale[0]} rebuilt"))
 
     def after(self, conflicts: Iterable[str], stale: Iterable[str]) -> "Notes":
         """With what one more merge left to do."""

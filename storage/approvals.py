@@ -36,7 +36,8 @@ class Question(NamedTuple):
 
 def standing(tx: Tx, question: Question) -> Approval | None:
     """The latest request about this very subject, or an approval that was given for the whole run."""
-    where = "WHERE run = ? AND feature = ? AND task = ? AND gate = ? AND subject = ? ORDER BY id DESC LIMIT 1"
+    where = """WHERE run = ? AND feature = ? AND task = ? AND gate = ? AND subject = ? AND NOT retired
+               ORDER BY id DESC LIMIT 1"""
     own = _select(tx, where, *question[:4], _hash(question.subject))
     blanket = _select(tx, "WHERE run = ? AND gate = ? AND for_run LIMIT 1", question.run, question.gate)
     denied = [each for each in own if each.state is ApprovalState.DENIED]

@@ -2,6 +2,8 @@
 
 import os
 
+from ..domain import codec
+from ..domain.plan import Step
 from .database import Tx
 
 
@@ -10,10 +12,10 @@ def register(tx: Tx, root: str) -> None:
     tx.run(sql, tx.project, os.fsencode(root), tx.now)
 
 
-def record_base_check(tx: Tx, tree: str, name: str, passed: bool) -> None:
-    tx.run("INSERT OR REPLACE INTO base_checks VALUES (?, ?, ?, ?)", tx.project, tree, name, int(passed))
+def record_base_check(tx: Tx, tree: str, check: Step, passed: bool) -> None:
+    tx.run("INSERT OR REPLACE INTO base_checks VALUES (?, ?, ?, ?)", tx.project, tree, codec.dumps(check), int(passed))
 
 
-def red_checks(tx: Tx, tree: str) -> list[str]:
-    sql = "SELECT name FROM base_checks WHERE project = ? AND tree = ? AND NOT passed"
-    return [name for (name,) in tx.rows(sql, tx.project, tree)]
+def was_red(tx: Tx, tree: str, check: Step) -> bool:
+    sql = "SELECT 1 FROM base_checks WHERE project = ? AND tree = ? AND command = ? AND NOT passed"
+    return bool(tx.value(sql, tx.project, tree, codec.dumps(check)))

@@ -36,7 +36,8 @@ def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
         f"{name} = NULL" for name in ("origin", "base", "head", "problem", "ticket", "landed", "landed_on")
     )
     tx.run(f"UPDATE features SET {blank}, pinned = 0 WHERE run = ? AND id = ?", run, feature.id)
-    tx.run("UPDATE attempts SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
+    for table in ("attempts", "approvals"):
+        tx.run(f"UPDATE {table} SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
     wanted = {task.id for task in feature.tasks}
     for row in rows.tasks_in(tx, run, feature.id, set(TaskState)):
         reset_task(tx, run, key := TaskKey(feature.id, row.id))
@@ -47,7 +48,8 @@ def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
 
 
 def reset_task(tx: Tx, run: str, key: TaskKey) -> None:
-    tx.run("UPDATE attempts SET retired = 1 WHERE run = ? AND feature = ? AND task = ?", run, *key)
+    for table in ("attempts", "approvals"):
+        tx.run(f"UPDATE {table} SET retired = 1 WHERE run = ? AND feature = ? AND task = ?", run, *key)
     if rows.task(tx, run, *key).state is not TaskState.PENDING:
         move_task(tx, run, key, states.RESET_TASK)
 

@@ -109,6 +109,7 @@ def test_blocked_work_is_explained_opened_mended_and_handed_back(site):
     story = site.cohorte("fleet", "why", "f")
     assert all(part in story for part in ("worker a, attempt 1: succeeded", "| not good enough", "Kept at: refs/"))
     assert "+worker.f.b" in site.cohorte("fleet", "diff", "f/b")
+    assert "Unmerged work is in f/b" in site.cohorte("fleet", "diff", "f")
     assert "f-a.txt | 1 +" in site.cohorte("fleet", "diff", "f", "--stat")
     assert "+worker.f.a" in site.cohorte("fleet", "diff", "f/a")
     assert "Did you mean" in site.cohorte("fleet", "why", "f/bb", code=3)
@@ -150,7 +151,7 @@ def test_gc_takes_what_is_old_and_unlanded_work_only_when_asked(site):
     assert site.json("fleet", "gc", "--older-than", "0", "--dry-run")["events"] == last["seq"] - 1
     assert site.worktrees()
     collected = site.json("fleet", "gc", "--older-than", "0")
-    assert [ref.split("/", 3)[3] for ref in collected["refs"]] == ["good/branch"]
+    assert [ref.split("/", 3)[3] for ref in collected["refs"]] == ["bad/branch", "good/branch"]
     assert {"bad-a.txt", "precious"} <= site.kept()
     assert (site.worktrees(), len(site.git("worktree", "list").splitlines()), site.events()) == ([], 1, [last])
     site.json("fleet", "gc", "--older-than", "0", "--unlanded")
@@ -159,3 +160,71 @@ def test_gc_takes_what_is_old_and_unlanded_work_only_when_asked(site):
     site.json("fleet", "retry", "--foreground")
     assert site.events()[1]["seq"] == last["seq"] + 1
     assert "altered" not in site.cohorte("doctor", "--quick")
+
+
+def test_a_live_redo_or_revert_strands_no_dependant(site):
+    site.configure(fix_cycles=0)
+    site.feature("f")
+    site.feature("g", {"a": HELD, "b": {"requires": ["a"]}}, requires=["f"])
+    site.up()
+    site.agent("worker.g.a")
+    assert "cancel it first" in site.json("fleet", "revert", "f", code=3)["message"]
+    site.json("fleet", "redo", "f", "--note", "The fixer will change nothing")
+    site.await_event("feature.blocked")
+    site.open()
+    site.wait(code=1)
+    assert site.merged() == ["f/a", "g/a", "g/b"]
+
+
+@pytest.mark.parametrize("history", ["merge", "linear", "squash"])
+def test_reverting_a_stacked_branch_leaves_what_it_requires(site, history):
+    site.configure(land="branch", history=history)
+    site.feature("f")
+    site.feature("g", requires=["f"])
+    site.run()
+    site.git("merge", "-q", "cohorte/g")
+    site.json("fleet", "revert", "g", "--foreground")
+    site.git("merge", "-q", "cohorte/g")
+    assert (site.files(), site.merged()) == ({"README", "f-a.txt"}, ["f/a", "g/a"])
+    assert site.run()["left_out"] == {"f": "landed", "g": "reverted"}
+
+
+def test_cancelling_again_and_again_loses_and_doubles_nothing(site):
+    site.configure(agents=1)
+    tasks = {"a": {}, "b": {"requires": ["a"]}, "c": {"requires": ["b"], "script": HELD}}
+    site.feature("f", tasks)
+    site.feature("hog", {"a": HELD})
+    site.up()
+    site.agent("worker.f.c")
+    site.cohorte("fleet", "pause")
+    site.feature("f", tasks | {"b": {"requires": ["a"], "do": "Otherwise"}})
+    for command in ("update", "cancel", "retry", "cancel", "retry"):
+        site.json("fleet", command, "f")
+    site.open()
+    site.cohorte("fleet", "resume")
+    site.wait()
+    assert site.merged() == ["f/a", "f/b", "f/c", "hog/a"]
+    assert (site.starts()["worker.f.a"], site.show("f-b.txt")) == (1, "worker.f.b")
+
+
+def test_mending_by_hand_lands_no_marker_and_no_task_that_was_left_undone(site):
+    site.configure(retries=0, fix_cycles=0)
+    site.feature("f", {"a": "exit 1", "b": "exit 1"})
+    site.run(code=1)
+    Path(site.json("fleet", "open", "f")["path"], "f-a.txt").write_text("by hand\n")
+    site.script("worker.f.b", "work")
+    site.json("fleet", "retry", "--foreground")
+    assert (site.starts()["worker.f.a"], site.starts()["worker.f.b"]) == (1, 2)
+    site.commit({"f-a.txt": "changed since\n"})
+    site.json("fleet", "revert", "f", "--foreground", code=1)
+    opened = site.json("fleet", "open", "f")
+    assert opened["conflicts"] == ["f-a.txt"]
+
+
+def test_git_revert_of_a_linear_landings_last_commit_leaves_the_others_done(site):
+    site.configure(history="linear")
+    site.feature("f", {"a": {}, "b": {"requires": ["a"]}})
+    site.run()
+    site.git("revert", "--no-edit", "HEAD")
+    site.run("f")
+    assert site.starts() == {"worker.f.a": 1, "worker.f.b": 2}

@@ -114,3 +114,32 @@ def test_weakened_tests_are_shown_to_the_reviewer_and_wait_for_a_person(site, to
     site.run(code=4 if waits else 0)
     assert ("Signs of weakened" in site.prompt("reviewer.f")) == shown
     assert [each["gate"] for each in site.json("fleet", "approvals")["requests"]] == ["tampering"] * waits
+
+
+def test_a_retry_asks_again_for_a_path_that_was_denied(site):
+    site.configure(
+        approve=["scope"], fix_cycles=1, checks={"c": ["sh", "-c", "test ! -f f-a.txt || grep -q more README"]}
+    )
+    site.feature("f")
+    site.script("fixer.f", """echo more >>README; report '{"also_touches": {"README": "the check wants it"}}'""")
+    site.up()
+    (request,) = pending(site)
+    assert "README (the check wants it)" in request["summary"]
+    site.json("fleet", "deny", str(request["id"]))
+    site.wait(code=1)
+    site.json("fleet", "retry")
+    assert [each["gate"] for each in pending(site)] == ["scope"]
+
+
+def test_a_revert_may_take_its_own_tests_and_its_fixer_no_others(site):
+    site.commit({"tests/test_old.py": TEST})
+    site.feature(
+        "f", {"a": {"touches": None, "script": "work; printf 'def test_f():\\n    assert f()\\n' >tests/test_f.py"}}
+    )
+    site.run()
+    site.configure(checks={"c": ["sh", "-c", "test -f f-a.txt -o ! -f tests/test_old.py"]})
+    site.script("fixer.f", "rm tests/test_old.py")
+    site.json("fleet", "revert", "f")
+    (request,) = pending(site)
+    assert "test_old.py" in request["summary"]
+    assert "test_f.py" not in request["summary"]

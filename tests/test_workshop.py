@@ -66,8 +66,9 @@ def test_an_editable_install_does_not_hide_the_worktrees_code(site, pointer):
     else:
         mapping = {"lib" if pointer == "finder" else "renamed": f"{site.repo}/src/lib"}
         (packages / "__editable___lib_finder.py").write_text(f"MAPPING: dict[str, str] = {mapping}\n")
-    site.configure(checks={"test": [str(venv / "bin/python"), "-c", "import lib; assert lib.VALUE == 2"]})
-    site.feature("f", {"a": {"touches": ["src"], "script": "echo 'VALUE = 2' >src/lib/__init__.py"}})
+    test = sh(f"{venv}/bin/python -c 'import lib; assert lib.VALUE == 2'")
+    site.configure(checks={"test": {"argv": test, "env": {"PYTHONPATH": "tests"}}} if pointer != "path file" else {})
+    site.feature("f", {"a": {"touches": ["src"], "script": "echo 'VALUE = 2' >src/lib/__init__.py", "verify": test}})
     if pointer == "renaming finder":
         assert "editable install takes renamed" in site.up("--dry-run")["warnings"][0]
     else:
@@ -184,14 +185,26 @@ def test_warnings_before_a_run(site):
 
 def test_the_doctor_finds_what_only_a_fresh_worktree_shows(site):
     site.write("uncommitted", "")
-    site.configure(reviewer="claude", checks={"fine": ["true"], "leans": ["ls", "uncommitted"]})
+    site.configure(
+        reviewer="claude", checks={"fine": ["true"], "fixes": sh("echo >README"), "leans": ["ls", "uncommitted"]}
+    )
     site.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
     found = {each["subject"]: each for each in site.json("doctor", code=3)["findings"]}
     assert {name for name, each in found.items() if each["state"] == "problem"} == {"agent claude", "check leans"}
     assert {"git", "database", "disk", "config", "sandbox", "check fine"} <= found.keys()
+    assert "It rewrites README" in site.cohorte("doctor", code=3)
     assert ".worktreeinclude" in found["check leans"]["remedy"]
     site.env["ANTHROPIC_API_KEY"] = "made-up-0123456789"
     assert "Ready" in site.cohorte("doctor", "--quick")
     site.write("cohorte.toml", "[fleet]\nagent = 1")
     assert "Did you mean `agents`" in site.cohorte("doctor", code=3)
     assert not site.processes()
+
+
+def test_what_a_failed_agent_installed_is_not_left_for_the_next(site):
+    site.commit({".gitignore": "deps\n", "uv.lock": "1\n"})
+    site.configure(agents=1, retries=0, setup={"install": ["cp", "uv.lock", "deps"]})
+    site.feature("f", {"a": "echo 2 | tee uv.lock >deps; exit 1"})
+    site.feature("g", {"a": "cmp uv.lock deps && work"})
+    site.run(code=1)
+    assert site.merged() == ["g/a"]

@@ -8,7 +8,8 @@ from ..domain.commands import Cancel, Revise
 from ..domain.errors import Refusal, UsageError
 from ..domain.plan import Feature, Task
 from ..domain.refs import delivery_branch
-from ..domain.states import OPEN_FEATURE, FeatureState
+from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
+from ..domain.text import listing
 from ..domain.work import Problem
 from ..ports.git.history import Landing
 from ..storage import events, rows, runs
@@ -80,6 +81,10 @@ def update(context: Context, request: FeatureRequest) -> Launched:
     if rest is None:
         raise Refusal(f"Every task of {old.source} has landed.", f"End it with `cohorte fleet cancel {old.id}`.")
     control.deliver(context.project, database, run.id, Revise(planner.place([rest]), update=True))
+    merged = database.read(lambda tx: rows.tasks_in(tx, run.id, old.id, {TaskState.MERGED}))
+    if dropped := sorted({row.id for row in merged} - {task.id for task in rest.tasks}):
+        advice = f"To take it out, run `cohorte fleet cancel {old.id}` and then `cohorte fleet retry {old.id}`."
+        planner.warnings.append(f"The work of {listing(dropped)} has merged, and stays. {advice}")
     return report(context, planner, run.id, foreground=False, since=0)
 
 
@@ -100,6 +105,7 @@ def retry(context: Context, request: RetryRequest) -> Launched:
             if old.watched:
                 found = planner.select([name if name in planner.specs.by_name else old.watched.path], everything=False)
             else:  # a redo or a revert
+                _landings(planner, name)
                 found = [old]
             for feature in found:
                 mended = mending.take_back(planner, feature, outing)

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import time
 from dataclasses import dataclass
 
 from ..domain.commands import Answer
@@ -54,7 +55,7 @@ class Requests:
 def list_requests(context: Context, request: ListRequest) -> Requests:
     database, run = open_run(context.project, request.run)
     found = database.read(lambda tx: (approvals.of_run if request.all else approvals.pending)(tx, run.id))
-    return Requests(list(map(view, found)))
+    return Requests([view(_by_now(each)) for each in found])
 
 
 def approve(context: Context, request: ApproveRequest) -> Requests:
@@ -76,6 +77,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
     found = database.read(lambda tx: approvals.find(tx, answer.request))
     if found is None:
         raise NotFound(f"There is no request {answer.request}.", "List them with `cohorte fleet approvals`.")
+    found = _by_now(found)
     if found.state is ApprovalState.PENDING:
         control.leave(context, database, found.run, answer, "The answer")
     elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
@@ -83,6 +85,12 @@ def _answer(context: Context, answer: Answer) -> Requests:
         advice = "`cohorte fleet approvals` lists those that are open."
         raise Refusal(f"Request {found.id} is already {found.state}{by}.", advice, code="REQUEST_ALREADY_RESOLVED")
     return Requests([view(database.read(lambda tx: approvals.find(tx, answer.request)) or found)])
+
+
+def _by_now(found: Approval) -> Approval:
+    """Only a supervisor records an expiry, and there may be none."""
+    overdue = found.state is ApprovalState.PENDING and found.expires_at and found.expires_at <= time.time()
+    return found._replace(state=ApprovalState.EXPIRED) if overdue else found
 
 
 def _who() -> str:

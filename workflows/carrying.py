@@ -22,17 +22,19 @@ def carry_over(git: Git, database: Database, settings: Settings, feature: Featur
     if not outing or outing.row.state not in (FeatureState.BLOCKED, FeatureState.CANCELLED):
         return feature
     origin, head, (old, _) = outing.row.origin, outing.row.head, database.read(outing.pinned)
+    if not head and old.start:  # it never started, and still has what it was given
+        origin, head = old.start.origin, old.start.head
     if not (origin and head and objects.resolve(git, head)) or old.problem or old.reverts:
         return feature
-    found = database.read(lambda tx: rows.tasks_in(tx, outing.run, feature.id, {TaskState.MERGED}))
-    merged = {row.id: row.commit for row in found if row.commit}
+    found = database.read(lambda tx: rows.tasks_in(tx, outing.run, feature.id, set(TaskState)))
+    merged = {row.id: row.commit for row in found if row.commit and row.state is TaskState.MERGED}
     before, now = ({task.id: task for task in each.tasks} for each in (old, feature))
     kept: dict[str, str] = {}
     for name in TopologicalSorter({task.id: task.requires for task in feature.tasks}).static_order():
         task = now[name]
         if name in merged and name in before and before[name].asks == task.asks and kept.keys() >= set(task.requires):
             kept[name] = merged[name]
-    if kept.keys() == merged.keys():  # the branch as it is, with its fixes
+    if kept.keys() == {row.id for row in found if row.commit}:  # the branch as it is, with its fixes
         return replace(feature, done=kept, start=Footing(origin, head)) if head != outing.row.base else feature
     return _replayed(git, settings, feature, kept, Footing(origin, head))
 
@@ -45,7 +47,9 @@ def _replayed(git: Git, settings: Settings, feature: Feature, kept: dict[str, st
     done: dict[str, str] = {}
     stale: list[str] = []
     for commit in history.chain(git, old.origin, old.head):
-        if (task := tasks.get(commit.id)) and done.keys() >= set(task.requires):
+        # A task that merged a second time has only its follow-up in that commit.
+        is_whole = any(line.startswith(commits.TASK_TRAILER) for line in commit.trailers)
+        if (task := tasks.get(commit.id)) and is_whole and done.keys() >= set(task.requires):
             merge = merging.apply(git, commit.parents[0], commit.id, tip, settings.files)
             if not merge.conflicts:
                 message = commits.task_message(feature.id, task)

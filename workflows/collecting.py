@@ -25,7 +25,7 @@ from .waiting import see_off
 
 @dataclass(frozen=True)
 class GcRequest:
-    older_than: str = option("14d", "take only what has not been used for this long; 0 takes all", metavar="DURATION")
+    older_than: str = option("14d", "take only what has been unused this long (14d); 0 takes all", metavar="DURATION")
     unlanded: bool = option(False, "also delete the refs that keep work which never landed")
     dry_run: bool = option(False, "say what would go, and take nothing")
 
@@ -33,6 +33,7 @@ class GcRequest:
 @dataclass(frozen=True)
 class Collected:
     dry_run: bool
+    older_than: str | None  # None: whatever its age
     worktrees: int
     worktrees_in_use: bool  # a run is unfinished, so none was looked at
     logs: list[str]  # runs
@@ -62,7 +63,10 @@ def gc(context: Context, request: GcRequest) -> Collected:
         for run in logs:
             shutil.rmtree(f"{project.jobs}/{run}")
     left = [] if request.unlanded else unlanded
-    return Collected(request.dry_run, worktrees or 0, worktrees is None, logs, refs, left, database.write(drop_events))
+    age = request.older_than if _seconds(request.older_than) else None
+    return Collected(
+        request.dry_run, age, worktrees or 0, worktrees is None, logs, refs, left, database.write(drop_events)
+    )
 
 
 def _seconds(text: str) -> float:
@@ -82,6 +86,11 @@ def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle
         for row in database.read(lambda tx, run=run: rows.features_in(tx, run, FeatureState.LANDED))
         if row.landed_on and row.landed and objects.contains(git, row.landed_on, row.landed)
     }
+    # Whatever a branch contains is safe there.
+    branches = git("for-each-ref", "--format=--merged=%(objectname)", "--count=100", "refs/heads/").text.split()
+    contained = set(
+        git("for-each-ref", "--format=%(refname)", *branches, f"{OUR_REFS}/").text.split() if branches else ()
+    )
     spent: list[str] = []
     unlanded: list[str] = []
     for line in git("for-each-ref", "--format=%(refname) %(committerdate:unix)", f"{OUR_REFS}/").text.splitlines():
@@ -90,9 +99,9 @@ def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle
         if owner in old:
             # A failed attempt's ref, or one with files that were set aside, holds what the landing does not.
             is_spent = len(rest) > 1 and f"{OUR_REFS}/{owner}/{rest[0]}" in landed and rest[1] in ("branch", "gate")
-            (spent if is_spent else unlanded).append(ref)
+            (spent if is_spent or ref in contained else unlanded).append(ref)
         elif owner in ("salvaged", "carried", "by-hand") and idle and float(made or 0) <= cutoff:
-            unlanded.append(ref)
+            (spent if ref in contained else unlanded).append(ref)
     return spent, unlanded
 
 

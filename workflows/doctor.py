@@ -11,7 +11,7 @@ from pathlib import Path
 from ..domain.errors import CohorteError, Exit
 from ..domain.plan import Agent, Driver, Settings
 from ..domain.refs import short_ref
-from ..domain.text import counted, duration, one_line
+from ..domain.text import counted, duration, listing, one_line
 from ..ports.git.process import Git
 from ..storage import events, rows
 from . import preflight
@@ -132,12 +132,16 @@ class _Examination:
             self._context.emit("Running the checks in a fresh worktree…")
         for name, outcome in try_the_base(self._context.project, self._git, self._settings).items():
             subject = f"check {one_line(name)}"
+            if outcome.rewrote:
+                detail = f"It rewrites {listing(outcome.rewrote)}. Those edits never land, so it passes unmended code."
+                yield Diagnosis(subject, WARNING, detail, "Use its read-only form, such as --check in place of --fix.")
             if outcome.succeeded:
                 yield Diagnosis(subject, OK, f"passes in a fresh worktree, in {duration(outcome.seconds)}")
                 continue
             remedy = (
-                "If it passes in your checkout, it needs something uncommitted: commit that, install it with a step "
-                "under [setup], or name it in .worktreeinclude. Otherwise mend the base."
+                "If it passes in your checkout, it needs something uncommitted: install packages under [setup], "
+                "name files in .worktreeinclude, and let the check build what it tests. Otherwise mend the base. "
+                "`cohorte doctor --json` has more of its output."
             )
             state = PROBLEM if self._settings.checks[name].required else WARNING
             yield Diagnosis(subject, state, f"{outcome.describe('In a fresh worktree it')}.", remedy, outcome.output)

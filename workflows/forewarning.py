@@ -24,14 +24,16 @@ def forewarn(git: Git, database: Database, settings: Settings, features: Sequenc
     return [
         *about_the_base(git, database, settings),
         *_about_uncommitted(git, fresh),
-        *_about_touches(git, settings.base, fresh),
+        *_about_touches(git, settings.base, [feature for feature in fresh if not feature.start]),
         *([f"No task names these criteria: {listing(uncovered)}."] if uncovered else []),
     ]
 
 
 def about_the_base(git: Git, database: Database, settings: Settings) -> Iterator[str]:
     branch, tree = short_ref(settings.base), objects.tree_of(git, settings.base)
-    if red := [name for name in database.read(lambda tx: projects.red_checks(tx, tree)) if name in settings.checks]:
+    if red := database.read(
+        lambda tx: [name for name, step in settings.checks.items() if projects.was_red(tx, tree, step)]
+    ):
         yield f"{branch} was red when it was last checked: {listing(red)}. A feature that does not mend it will wait."
     behind = git("rev-list", "--count", f"{settings.base}..{branch}@{{upstream}}", "--", allow=None).text
     if behind not in ("", "0"):

@@ -1,14 +1,15 @@
 """`fleet open`: blocked work in a worktree of the user's own, which `fleet retry` takes back."""
 
-import os
+import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..domain import commits
 from ..domain.errors import Refusal
-from ..domain.plan import Feature, Footing, Settings
+from ..domain.plan import Feature, Footing, Settings, Task
 from ..domain.refs import OUR_REFS
+from ..domain.scope import Scope
 from ..domain.states import FeatureState, Role, TaskState
 from ..domain.text import listing
 from ..ports.git import history, merging, objects
@@ -38,6 +39,7 @@ class Opened:
     path: str
     tasks: list[str]  # whose unfinished work is laid out there
     conflicts: list[str]
+    setup: list[str]  # command lines that install what it needs
 
 
 def open_(context: Context, request: OpenRequest) -> Opened:
@@ -51,24 +53,20 @@ def open_(context: Context, request: OpenRequest) -> Opened:
             f"The feature {row.id} is {state}; only blocked or cancelled work can be opened.",
             "See `cohorte fleet status`.",
         )
+    pinned, settings = database.read(outing.pinned)
     if not path.is_dir():
-        _, settings = database.read(outing.pinned)
         laid = _lay_out(git, settings, Footing(row.origin, row.head), database.read(lambda tx: _unfinished(tx, outing)))
-        git(
-            "-c",
-            "core.sparseCheckout=false",
-            "worktree",
-            "add",
-            "--quiet",
-            "--force",
-            "--detach",
-            str(path),
-            laid["commit"],
-        )
+        add = ("-c", "core.sparseCheckout=false", "worktree", "add", "--quiet", "--force", "--detach")
+        git(*add, str(path), laid["commit"])
         copy_ignored(git.at("-C", str(path)), Path(project.root), path, settings.workshop.include)
-        write_json(f"{path}.json", laid | {"head": row.head})
+        unresolved = (
+            pinned.problem.conflicts if pinned.problem and row.head == (pinned.start and pinned.start.head) else ()
+        )
+        write_json(f"{path}.json", laid | {"head": row.head, "conflicts": sorted({*laid["conflicts"], *unresolved})})
     laid = read_json(f"{path}.json")
-    return Opened(row.id, str(path), laid["tasks"], laid["conflicts"])
+    steps = ((step.cwd, shlex.join(step.argv)) for step in settings.workshop.setup.values())
+    setup = [line if cwd == "." else f"(cd {shlex.quote(cwd)} && {line})" for cwd, line in steps]
+    return Opened(row.id, str(path), laid["tasks"], laid["conflicts"], setup)
 
 
 def take_back(planner: "Planner", feature: Feature, outing: Outing) -> Feature:
@@ -90,7 +88,12 @@ def take_back(planner: "Planner", feature: Feature, outing: Outing) -> Feature:
         )
     message = commits.message("Mend by hand", [*laid["carried"], f"{commits.FIX_TRAILER}: {feature.id} by-hand"])
     head = objects.commit(git, snapshot.commit, laid["parents"], message, planner.settings.sign)
-    tasks = tuple(replace(task, by_hand=task.id in laid["tasks"]) for task in feature.tasks)
+
+    def is_mended(task: Task) -> bool:
+        edited = any(Scope(task.scope).covers(change.path) for change in snapshot.changes)
+        return task.id in laid["tasks"] and (edited or bool(task.verify))
+
+    tasks = tuple(replace(task, by_hand=is_mended(task)) for task in feature.tasks)
     return replace(feature, tasks=tasks, start=Footing(laid["origin"], head), problem=None)
 
 
@@ -98,7 +101,8 @@ def close(project: Project, feature: str) -> None:
     """Only once its work is in a stored plan."""
     path = _folder(project, feature)
     Git(["-C", project.common_dir])("worktree", "remove", "--force", "--force", str(path), allow=None)
-    os.unlink(f"{path}.json")
+    for suffix in ("json", "seal"):
+        Path(f"{path}.{suffix}").unlink(missing_ok=True)
 
 
 def _unfinished(tx: Tx, outing: Outing) -> dict[str, str | None]:
@@ -121,13 +125,14 @@ def _lay_out(git: Git, settings: Settings, branch: Footing, unfinished: dict[str
     intact = objects.contains(git, base, branch.origin)
     merge = merging.apply(git, branch.origin, commit, base, settings.files)
     parents = [base] if not intact else [branch.head] if base == branch.origin else [branch.head, base]
+    marked = objects.with_markers(git, merge.tree, [change.path for change in objects.changes(git, base, merge.tree)])
     return {
         "commit": objects.commit(git, merge.tree, parents, "Opened to be mended by hand\n"),
         "parents": parents,
         "origin": base,
         "carried": [] if intact else history.trailers(git, branch.origin, branch.head),
         "tasks": list(unfinished),
-        "conflicts": list(dict.fromkeys([*conflicts, *merge.conflicts])),
+        "conflicts": list(dict.fromkeys([*conflicts, *merge.conflicts, *marked])),
     }
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from ..domain.plan import Feature, Plan, Settings, Step, Watched
+from ..domain.plan import Argv, Feature, Plan, Settings, Step, Watched
 from ..domain.refs import delivery_branch
 from ..domain.scope import Scope
 from ..domain.states import OPEN_FEATURE, FeatureState
@@ -17,6 +17,7 @@ from ..ports.formats.documents import bad_file
 from ..ports.formats.spec import Spec, read_spec
 from ..ports.git import objects
 from ..ports.git.process import Git
+from ..ports.local.editable import find_editable
 from ..storage import rows
 from ..storage.database import Database
 from . import carrying, preflight
@@ -95,8 +96,20 @@ class Planner:
         for feature, task in verifies.values():
             who = f"{feature.source}: the task `{task.id}`"
             preflight.check_program(self.git, self._root, self.settings, Step(task.verify), who, "its `verify`")
+        self._hide_editable_installs({task.verify for feature in placed for task in feature.tasks if task.verify})
         self.warnings += forewarn(self.git, self.database, self.settings, placed) if placed else []
         return placed
+
+    def _hide_editable_installs(self, verifies: set[Argv]) -> None:
+        """A `verify` may use an environment that no check does."""
+        found, workshop = find_editable(self._root, map(Step, verifies)) if verifies else None, self.settings.workshop
+        missing = [path for path in found.import_paths if path not in workshop.import_paths] if found else []
+        self.warnings += [each for each in found.warnings if each not in self.warnings] if found else []
+        if missing and self._live:
+            self.warnings.append("A `verify` uses an editable install of your checkout, and will test that code.")
+        elif missing:
+            workshop = replace(workshop, import_paths=(*workshop.import_paths, *missing))
+            self.settings = replace(self.settings, workshop=workshop)
 
     def _place(self, feature: Feature, unlanded: set[str]) -> Feature:
         settings, shared = self.settings, Scope(self.settings.files.shared)

@@ -12,12 +12,10 @@ from ..ports.git.process import Git
 
 class Record:
     def __init__(self, git: Git, base: str, to_branches: bool) -> None:
+        self._git, self._base = git, base
         self._on_base = history.landed(git, base)
+        self._ahead = _ahead_of(git, base) if to_branches else []
         self._on_branches: dict[str, history.Landed] = {}
-        for name in _delivered(git) if to_branches else ():
-            there = history.landed(git, f"{base}..{delivery_branch(name)}")
-            if name in there.landings or name in there.reverted:
-                self._on_branches[name] = there
 
     def landings(self, feature: str) -> list[Landing]:
         """Its first landing and its redos; none once the first was reverted."""
@@ -25,7 +23,7 @@ class Record:
 
     def is_on_branch(self, feature: str) -> bool:
         """It landed on its own branch, which the base has not taken in."""
-        return feature in self._on_branches
+        return feature in self._ahead
 
     def has_work_of(self, feature: str) -> bool:
         return bool(self._view(feature).tasks.get(feature))
@@ -39,7 +37,7 @@ class Record:
 
     def what_is_left(self, feature: Feature) -> Feature | None:
         """Tasks count one by one: `git pull --rebase` keeps their commits, and drops the feature's merge commit."""
-        done = {*self._on_base.tasks.get(feature.id, ()), *self._view(feature.id).tasks.get(feature.id, ())}
+        done = self._view(feature.id).tasks.get(feature.id, {})
         left = tuple(
             replace(task, requires=tuple(name for name in task.requires if name not in done))
             for task in feature.tasks
@@ -48,13 +46,16 @@ class Record:
         return replace(feature, tasks=left) if left else None
 
     def _view(self, feature: str) -> history.Landed:
+        if feature in self._ahead and feature not in self._on_branches:
+            self._on_branches[feature] = history.landed(self._git, self._base, delivery_branch(feature))
         return self._on_branches.get(feature, self._on_base)
 
 
-def _delivered(git: Git) -> list[str]:
+def _ahead_of(git: Git, base: str) -> list[str]:
+    """The features whose own branches have commits that the base lacks."""
     folder = delivery_branch("").rstrip("/")
-    refs = git("for-each-ref", "--format=%(refname)", folder).text.splitlines()
-    if folder in refs:
+    refs = git("for-each-ref", "--format=%(refname)", f"--no-merged={base}", folder).text.splitlines()
+    if not git("show-ref", "--verify", "--quiet", folder, allow=None).code:
         problem = f'A branch named `{short_ref(folder)}` keeps git from making the branches of `land = "branch"`.'
         raise Refusal(problem, f"Rename it: `git branch -m {short_ref(folder)} NEW`.")
     return [ref.removeprefix(f"{folder}/") for ref in refs]

@@ -128,11 +128,17 @@ def _features(tx: Tx, run: str) -> list[FeatureView]:
 
 
 def _next(run: RunView, features: list[FeatureView]) -> str | None:
+    waiting_tasks = any(task.state == "waiting" for feature in features for task in feature.tasks)
     match run.state:
         case "running":
             return "cohorte fleet wait"
         case "waiting" if any("fleet approve" in (each.reason or "") for f in features for each in (f, *f.tasks)):
             return "cohorte fleet approvals"
+        case "waiting" if (
+            all("lands by itself" in (each.reason or "") for each in features if each.state == "waiting")
+            and not waiting_tasks
+        ):
+            return "cohorte fleet status"
         case "paused" | "waiting":
             return "cohorte fleet resume"
         case "interrupted" | "stopped":

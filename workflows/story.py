@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ..domain.errors import NotFound
 from ..domain.refs import kept_ref
-from ..domain.states import Role
+from ..domain.states import AttemptState, Role
 from ..ports.git import history
 from ..storage import approvals, attempts, rows
 from ..storage.attempts import Attempt
@@ -45,7 +45,7 @@ class Chapter:
     output: str
     kept_at: str | None
     findings: list[dict[str, object]]
-    waived_checks: tuple[str, ...]
+    steps: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ class Diff:
     new: str
     text: str
     whole: bool
+    unmerged: list[str]  # tasks that have work of their own, which is not in it
 
 
 def why(context: Context, request: WorkRequest) -> Story:
@@ -99,9 +100,12 @@ def diff(context: Context, request: DiffRequest) -> Diff:
         old, new = next(((each.base, each.candidate) for each in reversed(tried) if each.candidate), (None, None))
     if not (old and new):
         raise NotFound(f"{request.work} has no saved work yet.", f"See `cohorte fleet why {request.work}`.")
+    tried = [] if task else database.read(lambda tx: attempts.of_run(tx, outing.run))
+    latest = {each.key: each for each in tried if each.feature == outing.row.id and each.task and each.candidate}
+    unmerged = [str(key) for key, each in latest.items() if each.state is not AttemptState.SUCCEEDED]
     form = ("--stat=100", "--summary") if request.stat else ("--patch",)
     text = git("diff-tree", "-r", "--find-renames", "--no-color", *form, old, new, limit=_LARGEST_DIFF).out
-    return Diff(old, new, text[:_LARGEST_DIFF].decode(errors="replace"), len(text) <= _LARGEST_DIFF)
+    return Diff(old, new, text[:_LARGEST_DIFF].decode(errors="replace"), len(text) <= _LARGEST_DIFF, unmerged)
 
 
 def _chapter(tx: Tx, attempt: Attempt) -> Chapter:
@@ -122,5 +126,5 @@ def _chapter(tx: Tx, attempt: Attempt) -> Chapter:
         output=failure.output if failure else "",
         kept_at=kept_ref(attempt.run, *attempt.key, attempt.role, attempt.number) if kept else None,
         findings=[finding._asdict() for finding in rows.findings_of(tx, attempt.id)],
-        waived_checks=notes.waived,
+        steps=notes.steps,
     )

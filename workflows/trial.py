@@ -50,6 +50,9 @@ def try_the_base(project: Project, git: Git, settings: Settings) -> dict[str, Ou
     tree = objects.tree_of(git, commit)
     required = {name: outcome for name, outcome in outcomes.items() if settings.checks[name].required}
     database.write(
-        lambda tx: [projects.record_base_check(tx, tree, name, each.succeeded) for name, each in required.items()]
+        lambda tx: [
+            projects.record_base_check(tx, tree, settings.checks[name], each.succeeded)
+            for name, each in required.items()
+        ]
     )
     return outcomes

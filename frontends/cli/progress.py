@@ -113,6 +113,8 @@ def _story(event: Event) -> str | None:
             return "fix merged"
         case "review.finished" if data["verdict"] == "approve":
             return "approved" + (f", with {counted(data['findings'], 'finding')}" if data["findings"] else "")
+        case "check.passed" if data["rewrote"]:
+            return f"check {one_line(data['check'])} passed, but rewrote files; those edits do not land"
         case "check.passed":
             return f"check {one_line(data['check'])} passed"
         case "check.flaky":

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 import shlex
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ...domain.text import counted, duration, listing, one_line
@@ -44,8 +46,11 @@ def why(story: Story) -> Lines:
         yield story.reason
     if not story.task:
         yield f"Tasks: {listing([f'{name} ({state})' for name, state in story.tasks.items()], 50)}"
-    for chapter in story.attempts:
+    for chapter, following in zip_longest(story.attempts, story.attempts[1:]):
         yield from _chapter(chapter)
+        # Of a run of failures with one cause, only the last shows its output.
+        if not following or (following.task, following.failure) != (chapter.task, chapter.failure):
+            yield from _tail(chapter.output)
     for request in story.approvals:
         yield from ("", *_request(request))
 
@@ -59,21 +64,27 @@ def _chapter(chapter: Chapter) -> Lines:
         "Set aside": listing(chapter.set_aside, 20),
         "Asked for": listing([f"{path} ({reason})" for path, reason in chapter.granted.items()], 20),
         "Note": one_line(chapter.note, 1000),
-        "Red, and not required": listing(chapter.waived_checks),
+        "Steps": "; ".join(chapter.steps),
         "Kept at": chapter.kept_at,
         "Why": chapter.failure,
     }
     yield from (f"    {label}: {text}" for label, text in details.items() if text)
     yield from (f"    {finding_line(finding)}" for finding in chapter.findings)
-    yield from _tail(chapter.output)
 
 
 def _tail(output: str) -> Lines:
-    yield from (f"    | {line[:400]}" for line in output.rstrip().splitlines()[-_OUTPUT_LINES:])
+    uncoloured = re.sub(r"\x1b\[[0-9;]*m", "", output)
+    yield from (f"    | {line[:400]}" for line in uncoloured.rstrip().splitlines()[-_OUTPUT_LINES:])
 
 
 def diff(result: Diff) -> Lines:
-    yield from result.text.removesuffix("\n").split("\n") if result.text else ["No changes."]
+    yield from (
+        result.text.removesuffix("\n").split("\n")
+        if result.text
+        else ["Nothing has merged." if result.unmerged else "No changes."]
+    )
+    if result.unmerged:
+        yield f"Unmerged work is in {listing(result.unmerged, 20)}. See `cohorte fleet diff {result.unmerged[0]}`."
     if not result.whole:
         yield f"Cut short. For all of it: git diff {result.old} {result.new}"
 
@@ -81,10 +92,12 @@ def diff(result: Diff) -> Lines:
 def opened(result: Opened) -> Lines:
     yield f"The work on {result.feature}, merged with today's base, is in a worktree of your own:"
     yield f"  cd {shlex.quote(result.path)}"
+    if result.setup:
+        yield f"Nothing is installed there yet. Its setup is: {' && '.join(result.setup)}"
     if result.conflicts:
         yield f"It has conflicts in {listing(result.conflicts, 20)}."
     if result.tasks:
-        yield f"If you change anything, {listing(result.tasks, 20)} will count as done by you, unless `verify` fails."
+        yield f"A task whose files you edit counts as done by you, unless `verify` fails: {listing(result.tasks, 20)}."
     yield f"Next: edit it, with no need to commit, then run `cohorte fleet retry {result.feature}` in your checkout."
 
 
@@ -95,6 +108,8 @@ def collected(result: Collected) -> Lines:
         counted(len(result.refs), "ref"),
     )
     yield f"{'Would remove' if result.dry_run else 'Removed'} {', '.join(parts)} and {counted(result.events, 'event')}."
+    if result.older_than:
+        yield f"What was used in the last {result.older_than} stays; --older-than 0 takes that too."
     if result.worktrees_in_use:
         yield "A run is unfinished, so the worktrees stay."
     if result.unlanded_refs:

@@ -84,7 +84,7 @@ def _checks(out: Proposal, manager: str, package: object, inside: dict[str, obje
         # Test runners watch for changes unless they think that they are in CI.
         name, env = f"js-{role}", {"CI": "true"} if role == "test" else {}
         if script := _script(package, names):
-            out.check(name, [manager, "run", script], out.source, env=env, off=_objection(package, script))
+            out.check(name, [manager, "run", script], out.source, env=env, off=_objection_in(package, inside, script))
             continue
         scripts = {member: script for member, each in inside.items() if (script := _script(each, names))}
         if not scripts:
@@ -118,6 +118,13 @@ def _script(package: object, names: tuple[str, ...]) -> str | None:
     bodies = {name: dig(package, "scripts", name) for name in names}
     real = [name for name, body in bodies.items() if isinstance(body, str) and body and "no test specified" not in body]
     return min(real, key=lambda name: bool(_objection(package, name)), default=None)
+
+
+def _objection_in(package: object, inside: dict[str, object], script: str) -> str | None:
+    """A root script that names itself again, as `turbo run lint` does, runs the members' scripts of that name."""
+    delegates = script in str(dig(package, "scripts", script)).split()
+    members = [each for each in inside.values() if dig(each, "scripts", script)] if delegates else []
+    return next(filter(None, (_objection(each, script) for each in (package, *members))), None)
 
 
 def _objection(package: object, script: str) -> str | None:

@@ -20,7 +20,7 @@ _ASIDE = frozenset(
     {"node_modules", "vendor", "third_party", "third-party", "site-packages", "venv"}
     | {"test", "tests", "testing", "testdata", "fixtures", "__fixtures__", "__tests__"}
     | {"example", "examples", "sample", "samples", "template", "templates", "doc", "docs"}
-    | {"bench", "benches", "benchmarks", "fuzz"}
+    | {"bench", "benches", "benchmark", "benchmarks", "fuzz"}
 )
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ...domain.commits import FEATURE_TRAILER, FIX_TRAILER, TASK_TRAILER
+from ...domain.commits import FEATURE_TRAILER, FIX_TRAILER, REVERT_TRAILER, TASK_TRAILER
 from ..repository import Commit
 from .process import Git
 
@@ -32,9 +32,9 @@ def chain(git: Git, old: str, new: str) -> list[Commit]:
     return _log(git, "--first-parent", f"{old}..{new}")
 
 
-def landed(git: Git, revisions: str) -> Landed:
+def landed(git: Git, *tips: str) -> Landed:
     """The whole history counts, not only first parents: a person may have merged a feature's branch, or pulled."""
-    commits = _log(git, "--grep=^Cohorte-", "--grep=^This reverts commit ", revisions)
+    commits = _log(git, "--grep=^Cohorte-", "--grep=^This reverts commit ", *tips)
     by_id, undoes = {commit.id: commit for commit in commits}, _standing_reverts(commits)
     found = Landed()
     unclaimed: dict[str, list[str]] = {}  # feature: its tasks since its last landing
@@ -51,7 +51,9 @@ def landed(git: Git, revisions: str) -> Landed:
                 found.landings.setdefault(feature, []).append(landing)
                 brought[commit.id] = unclaimed.pop(feature, [])
         for target in undoes.get(commit.id, ()):
-            _undo(found, by_id[target], brought.get(target, []))
+            # `git revert` of the last commit of a linear landing leaves the commits before it.
+            whole = len(by_id[target].parents) > 1 or any(line.startswith(REVERT_TRAILER) for line in commit.trailers)
+            _undo(found, by_id[target], brought.get(target, []) if whole else [], whole)
     return found
 
 
@@ -69,13 +71,13 @@ def _standing_reverts(commits: list[Commit]) -> dict[str, list[str]]:
     return standing
 
 
-def _undo(found: Landed, target: Commit, its_tasks: list[str]) -> None:
+def _undo(found: Landed, target: Commit, its_tasks: list[str], whole: bool) -> None:
     for feature in {_feature_of(line) for line in target.trailers}:
         landings, tasks = found.landings.get(feature, []), found.tasks.get(feature, {})
         if landings and landings[0].commit == target.id:
             found.reverted[feature] = landings[-1].digest
             del found.landings[feature]
-            tasks.clear()
+            its_tasks = list(tasks) if whole else its_tasks
         landings[:] = [landing for landing in landings if landing.commit != target.id]
         for task in [task for task, commit in tasks.items() if commit == target.id or task in its_tasks]:
             del tasks[task]

@@ -9,17 +9,19 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ...domain.plan import Step
+
 
 class Editable(NamedTuple):
     import_paths: tuple[str, ...]  # from the repository's root
     warnings: list[str]
 
 
-def find_editable(root: Path, programs: Iterable[str]) -> Editable:
-    """Reads the environments of `python` and of these programs. Runs nothing."""
+def find_editable(root: Path, steps: Iterable[Step]) -> Editable:
+    """Reads each Python environment that these steps could reach. Runs nothing."""
     folders = [Path(entry) for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if os.path.isabs(entry)]
     hidden: list[str] = []
-    for site in _site_folders(programs):
+    for site in _site_folders(root, steps):
         for pointer in (*site.glob("*.pth"), *site.glob("*.egg-link")):
             lines = _read(pointer).splitlines()
             folders += [Path(line.strip()) for line in lines if os.path.isabs(line.strip())]
@@ -45,9 +47,15 @@ def find_editable(root: Path, programs: Iterable[str]) -> Editable:
     return Editable(tuple(paths), warnings if hidden else [])
 
 
-def _site_folders(programs: Iterable[str]) -> list[Path]:
-    found = (shutil.which(name) for name in ("python", "python3", *programs) if "/" not in name or os.path.isabs(name))
-    prefixes = {Path(program).parent.parent for program in found if program} | {Path.home() / ".local"}
+def _site_folders(root: Path, steps: Iterable[Step]) -> list[Path]:
+    programs, prefixes = {"python", "python3"}, {Path.home() / ".local", Path(os.environ.get("VIRTUAL_ENV", root))}
+    for step in steps:
+        programs |= {step.argv[0]} if "/" not in step.argv[0] else set[str]()
+        # One may be named inside a shell's script, or in a PATH.
+        mentioned = re.findall(r"""(/[^\s:"';=]+)/bin\b""", " ".join((*step.argv, *step.env.values())))
+        prefixes |= {*map(Path, mentioned), root / Path(step.argv[0]).parent.parent}
+    prefixes |= {Path(found).parent.parent for found in map(shutil.which, programs) if found}
+    prefixes |= {marker.parent for marker in root.glob("*/pyvenv.cfg")}
     return sorted(site for prefix in prefixes for site in prefix.glob("lib/python3*/*-packages"))
 
 

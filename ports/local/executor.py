@@ -20,7 +20,7 @@ from . import liveness
 from .folder import JobFolder, Request, write_json
 from .launching import LauncherLink, driver_command
 from .pool import Pool
-from .provisioning import Provisioner, command, due_setup
+from .provisioning import Provisioner, command, due_setup, forget_setup
 from .secrets import Redactor
 
 # Preparing and saving worktrees is git's work; more of it at once than this only adds waiting.
@@ -126,10 +126,12 @@ class LocalExecutor:
         ending = Ending(record["ending"]) if record else Ending.LOST
         output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
         worktree, snapshot = self._pool.at(request["worktree"]), None
+        rewrote: list[str] = []
         is_check = request["access"] == Access.CHECK or ending is Ending.UNPREPARED
         for tries_left in reversed(range(_SAVE_TRIES)):
             try:
                 if is_check:
+                    rewrote = worktree.changed_files() if ending is Ending.EXITED else []
                     worktree.reset_to(request["commit"])
                 else:
                     snapshot = worktree.snapshot(request["commit"], f"Work of job {job}\n", Path(folder.path, "attic"))
@@ -145,6 +147,8 @@ class LocalExecutor:
                     where = f"The files stay in {worktree.path}." if worktree.exists else "The worktree was deleted."
                     output += f"\n{error}\n{where}"
                 break
+        if snapshot:
+            forget_setup(worktree, [change.path for change in snapshot.changes])
         result = folder.read_result(limits.REPORT_BYTES)
         return Outcome(
             ending,
@@ -153,6 +157,7 @@ class LocalExecutor:
             output=output,
             report=None if result is None else self._decode_report(result),
             snapshot=snapshot,
+            rewrote=tuple(rewrote),
         )
 
     def _decode_report(self, result: bytes) -> str:

@@ -2,11 +2,13 @@
 
 import contextlib
 import fnmatch
+import json
 import os
 import re
 import shutil
 import socket
 import threading
+from collections.abc import Collection
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +16,7 @@ from pathlib import Path
 from ...domain.plan import Step, Workshop
 from ...domain.scope import Scope
 from ..git.process import Git
-from .folder import Command
+from .folder import Command, read_json
 from .worktree import Worktree
 
 PORT_COUNT = 10
@@ -96,7 +98,9 @@ def due_setup(worktree: Worktree, workshop: Workshop, wall: float) -> list[Comma
     for name, step in workshop.setup.items():
         watched = Scope(step.paths) if step.paths else None
         inputs = [entry for entry in files if _matters(entry.partition("\t")[2], watched, workshop)]
-        key = sha256(ascii((step, inputs)).encode()).hexdigest()
+        key = json.dumps(
+            [sha256(ascii((step, inputs)).encode()).hexdigest(), *(each.partition("\t")[2] for each in inputs)]
+        )
         stamp = stamps / sha256(name.encode()).hexdigest()[:16]
         if due or not stamp.exists() or stamp.read_text() != key:
             stamp.unlink(missing_ok=True)
@@ -106,6 +110,13 @@ def due_setup(worktree: Worktree, workshop: Workshop, wall: float) -> list[Comma
         due.append(command(Step(("sh", "-c", _TIDY)), worktree.path, wall, ""))
         due[-1]["stamps"] = done
     return due
+
+
+def forget_setup(worktree: Worktree, changed: Collection[str]) -> None:
+    """An agent that changed a step's input may have installed from it, so what the step left is no longer known."""
+    for stamp in worktree.path.with_suffix(".setup").glob("*"):
+        if not set(changed).isdisjoint(read_json(str(stamp)) or changed):
+            stamp.unlink()
 
 
 def command(step: Step, folder: Path, wall: float, label: str = "") -> Command:

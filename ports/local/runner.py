@@ -101,6 +101,8 @@ class Runner:
             name: inherited.get(value[4:], "") if value[:4] == "env:" else value
             for name, value in command["env"].items()
         }
+        if "PYTHONPATH" in own and "PYTHONPATH" in request["variables"]:
+            own["PYTHONPATH"] = f"{request['variables']['PYTHONPATH']}{os.pathsep}{own['PYTHONPATH']}"
         visible = without_secrets(inherited) if is_main and request["access"] == "check" else inherited
         environment = visible | request["variables"] | own | {request["marker"]: "1", "PWD": command["cwd"]}
         os.putenv("PATH", environment.get("PATH", os.defpath))  # where the program is looked for

@@ -63,6 +63,10 @@ class Worktree:
             objects.set_ref(self.git, f"{OUR_REFS}/salvaged/{found.commit[:12]}", found.commit, None)
         return UNKNOWN
 
+    def changed_files(self) -> list[str]:
+        self._repair()
+        return self.git("diff", "--name-only", "-z", "--no-ext-diff", "--ignore-submodules", "HEAD", "--").fields
+
     def reset_to(self, commit: str, condition: Condition = UNKNOWN) -> None:
         if condition.commit == commit:
             return

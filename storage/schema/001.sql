@@ -137,9 +137,9 @@ CREATE TABLE passes (
 CREATE TABLE base_checks (
     project TEXT NOT NULL,
     tree    TEXT NOT NULL,
-    name    TEXT NOT NULL,
+    command TEXT NOT NULL,
     passed  INTEGER NOT NULL,
-    PRIMARY KEY (project, tree, name)
+    PRIMARY KEY (project, tree, command)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE approvals (
@@ -154,6 +154,7 @@ CREATE TABLE approvals (
     note         TEXT NOT NULL DEFAULT '',
     answered_by  TEXT,
     for_run      INTEGER NOT NULL DEFAULT 0,  -- it answers every request of this gate in the run
+    retired      INTEGER NOT NULL DEFAULT 0,  -- its work was started afresh, so the question is put again
     requested_at REAL NOT NULL,
     expires_at   REAL,
     CHECK ((answered_by IS NOT NULL) = (state IN ('approved', 'denied')))
