@@ -203,6 +203,7 @@ def test_a_damaged_file_is_read_or_refused(spec, config, seed):
     ("text", "approves"),
     [
         ('{"verdict": "approve"}', True),
+        ('```json\n{"verdict": "approve"}\n```\n', True),
         ('{"verdict": " Approve", "findings": null, "summary": "fine"}', True),
         ('{"verdict": "approve", "findings": [{"severity": "low", "message": "m"}]}', True),
         ('{"verdict": "approve", "findings": [{"severity": "critical", "message": "m"}]}', False),

@@ -71,8 +71,8 @@ def _checked(model: type[M], text: str | None, what: str) -> M:
         raise InvalidReport(f"gave no {what}")
     if len(text.encode()) > limits.REPORT_BYTES:
         raise InvalidReport(f"gave a {what} over the limit of {limits.REPORT_BYTES >> 20} MiB")
-    try:
-        return model.model_validate_json(text)
+    try:  # a model may put JSON in a Markdown fence even in a file
+        return model.model_validate_json(text.strip().removeprefix("```json").strip("`"))
     except ValidationError as error:
         first = error.errors()[0]
         known = [str(part) for part in first["loc"] if part in (*model.model_fields, *_Finding.model_fields)]
