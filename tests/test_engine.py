@@ -112,7 +112,8 @@ async def test_one_supervisor_hosts_several_runs_and_each_is_controlled_alone(si
     async with engine.running():
         await engine.until(task_is(night, "a", "running", of="night"))
         await engine.command(night, Pause())
-        ticket = engine.submit(plan(site, feature("ticket")), workflow="ticket")
+        ticket, compiled = "ticket", plan(site, feature("ticket"))
+        await engine.world.store.write(lambda tx: runs.create(tx, ticket, "ticket", compiled))
         await engine.tree.wake()
         assert await engine.finished(ticket) == "done"
         assert not engine.tree.idle.is_set()

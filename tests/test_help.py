@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 from dataclasses import dataclass
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,8 @@ from cohorte.domain.errors import UsageError
 from cohorte.frontends.cli.arguments import parse, read
 from cohorte.frontends.cli.completion import candidates
 from cohorte.workflows.operations import OPERATIONS, option
+
+from .support.site import COHORTE
 
 
 def test_plain_help_lists_the_main_commands_and_the_rest_on_request(monkeypatch):
@@ -96,6 +99,7 @@ def test_candidates(inside, monkeypatch, line, expected):
 
 def test_bash_completes(site):
     site.feature("greet")
+    site.env["PATH"] += f":{Path(COHORTE).parent}"
     lines = [site.cohorte("completion", "bash"), "complete -p cohorte >/dev/null || exit 1"]
     for words in (["con"], ["fleet", "up", ""], ["fleet", "up", "--fore"], ["schemas", ""]):
         lines += [f"COMP_WORDS=(cohorte {shlex.join(words)}); COMP_CWORD={len(words)}; _cohorte"]

@@ -76,6 +76,7 @@ class Engine:
             writer.close()
 
     def submit(self, compiled, workflow="fleet"):
+        """Only while the engine is not running: a blocking write would wait for a commit that it holds up."""
         return submit(self.database, workflow, compiled)
 
     async def command(self, run, command):
