@@ -27,17 +27,19 @@ def test_the_blocking_client_sees_exactly_the_log_across_a_crash(site, url):
         seen.append(asdict(event))
         if (event.kind, event.task) == ("task.started", "a"):
             site.kill_supervisor()
-            site.open()
             assert site.up("--resume")["feed_url"] == url
+        if event.kind == "attempt.adopted":
+            site.open()
     assert seen == site.events()
     assert seen[-1]["kind"] == "run.finished"
 
 
 async def test_the_async_client_is_live_only_and_filters(site, url):
-    async with subscribe(url, kinds=["task.", "run.finished"]) as feed:
+    async with subscribe(url, kinds=["task.", "attempt.adopted", "run.finished"]) as feed:
         site.kill_supervisor()
-        site.open()
         await trio.to_thread.run_sync(site.up, "--resume")
+        assert (await anext(feed)).kind == "attempt.adopted"
+        site.open()
         seen = [(event.kind, event.task) async for event in feed]
     assert seen == [("task.merged", "a"), ("task.started", "b"), ("task.merged", "b"), ("run.finished", None)]
 
@@ -85,11 +87,12 @@ def test_a_subscriber_that_never_reads_and_junk_delay_no_one(site, url):
         site.project.open_database().write(
             lambda tx: [events.append(tx, "filler", None, data=filler) for _ in range(3000)]
         )
+        last_filler = site.project.open_database().read(events.latest)
         connect(site.project).close()
         seen = []
         for event in follow(url, since=0):
             seen.append(event.seq)
-            if event.seq == 1:
+            if event.seq == last_filler:
                 site.open()
     assert seen == list(range(1, len(seen) + 1))
     assert event.kind == "run.finished"

@@ -1,7 +1,7 @@
 """`fleet status`: read from the store alone, so it works with no supervisor alive."""
 
+import time
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from ..domain.errors import NotFound
 from ..domain.refs import delivery_branch, feature_branch, short_ref
@@ -101,7 +101,9 @@ def run_view(run: rows.RunRow, supervised: bool) -> RunView:
 
 
 def timestamp(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    """Without `datetime`, whose import `fleet status` would notice."""
+    whole, micro = divmod(round(seconds * 1e6), 1_000_000)
+    return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{micro:06}Z"
 
 
 def _features(tx: Tx, run: str) -> list[FeatureView]:
