@@ -1,7 +1,6 @@
 """Finding every broken file among a project's config, prompts and specs, where a run stops at the first."""
 
 import contextlib
-import os
 import tempfile
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -27,6 +26,7 @@ from ..ports.formats.templates import OVERRIDES, read_templates
 from ..ports.git.process import Git, GitError
 from . import preflight
 from .record import Record
+from .specs import SPECS, specs_in
 
 
 @dataclass(frozen=True)
@@ -107,15 +107,13 @@ def _prompts(root: Path, found: _Findings) -> None:
 def _specs(root: Path, found: _Findings) -> dict[str, Spec | None]:
     """None for one that is broken."""
     try:
-        names = sorted(os.listdir(root / "specs"))
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except OSError as error:
-        with found.about("specs"):
-            raise bad_file("specs", f"it cannot be read ({error.strerror})", "Check its permissions.") from None
+        listed = specs_in(root / SPECS, label=SPECS)
+    except Refusal:
+        with found.about(SPECS):
+            raise
         return {}
     specs: dict[str, Spec | None] = {}
-    for path in (Path("specs", name) for name in names if name.lower().endswith(".toml") and name[0] != "."):
+    for path in (each.relative_to(root) for each in listed):
         with found.about(str(path)):
             if path.stem in specs:
                 raise bad_file(str(path), f"another file names the feature `{one_line(path.stem)}`", "Rename one.")

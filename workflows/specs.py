@@ -41,12 +41,14 @@ class SpecFolder:
         return [f"Specs in folders below {SPECS}/ run only when named: {listing(nested)}."] if nested else []
 
 
-def specs_in(folder: Path) -> list[Path]:
+def specs_in(folder: Path, label: str | None = None) -> list[Path]:
     try:
         names = sorted(os.listdir(folder))
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
-        raise bad_file(str(folder), f"it cannot be read ({error.strerror})", "Check its permissions.") from None
+        raise bad_file(
+            label or str(folder), f"it cannot be read ({error.strerror})", "Check its permissions."
+        ) from None
     # Editors and macOS leave hidden files beside the real ones.
     return [folder / name for name in names if name.lower().endswith(".toml") and not name.startswith(".")]
