@@ -6,7 +6,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from string import Template
 
-from ..domain.plan import Agent, Driver, PlanIndex, TaskKey
+from ..domain.agents import Agent, Driver
+from ..domain.plan import PlanIndex, TaskKey
 from ..domain.scope import ANYTHING, Bounds
 from ..domain.states import AttemptState, Role
 from ..domain.tampering import Sign

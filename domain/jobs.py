@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from .plan import Agent, Step, Workshop
+from .agents import Agent
+from .plan import Step, Workshop
 from .scope import Bounds
+from .spending import Spend, Usage
+from .standing import Standing
 from .text import duration, one_line
 from .work import Snapshot
 
@@ -41,6 +44,11 @@ class Briefing:
     stall: float
     bounds: Bounds = field(default_factory=lambda: Bounds(()))
     output: str | None = None  # the type of report that it owes
+    allowance: Spend = field(default_factory=Spend)  # its time is part of the job's `wall`
+    session: str | None = None  # to resume
+    may_ask: bool = False  # whether it may break off to ask a person
+    permitted: tuple[str, ...] = ()
+    forbidden: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,8 @@ class Outcome:
     report: str | None = None
     snapshot: Snapshot | None = None
     rewrote: tuple[str, ...] = ()  # tracked files that a check changed; those changes are thrown away
+    standing: Standing = field(default_factory=Standing)
+    usage: Usage | None = None  # what a command agent reported; a driver tells its own as it goes
 
     @property
     def succeeded(self) -> bool:

@@ -6,7 +6,9 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from .agents import Account, Agent, Reviewer, Terms
 from .scope import ANYTHING, Scope
+from .spending import Spend
 from .states import Gate
 from .work import Problem
 
@@ -18,18 +20,6 @@ class TaskKind(StrEnum):
     READ = "read"  # an agent leaves a typed artifact, and the tree unchanged
     COMMAND = "command"  # a program runs; what it changes becomes a commit
     PERSON = "person"  # someone decides
-
-
-class Driver(StrEnum):
-    COMMAND = "command"
-    CLAUDE = "claude"
-
-
-@dataclass(frozen=True)
-class Agent:
-    name: str
-    driver: Driver
-    command: Argv = ()
 
 
 class History(StrEnum):
@@ -49,6 +39,8 @@ class Step:
     paths: tuple[str, ...] = ()  # it runs only when these change
     required: bool = True
     flaky: int = 0
+    sandbox: bool = False
+    network: bool = True  # inside the sandbox
 
 
 @dataclass(frozen=True)
@@ -95,6 +87,18 @@ class Settings:
     workshop: Workshop = field(default_factory=Workshop)
     checks: Mapping[str, Step] = field(default_factory=dict[str, Step])
     prompts: Mapping[str, str] = field(default_factory=dict[str, str])
+    roster: Mapping[str, Agent] = field(default_factory=dict[str, Agent])  # all that terms can name
+    roles: Mapping[str, Terms] = field(default_factory=dict[str, Terms])
+    reviewers: Mapping[str, Reviewer] = field(default_factory=dict[str, Reviewer])
+    surfaces: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    accounts: Mapping[str, Account] = field(default_factory=dict[str, Account])
+    attempt_budget: Spend = field(default_factory=Spend)
+    feature_budget: Spend = field(default_factory=Spend)
+    run_budget: Spend = field(default_factory=Spend)
+    questions: bool = True  # whether agents may break off to ask a person
+    decisions: int = 3  # of manager agents, for each feature
+    max_fail: int | None = None
+    last_review: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,7 @@ class Task:
     output: str = "answer"  # for a read task: the type of its artifact
     covers: tuple[str, ...] = ()  # small tasks folded into this one; each gets its trailer
     by_hand: bool = False  # a person has done it, so an agent is called only if `verify` fails
+    terms: Terms | None = None
 
     @property
     def asks(self) -> object:
@@ -151,6 +156,8 @@ class Feature:
     watched: Watched | None = None
     priority: int = 0  # higher goes first
     note: str = ""  # from a person, for every agent
+    roles: Mapping[str, Terms] = field(default_factory=dict[str, Terms])
+    budget: Spend = field(default_factory=Spend)
     # What it starts with, when it is run again, redone or reverted:
     start: Footing | None = None
     done: Mapping[str, str] = field(default_factory=dict[str, str])  # tasks that are merged already, and their commits

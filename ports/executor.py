@@ -26,8 +26,15 @@ class Executor(Protocol):
         """Returns when the job and all its descendants have ended. May be repeated until the next step starts."""
         ...
 
-    async def steer(self, job: JobId, text: str) -> bool:
-        """Sends text to an agent in mid-turn. False if it has ended or has no way to listen."""
+    async def steer(self, job: JobId, message: int, text: str) -> bool:
+        """Hands a message to a running agent, once for each number. Its receipt comes as progress.
+
+        False if the agent has ended or has no way to listen.
+        """
+        ...
+
+    async def curb(self, job: JobId) -> None:
+        """Tells an agent that its budget is spent: it may finish, but asks the model nothing more."""
         ...
 
     async def stop(self, job: JobId) -> None:

@@ -9,6 +9,7 @@ import trio
 
 from ..actors.world import World
 from ..domain.plan import Feature
+from ..ports.agents.policy import Places
 from ..ports.formats.current import was_edited
 from ..ports.git import objects
 from ..ports.git.adapter import GitRepository
@@ -80,7 +81,8 @@ def local_executor(project: Project, git: Git, folder: str | None = None) -> tup
     """With a folder, its worktrees and jobs are there, apart from the supervisor's."""
     worktrees, jobs = (f"{folder}/worktrees", f"{folder}/jobs") if folder else (project.worktrees, project.jobs)
     pool = Pool(git, Path(project.common_dir), Path(worktrees))
-    return LocalExecutor(pool, Provisioner(project.root, Path(project.data_dir, "ports")), jobs), pool
+    places = Places(project.root, project.common_dir, project.data_dir)
+    return LocalExecutor(pool, Provisioner(project.root, Path(project.data_dir, "ports")), jobs, places), pool
 
 
 async def _was_edited(feature: Feature) -> bool:

@@ -6,8 +6,8 @@ import threading
 import pytest
 import trio
 
+from cohorte.domain.agents import Agent, Driver
 from cohorte.domain.jobs import Access, Briefing, Job, JobId
-from cohorte.domain.plan import Agent, Driver
 from cohorte.domain.scope import Bounds
 from cohorte.ports.agents.guard import WriteGuard
 

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from cohorte.domain import forecast, reservations
-from cohorte.domain.plan import Agent, Driver, Feature, Plan, PlanIndex, Settings, Task, TaskKey
+from cohorte.domain.agents import Agent, Driver
+from cohorte.domain.plan import Feature, Plan, PlanIndex, Settings, Task, TaskKey
 from cohorte.domain.scheduling import Schedule, remaining_paths
 from cohorte.domain.scope import overlap
 

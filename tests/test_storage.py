@@ -6,9 +6,10 @@ import trio
 import trio.testing
 
 from cohorte.domain import states
+from cohorte.domain.agents import Agent, Driver
 from cohorte.domain.commands import Down, Pause
 from cohorte.domain.errors import CohorteError, Refusal
-from cohorte.domain.plan import Agent, Driver, Plan, Settings, TaskKey
+from cohorte.domain.plan import Plan, Settings, TaskKey
 from cohorte.domain.states import IllegalMove, Role, Stopping
 from cohorte.storage import artifacts, attempts, effects, events, inbox, leases, migrations, rows, runs
 from cohorte.storage.database import Database

@@ -70,7 +70,7 @@ def gc(context: Context, request: GcRequest) -> Collected:
 
 
 def _seconds(text: str) -> float:
-    from ..ports.formats.config import seconds_in
+    from ..ports.formats.values import seconds_in
 
     try:
         return 0 if text.strip() in ("0", "0s", "0d") else seconds_in(text)

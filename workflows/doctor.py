@@ -8,10 +8,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..domain.agents import Agent, Driver
 from ..domain.errors import CohorteError, Exit
-from ..domain.plan import Agent, Driver, Settings
+from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
+from ..ports.agents.providers import provider
 from ..ports.git.process import Git
 from ..storage import events, rows
 from . import preflight
@@ -155,7 +157,7 @@ def _login(agent: Agent) -> Diagnosis:
     subject = f"agent {agent.name}"
     if agent.driver is Driver.COMMAND:
         return Diagnosis(subject, OK, f"{shutil.which(agent.command[0])}; its login is its own business")
-    program = preflight.claude_program()
+    program = provider(agent.driver).login_command(agent)[0]
     try:
         asked = subprocess.run(
             [program, "auth", "status"],

@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
+from ..domain.agents import Agent, Driver
 from ..domain.errors import Refusal, Unavailable
-from ..domain.plan import Agent, Driver, Settings, Step
+from ..domain.plan import Settings, Step
 from ..domain.text import did_you_mean, one_line
+from ..ports.agents.providers import provider
 from ..ports.git import objects
 from ..ports.git.process import Git
 from ..supervisor.project import Project
@@ -62,25 +63,17 @@ def base_branch(git: Git, configured: str | None) -> str:
     raise Refusal("No branch is checked out.", 'Switch to one, or set `base = "…"` under [fleet] in cohorte.toml.')
 
 
-def claude_program() -> str:
-    spec = find_spec("claude_agent_sdk")
-    bundled = spec and spec.origin and Path(spec.origin).with_name("_bundled") / "claude"
-    if spec and (found := str(bundled) if bundled and bundled.exists() else shutil.which("claude")):
-        return found
-    advice = "Reinstall cohorte with its dependencies, or install Claude Code so that `claude` is on PATH."
-    raise Unavailable("The agent `claude` needs Claude Code, which was not found.", advice)
-
-
 def located(agent: Agent, root: str) -> Agent:
     """The agent, with a program of the project's own pinned to the user's copy, which no task can change."""
-    if agent.driver is Driver.CLAUDE:
-        claude_program()
-        return agent
-    program, *arguments = agent.command
-    if os.sep in program:
-        program = os.path.join(root, os.path.expanduser(program))
-    _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}] of the config")
-    return replace(agent, command=(program, *arguments))
+    if agent.command:
+        program, *arguments = agent.command
+        if os.sep in program:
+            program = os.path.join(root, os.path.expanduser(program))
+        _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}] of the config")
+        agent = replace(agent, command=(program, *arguments))
+    if agent.driver is not Driver.COMMAND:
+        provider(agent.driver).check(agent)
+    return agent
 
 
 def check_program(git: Git, root: Path, settings: Settings, step: Step, who: str, setting: str) -> None:

@@ -4,7 +4,8 @@ import shlex
 from dataclasses import dataclass
 
 from ..domain import forecast
-from ..domain.plan import Agent, Driver, Plan, PlanIndex
+from ..domain.agents import Agent, Driver
+from ..domain.plan import Plan, PlanIndex
 from ..domain.refs import short_ref
 from ..ports.local.launching import driver_command
 

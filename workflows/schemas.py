@@ -14,10 +14,11 @@ from pydantic_core import core_schema
 from ..domain.errors import Unavailable
 from ..domain.text import duration
 from ..ports.formats import reports
-from ..ports.formats.config import DURATION_SCHEMA, Config
+from ..ports.formats.config import Config
 from ..ports.formats.config_edit import write_whole
 from ..ports.formats.documents import PATH_SCHEMA
 from ..ports.formats.spec import SPEC_MODEL
+from ..ports.formats.values import DURATION_SCHEMA
 from .operations import Context, option
 
 Schema = dict[str, Any]

@@ -42,7 +42,10 @@ def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[S
     fleet, files = config.fleet, config.files
     reviewer = fleet.reviewer or fleet.worker
     base = preflight.base_branch(git, fleet.base)
-    checks = {name: _step(check, check.required, check.flaky) for name, check in (config.checks or {}).items()}
+    checks = {
+        name: _step(check, check.required, check.flaky, check.sandbox, check.network)
+        for name, check in (config.checks or {}).items()
+    }
     editable = find_editable(root, checks.values())
     workshop = Workshop(
         setup={name: _step(step) for name, step in config.setup.items()},
@@ -76,8 +79,8 @@ def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[S
     return settings, editable.warnings
 
 
-def _step(table: Any, required: bool = True, flaky: int = 0) -> Step:
-    return Step(tuple(table.argv), table.cwd, table.timeout, table.env, tuple(table.paths), required, flaky)
+def _step(table: Any, *as_check: Any) -> Step:
+    return Step(tuple(table.argv), table.cwd, table.timeout, table.env, tuple(table.paths), *as_check)
 
 
 def _included(git: Git, root: Path) -> tuple[str, ...]:

@@ -1,18 +1,20 @@
 """`cohorte.toml`, with `cohorte.local.toml` laid over it."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
 from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, field_validator
 
 from ...domain import limits
+from ...domain.agents import Agent
 from ...domain.errors import Refusal, Unsupported
-from ...domain.plan import Agent, Driver
 from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
-from .documents import COMMAND_SCHEMA, NO_NUL, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
+from . import roster
+from .documents import COMMAND_SCHEMA, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
+from .staff_tables import AccountTable, AgentTable, BillingName, BudgetTable, ReviewerTable, Roles, TermsTable
+from .values import Duration, Environment
 
 SHARED, LOCAL = "cohorte.toml", "cohorte.local.toml"
 VERSION = 1
@@ -20,32 +22,14 @@ STEPS = ("checks", "setup")  # the tables whose entries are a command, or a tabl
 
 Document = dict[str, Any]
 
-_UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_AMOUNT = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*(ms|s|m|h|d)")
 _CHECKS_EXAMPLE = 'a [checks] table, such as `test = ["python", "-m", "pytest"]`. An empty one means no gate.'
-
-
-def seconds_in(value: object) -> float:
-    text = value.lower().strip() if isinstance(value, str) else ""
-    seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text))
-    if _AMOUNT.sub("", text) or not seconds:
-        raise ValueError('must be a duration above zero, such as "90s", "10m" or "1h30m"')
-    return float(seconds)
-
-
-DURATION_SCHEMA = {
-    "type": "string",
-    "pattern": r"^(?=[^1-9]*[1-9])(?:\s*\d{1,9}(?:\.\d{1,9})?\s*(?:[mM][sS]|[sSmMhHdD]))+\s*$",
-}
-_Duration = Annotated[float, BeforeValidator(seconds_in), WithJsonSchema(DURATION_SCHEMA)]
-_Sandbox = Annotated[
-    bool, Field(description="Run it in a sandbox. Not supported yet.", json_schema_extra={"const": False})
-]
 
 
 class _Fleet(Table):
     agents: int = Field(4, ge=1, le=limits.AGENTS, description="Agents at once, reviewers and fixers included.")
-    worker: str = Field("claude", description='The agent that works and fixes: "claude", or a name under [agents].')
+    worker: str = Field(
+        "claude", description='The agent that works and fixes: "claude", "codex", or a name under [agents].'
+    )
     reviewer: str | None = Field(
         None, description='The agent that reviews; by default the worker, in a fresh session. "none" turns review off.'
     )
@@ -66,22 +50,31 @@ class _Fleet(Table):
     fix_cycles: int = Field(
         2, ge=0, le=limits.REPEATS, description="Repairs of a feature after findings, a red check or a conflict."
     )
-    stall: _Duration = Field(
+    stall: Duration = Field(
         600, description="An agent with no output or file change for this long is nudged; at twice that it is stopped."
     )
-    wall: _Duration = Field(7200, description="The time limit of each attempt and check.")
+    wall: Duration = Field(7200, description="The time limit of each attempt and check.")
     approve: list[Literal["land", "retry", "scope", "coverage"]] = Field(
         default_factory=list[Any],
         description='When to wait for approval. "land": before a feature lands; "retry": before a failed task is '
         'retried; "scope": when an agent changed paths beyond `touches`; "coverage": before landing a feature with '
         "criteria that no task covers.",
     )
-    expire: _Duration | None = Field(None, description="How long an approval request may wait; by default, for ever.")
+    expire: Duration | None = Field(None, description="How long an approval request may wait; by default, for ever.")
     tampering: Literal["approve", "review"] = Field(
         "approve",
         description='Signs of weakened tests need approval ("approve"), or are only shown to the reviewer ("review").',
     )
     sign: bool | None = Field(None, description="Whether to sign commits, in place of git's commit.gpgSign.")
+    billing: BillingName = Field(
+        "auto",
+        description='"auto": a login wins over a key in the environment; "subscription_only": a key or a gateway is '
+        'refused; "api_key": the key is used.',
+    )
+    questions: bool = Field(True, description="Whether an agent may break off to ask you a question or a permission.")
+    decisions: int = Field(3, ge=1, le=20, description="How often manager agents may revise one feature.")
+    max_fail: int | None = Field(None, ge=1, le=10**6, description="Stop the run after this many failed attempts.")
+    last_review: bool = Field(False, description="Review all features together before any of them lands.")
 
 
 class _Step(Table):
@@ -89,14 +82,9 @@ class _Step(Table):
     cwd: Annotated[str, WithJsonSchema(PATH_SCHEMA)] = Field(
         ".", description="The folder to run it in, from the repository's root."
     )
-    timeout: _Duration | None = Field(None, description="Its time limit; by default `wall`.")
-    env: dict[str, str] = Field(
-        default_factory=dict[str, str],
-        description="Environment variables to add.",
-        json_schema_extra={
-            "propertyNames": {"pattern": r"^[^=\x00]+$"},
-            "additionalProperties": {"type": "string", "pattern": NO_NUL},
-        },
+    timeout: Duration | None = Field(None, description="Its time limit; by default `wall`.")
+    env: Environment = Field(
+        default_factory=dict[str, str], description="Variables to add. A secret is `env:NAME` or `op://…`."
     )
     paths: Paths = Field(default_factory=list[str], description="Run it again when files that match these change.")
 
@@ -106,19 +94,13 @@ class _Step(Table):
         folder = normalise(cwd).rstrip("/")
         return "." if folder == ANYTHING else folder
 
-    @field_validator("env")
-    @classmethod
-    def _settable(cls, env: dict[str, str]) -> dict[str, str]:
-        if any(not re.fullmatch(r"[^=\0]+", name) or "\0" in value for name, value in env.items()):
-            raise ValueError("holds a name or a value that no environment can")
-        return env
-
 
 class _Check(_Step):
     paths: Paths = Field(default_factory=list[str], description="Run it only when files that match these changed.")
     required: bool = Field(True, description="false: a red result is recorded, but does not block.")
     flaky: int = Field(0, ge=0, le=limits.REPEATS, description="How many times to run it again when it is red.")
-    sandbox: _Sandbox = False
+    sandbox: bool = Field(False, description="Confine it with bubblewrap: it writes only its worktree.")
+    network: bool = Field(True, description="false: its sandbox reaches no network.")
 
 
 def _as_table(value: object) -> object:
@@ -151,11 +133,6 @@ class _Files(Table):
             raise ValueError(f"has a path that {error}") from None
 
 
-class _Agent(Table):
-    command: Command | None = Field(None, description="Runs in the worktree, with the prompt on standard input.")
-    sandbox: _Sandbox = False
-
-
 class Config(Table):
     version: int = Field(VERSION, ge=1, le=VERSION, description="The version of this file's format.")
     fleet: _Fleet = Field(
@@ -172,18 +149,37 @@ class Config(Table):
         default_factory=lambda: _Files.model_validate({}),
         description="Files that all tasks share, or must leave alone.",
     )
-    agents: dict[str, _Agent] = Field(default_factory=dict[str, _Agent], description="Your own agents, by name.")
+    agents: dict[str, AgentTable] = Field(
+        default_factory=dict[str, AgentTable], description="Your own agents, and settings of claude and codex, by name."
+    )
+    roles: Roles = Field(default_factory=lambda: Roles.model_validate({}), description="The terms of each role.")
+    reviewers: dict[str, ReviewerTable] = Field(
+        default_factory=dict[str, ReviewerTable], description="Further reviewers that must approve, by name."
+    )
+    surfaces: dict[str, Paths] = Field(
+        default_factory=dict[str, list[str]], description="Named parts of the project. A review must cover each change."
+    )
+    accounts: dict[str, AccountTable] = Field(
+        default_factory=dict[str, AccountTable], description="Limits of the accounts that agents work on, by name."
+    )
+    budget: BudgetTable = Field(
+        default_factory=lambda: BudgetTable.model_validate({}), description="At a cap, work is kept and you are asked."
+    )
 
-    def agent(self, name: str, key: str) -> Agent:
-        if name in self.agents:
-            return Agent(name, Driver.COMMAND, tuple(self.agents[name].command or ()))
-        if name == "claude":
-            return Agent(name, Driver.CLAUDE)
-        if name == "codex":
-            advice = 'Use "claude", or run it as a command agent: [agents.codex] with a `command`.'
-            raise Unsupported(f'{SHARED}: `{key} = "codex"` is not supported yet.', advice)
-        advice = f'{did_you_mean(name, ["claude", *self.agents])}Use "claude", or a name under [agents].'
-        raise bad_file(SHARED, f"`{key}` in [fleet] names the unknown agent `{one_line(name)}`", advice)
+    def roster(self) -> dict[str, Agent]:
+        tables = {name.value: AgentTable.model_validate({}) for name in roster.BUILT_IN} | self.agents
+        return {name: roster.compile_agent(name, table, self.fleet.billing) for name, table in tables.items()}
+
+    def agent(self, name: str, key: str, where: str = "[fleet]") -> Agent:
+        if name not in (known := self.roster()):
+            advice = f'{did_you_mean(name, known)}Use "claude", "codex", or a name under [agents].'
+            raise bad_file(SHARED, f"`{key}` in {where} names the unknown agent `{one_line(name)}`", advice)
+        return known[name]
+
+    def terms_tables(self) -> Iterator[tuple[str, TermsTable]]:
+        roles: dict[str, TermsTable | None] = vars(self.roles)
+        yield from ((f"[roles.{role}]", table) for role, table in roles.items() if table)
+        yield from ((f"[reviewers.{one_line(name)}]", table) for name, table in self.reviewers.items())
 
 
 def read_config(root: Path) -> Config:
@@ -224,10 +220,18 @@ def config_from(documents: Mapping[str, Document]) -> Config:
     config = validate(Config, merged, label)
     if config.checks is None:
         raise bad_file(label, "there is no [checks] table, so work would land unchecked", f"Add {_CHECKS_EXAMPLE}")
-    for name, agent in config.agents.items():
-        if not agent.command:
-            raise bad_file(label, f"`command` is missing in [agents.{one_line(name)}]", 'Add `command = ["…"]`.')
-    _refuse_unsupported(config, label)
+    if config.fleet.land == "pr":
+        instead = 'Use "base", or "branch" and open the pull request yourself.'
+        raise Unsupported(f'{label}: `land = "pr"` is not supported yet.', instead)
+    for name, check in config.checks.items():
+        if not check.network and not check.sandbox:
+            problem = f"`network` in [checks.{one_line(name)}] has no effect without `sandbox = true`"
+            raise bad_file(label, problem, "Add that, or remove `network`.")
+    for name, table in config.agents.items():
+        roster.check_agent(name, table, label)
+    for setting in roster.loosenings(documents.get(SHARED, {}), config.agents):
+        advice = f"Move it to {LOCAL}: a file that comes with a repository must not loosen your machine's guards."
+        raise bad_file(SHARED, f"{setting} skips permissions", advice)
     return config
 
 
@@ -243,17 +247,3 @@ def overlay(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
         both_tables = isinstance(value, dict) and isinstance(below.get(key), dict)
         merged[key] = overlay(below[key], cast(dict[str, Any], value)) if both_tables else value
     return merged
-
-
-def _refuse_unsupported(config: Config, label: str) -> None:
-    fleet = config.fleet
-    for asked, what, instead in (
-        (fleet.land == "pr", '`land = "pr"`', 'Use "base", or "branch" and open the pull request yourself.'),
-        (
-            any(each.sandbox for each in (*config.agents.values(), *(config.checks or {}).values())),
-            "`sandbox = true`",
-            "Remove it, or put a sandbox of your own in the command.",
-        ),
-    ):
-        if asked:
-            raise Unsupported(f"{label}: {what} is not supported yet.", instead)

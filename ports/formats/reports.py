@@ -1,11 +1,23 @@
 """Checking what agents report. Keys that we do not know are passed over: models add them freely."""
 
-from typing import Annotated, Any, Literal, TypeVar
+import json
+from typing import Annotated, Any, Literal, TypeVar, cast
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 
 from ...domain import limits, scope
 from ...domain.reports import Finding, InvalidReport, Severity, Verdict, WorkReport, WorkStatus
+from ...domain.spending import Usage
+from ...domain.standing import Cause, Halt, Handoff, Standing
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -32,6 +44,48 @@ class _Finding(_Report):
 class _Verdict(_Report):
     verdict: Annotated[Literal["approve", "changes"], _Word]
     findings: Annotated[list[_Finding], Field(max_length=1000)] | None = None
+
+
+def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return check(value)
+    except ValidationError:
+        return None
+
+
+_Lenient = WrapValidator(_or_none)
+_Count = Annotated[Annotated[int, Field(ge=0, le=10**15)] | None, _Lenient]
+_Said = Annotated[str, AfterValidator(lambda text: text.strip()[:4000])]
+_Told = Annotated[
+    _Said, BeforeValidator(lambda told: "; ".join(map(str, cast(list[object], told))) if type(told) is list else told)
+]
+
+
+class _Usage(_Report):
+    input_tokens: _Count = None
+    output_tokens: _Count = None
+    cache_read_tokens: _Count = None
+    cache_write_tokens: _Count = None
+    estimated_cost: Annotated[Annotated[float, Field(ge=0, le=1e9)] | None, _Lenient] = None
+    turns: _Count = None
+
+
+class _Handoff(_Report):
+    done: _Told | None = None
+    next: _Told | None = None
+    blocked: _Told | None = None
+
+
+class _Standing(_Report):
+    """What any agent may add to its report. A key that is malformed counts as missing, and spoils no work."""
+
+    session: Annotated[Annotated[str, Field(pattern=r"^[!-~]{1,200}$")] | None, _Lenient] = None
+    outage: Annotated[Annotated[Literal["login", "limit", "overload"], _Word] | None, _Lenient] = None
+    resets_at: Annotated[Annotated[float, Field(ge=0, le=1e11)] | None, _Lenient] = None
+    question: Annotated[_Said | None, _Lenient] = None
+    permission: Annotated[_Said | None, _Lenient] = None
+    handoff: Annotated[_Handoff | None, _Lenient] = None
+    usage: Annotated[_Usage | None, _Lenient] = None
 
 
 class _Answer(_Report):
@@ -64,6 +118,25 @@ def read_verdict(text: str | None) -> Verdict:
 def read_output(output: str, text: str | None) -> str:
     """The artifact, as canonical JSON."""
     return _checked(OUTPUTS[output], text, output).model_dump_json()
+
+
+def check_output(output: str, answer: object) -> None:
+    read_output(output, None if answer is None else json.dumps(answer))
+
+
+def read_standing(text: str) -> tuple[Standing, Usage | None]:
+    try:
+        told = _checked(_Standing, text, "report")
+    except InvalidReport:
+        return Standing(), None
+    halts = (
+        told.outage and Halt(Cause(told.outage), resets_at=told.resets_at),
+        told.question and Halt(Cause.QUESTION, told.question),
+        told.permission and Halt(Cause.PERMISSION, told.permission),
+    )
+    handoff = told.handoff and Handoff(*(part or "" for part in vars(told.handoff).values()))
+    halt = next((each for each in halts if each), None)
+    return Standing(told.session, halt, handoff), told.usage and Usage(**vars(told.usage))
 
 
 def _checked(model: type[M], text: str | None, what: str) -> M:

@@ -5,20 +5,20 @@ import os
 import sys
 import time
 from collections.abc import Collection
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import trio
 
 from ...domain import limits
+from ...domain.agents import Driver
 from ...domain.jobs import Access, Briefing, Ending, Job, JobId, Outcome, Presence, Progress, Setup
-from ...domain.plan import Driver, Step
+from ..agents.policy import Places
 from ..executor import ProgressSink
 from ..git.process import GitError
-from . import liveness
+from . import briefing, liveness
 from .folder import JobFolder, Request, write_json
-from .launching import LauncherLink, driver_command
+from .launching import LauncherLink
 from .pool import Pool
 from .provisioning import Provisioner, command, due_setup, forget_setup
 from .secrets import Redactor
@@ -29,8 +29,8 @@ _SAVE_TRIES, _SAVE_PAUSE_SECONDS = 3, 0.5
 
 
 class LocalExecutor:
-    def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str) -> None:
-        self._pool, self._provisioner, self._jobs_folder = pool, provisioner, jobs_folder
+    def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str, places: Places) -> None:
+        self._pool, self._provisioner, self._jobs_folder, self._places = pool, provisioner, jobs_folder, places
         self._launcher = LauncherLink()
         self._redactor = Redactor(os.environ)
         self._threads = trio.CapacityLimiter(_GIT_THREADS)
@@ -68,13 +68,11 @@ class LocalExecutor:
             await liveness.runner_ended(folder)
         return await trio.to_thread.run_sync(self._collect, job, folder, request, limiter=self._threads)
 
-    async def steer(self, job: JobId, text: str) -> bool:
-        folder = self._folder(job)
-        request = folder.read_request()
-        if not request or request["driver"] != Driver.CLAUDE or await self.find(job) is not Presence.RUNNING:
-            return False
-        folder.steering.append({"text": text})
-        return True
+    async def steer(self, job: JobId, message: int, text: str) -> bool:
+        return await self._tell_driver(job, {"id": message, "text": text})
+
+    async def curb(self, job: JobId) -> None:
+        await self._tell_driver(job, {"curb": True})
 
     async def stop(self, job: JobId) -> None:
         liveness.stop_runner(self._folder(job))
@@ -82,6 +80,14 @@ class LocalExecutor:
 
     def release(self, job: JobId) -> None:
         self._pool.release(job.attempt)
+
+    async def _tell_driver(self, job: JobId, entry: dict[str, object]) -> bool:
+        folder = self._folder(job)
+        request = folder.read_request()
+        if not request or request["driver"] in (None, Driver.COMMAND) or await self.find(job) is not Presence.RUNNING:
+            return False
+        folder.steering.append(entry)
+        return True
 
     def _folder(self, job: JobId) -> JobFolder:
         return JobFolder(f"{self._jobs_folder}/{job}")
@@ -97,8 +103,9 @@ class LocalExecutor:
         variables = {f"COHORTE_{name}": value for name, value in job.labels.items()}
         variables |= self._provisioner.variables(worktree, job.workshop)
         if isinstance(job.program, Briefing):
-            step, driver, stall = _brief(folder, job.program, job.access), job.program.agent.driver, job.program.stall
-            variables |= {"COHORTE_PROMPT_FILE": folder.prompt, "COHORTE_RESULT_FILE": folder.result}
+            step = briefing.lay_out(folder, job.program, job.access, self._places)
+            driver, stall = job.program.agent.driver, job.program.stall
+            variables |= briefing.variables(folder, job.program)
         else:
             step, driver, stall = job.program, None, None
         request = Request(
@@ -150,29 +157,23 @@ class LocalExecutor:
         if snapshot:
             forget_setup(worktree, [change.path for change in snapshot.changes])
         result = folder.read_result(limits.REPORT_BYTES)
+        report = None if result is None else self._decode_report(result)
+        standing, usage = briefing.read_standing(folder, request["driver"], report)
         return Outcome(
             ending,
             exit_code=record["code"] if record else None,
             seconds=record["seconds"] if record else 0,
             output=output,
-            report=None if result is None else self._decode_report(result),
+            report=report,
             snapshot=snapshot,
             rewrote=tuple(rewrote),
+            standing=standing,
+            usage=usage,
         )
 
     def _decode_report(self, result: bytes) -> str:
         encoding = "utf-16" if result.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
         return self._redactor.whole(result.decode(encoding, errors="replace").encode()).decode()
-
-
-def _brief(folder: JobFolder, briefing: Briefing, access: Access) -> Step:
-    """Writes what an agent is to read, and returns its command."""
-    Path(folder.prompt).write_text(briefing.prompt, encoding="utf-8", errors="replace")
-    if briefing.agent.driver is Driver.COMMAND:
-        return Step(briefing.agent.command)
-    bounds = {each.name: getattr(briefing.bounds, each.name) for each in fields(briefing.bounds)}
-    write_json(folder.policy, {"access": access, "bounds": bounds, "output": briefing.output})
-    return Step(tuple(driver_command(briefing.agent.driver, folder.path)))
 
 
 async def _relay_until_ended(folder: JobFolder, offset: int, sink: ProgressSink) -> None:

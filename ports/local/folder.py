@@ -91,6 +91,7 @@ class JobFolder:
         self.policy = f"{path}/policy.json"
         self.prompt = f"{path}/prompt.md"
         self.result = f"{path}/result.json"
+        self.standing = f"{path}/standing.json"
         self.claim = f"{path}/runner"  # locked while the runner lives; not empty once one has started
         self.output = f"{path}/output.log"
         self.older_output = f"{path}/output.1.log"

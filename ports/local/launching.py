@@ -12,7 +12,11 @@ from .folder import JobFolder
 
 # When cohorte itself runs inside a job, that job's identity must not reach ours.
 _JOB_VARIABLES = {
-    f"COHORTE_{name}" for name in ("RUN", "FEATURE", "TASK", "ATTEMPT", "ROLE", "CHECK", "PROMPT_FILE", "RESULT_FILE")
+    f"COHORTE_{name}"
+    for name in (
+        *("RUN", "FEATURE", "TASK", "ATTEMPT", "ROLE", "REVIEWER", "CHECK", "PROMPT_FILE", "RESULT_FILE"),
+        *("MODEL", "EFFORT", "TOOLS", "SESSION", "SCRATCH"),
+    )
 }
 
 

@@ -22,6 +22,7 @@ TERM_GRACE_SECONDS = 2.0
 KILL_PATIENCE_SECONDS = 30.0
 # An agent that has given its final report and then shows no life for this long is done.
 REPORT_GRACE_SECONDS = 5.0
+NUDGE = "You have shown no progress for a while, and will soon be stopped. If something hangs, end it and go on."
 
 
 class Runner:
@@ -166,6 +167,7 @@ class Runner:
             return True
         self._nudged_after = self._active_at
         self._folder.progress.append({"kind": "attempt.nudged", "data": {"silent_seconds": stall}})
+        self._folder.steering.append({"text": NUDGE})
         return False
 
     def _has_reported_and_fallen_silent(self) -> bool:

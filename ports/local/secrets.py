@@ -12,10 +12,14 @@ MASK = b"[redacted]"
 
 def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
     """For checks, which run code that an agent wrote."""
-    return {name: value for name, value in environment.items() if not _is_secret(name) and not name.startswith(_ACCESS)}
+    return {name: value for name, value in environment.items() if not is_secret(name) and not name.startswith(_ACCESS)}
 
 
-def _is_secret(name: str) -> bool:
+def is_reference(value: str) -> bool:
+    return value.startswith(("env:", "op://"))
+
+
+def is_secret(name: str) -> bool:
     # Git's GIT_CONFIG_KEY_n hold the names of settings.
     return bool(_SECRET_NAME.search(name)) and not name.startswith("GIT_CONFIG_KEY_")
 
@@ -25,7 +29,7 @@ class Redactor:
         values = {
             os.fsencode(value)
             for name, value in environment.items()
-            if _is_secret(name)
+            if is_secret(name)
             if len(value) >= _SHORTEST and not (value.startswith("/") and os.path.exists(value))
         }
         self._secrets = sorted(values, key=len, reverse=True)

@@ -8,7 +8,8 @@ from dataclasses import replace
 import trio
 
 from cohorte.actors.world import World
-from cohorte.domain.plan import Agent, Driver, Feature, Plan, Settings, Task
+from cohorte.domain.agents import Agent, Driver
+from cohorte.domain.plan import Feature, Plan, Settings, Task
 from cohorte.ports.formats.templates import read_templates
 from cohorte.ports.git.adapter import GitRepository
 from cohorte.ports.git.process import Git

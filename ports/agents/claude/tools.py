@@ -4,8 +4,8 @@ from typing import Any
 
 from claude_agent_sdk import McpSdkServerConfig, create_sdk_mcp_server, tool
 
-from ..local.folder import write_json
-from .guard import ASK_TOOL, WriteGuard
+from ...local.folder import write_json
+from ..guard import ASK_TOOL, WriteGuard
 
 SERVER = "cohorte"
 NAMES = [f"mcp__{SERVER}__{name}" for name in (ASK_TOOL, "report")]

@@ -29,13 +29,13 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from ...domain import codec
-from ...domain.jobs import Access
-from ...domain.scope import Bounds
-from ..formats.reports import schema_of
-from ..local.folder import JobFolder, read_json, write_json
-from . import claude_tools
-from .guard import WriteGuard
+from ....domain import codec
+from ....domain.jobs import Access
+from ....domain.scope import Bounds
+from ...formats.reports import schema_of
+from ...local.folder import JobFolder, read_json, write_json
+from ..guard import WriteGuard
+from . import tools as claude_tools
 
 READ_TOOLS = ["Read", "Grep", "Glob"]
 WRITE_TOOLS = ["Write", "Edit"]
@@ -193,7 +193,3 @@ def main(folder: Path) -> int:
     except* ClaudeSDKError as errors:
         _say(f"Claude failed: {' '.join(str(errors.exceptions[0]).split())}")
     return code
-
-
-if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,46 @@
+"""Where an agent stood when it ended: its session, why it broke off, and what it hands on."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    """Why an agent broke off. Only a loop is its own fault."""
+
+    LOGIN = "login"  # its login or key was refused, or its credit is gone: only a person can help
+    LIMIT = "limit"
+    OVERLOAD = "overload"
+    BUDGET = "budget"
+    QUESTION = "question"
+    PERMISSION = "permission"
+    LOOP = "loop"
+
+    @property
+    def is_outage(self) -> bool:
+        return self in (Cause.LOGIN, Cause.LIMIT, Cause.OVERLOAD)
+
+
+@dataclass(frozen=True)
+class Halt:
+    cause: Cause
+    text: str = ""  # the question, what it wants to be permitted, or the kind of loop
+    resets_at: float | None = None  # of a limit, in seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Handoff:
+    done: str = ""
+    next: str = ""
+    blocked: str = ""
+
+    def over(self, other: "Handoff | None") -> "Handoff":
+        """Its own words, and the other's where it has none."""
+        other = other or Handoff()
+        return Handoff(self.done or other.done, self.next or other.next, self.blocked or other.blocked)
+
+
+@dataclass(frozen=True)
+class Standing:
+    session: str | None = None  # the client's own id, by which it can be resumed
+    halt: Halt | None = None
+    handoff: Handoff | None = None
