@@ -1,11 +1,24 @@
-"""Whether an agent's file tool may write to a path, and the paths that it has asked for."""
+"""Whether an agent's file tool may write to a path, the paths that it has asked for, and whether a command stashes."""
 
 import os
+import re
 
 from ...domain.scope import Bounds
 from ...domain.text import listing
 
 ASK_TOOL = "ask_for_path"
+NO_STASH = "All worktrees share one stash with the user, so `git stash` is denied. Copy files aside instead."
+
+_WORD = r"""(?:"[^"]*"|'[^']*'|[^\s"';&|])++"""
+_GIT_OPTION = rf"(?:-[cC]|--(?:git-dir|work-tree|namespace))[ \t]+{_WORD}|-{_WORD}"
+_STASH = re.compile(
+    rf"""(?<![\w.-])git["']?(?:[ \t]+(?:{_GIT_OPTION}))*+[ \t]+["']?stash(?![\w./-])(?!["']?[ \t]+(?:list|show)\b)"""
+)
+
+
+def stashes(command: str) -> bool:
+    """Whether a shell command runs `git stash`, other than to look. It stops a habit, not a determined agent."""
+    return bool(_STASH.search(command.replace("\\\n", " ")))
 
 
 class WriteGuard:
