@@ -91,6 +91,8 @@ class JobFolder:
         self.policy = f"{path}/policy.json"
         self.prompt = f"{path}/prompt.md"
         self.result = f"{path}/result.json"
+        self.scratch = f"{path}/scratch"  # of a confined job, while it runs
+        self.outbox = f"{path}/outbox"  # where a confined command agent writes its result
         self.standing = f"{path}/standing.json"
         self.claim = f"{path}/runner"  # locked while the runner lives; not empty once one has started
         self.output = f"{path}/output.log"
