@@ -1,0 +1,1 @@
+"""Codex, through the app server of the binary that comes with openai-codex."""
