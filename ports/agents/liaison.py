@@ -8,6 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, cast
@@ -32,6 +33,7 @@ ToolOutcome = Literal["ok", "failed", "denied"]
 _SHOWN_CHARACTERS = 2_000
 _HASHED_BYTES = 4 << 20
 _CALLS_AFTER_HAND_OFF = 3
+_FREE_REPORTS = 3  # one that reports is left to finish, unless it does nothing else
 _LADDER = {
     Rung.WARN: "You seem to be in a loop: {}. Repeating it will not help. Try something different.",
     Rung.REPLAN: "You are still in a loop: {}. Stop, say what you have learnt, write a new plan, and follow it.",
@@ -59,6 +61,7 @@ class Liaison:
         self.halted = trio.Event()
         self.outbox, self.messages = trio.open_memory_channel[Message](float("inf"))
         self.unheard: list[Message] = []
+        self.at_close = ExitStack()  # it is unwound even when the driver is told to stop
         self.last_words = ""
         self.answer: dict[str, Any] | None = None  # the structured output
         self._report: dict[str, Any] = {}
@@ -67,7 +70,7 @@ class Liaison:
         self._usage, self._curbed = Usage(), False
         self._calls: dict[str, tuple[str, ToolKind, str]] = {}
         self._loop: Halt | None = None
-        self._denials = self._calls_since_hand_off = 0
+        self._denials = self._reports = self._calls_since_hand_off = 0
         self._plan = self._trouble = ""
 
     # What a client tells it
@@ -99,7 +102,8 @@ class Liaison:
         self.show(f"< {'' if outcome == 'ok' else f'{outcome}: '}{output[:_SHOWN_CHARACTERS]}".rstrip())
         if outcome != "ok":
             self._trouble = f"{name} {one_line(detail, 300)} {outcome}: {one_line(output[-600:], 600)}"
-        if kind != "report":
+        self._reports += kind == "report"
+        if kind != "report" or self._reports > _FREE_REPORTS:
             self._watch_for_loops(f"{name} {detail}", output, outcome != "ok", wrote if outcome == "ok" else ())
             if not self._calls:
                 self.halt_if_spent()
@@ -191,6 +195,7 @@ class Liaison:
             self._write_result(self.answer if finished else None)
         else:
             self._write_result(self._report | ({"also_touches": asked} if asked else {}))
+        self.at_close.close()
 
     def _watch_for_loops(self, call: str, output: str, failed: bool, wrote: Iterable[str]) -> None:
         if self._loop:

@@ -1,6 +1,4 @@
-import sys
-from pathlib import Path
+from ..driving import main
+from .client import connect
 
-from .client import main
-
-sys.exit(main(Path(sys.argv[1])))
+main("Claude", connect)

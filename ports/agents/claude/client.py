@@ -1,27 +1,20 @@
-"""The Claude driver: one Claude Code session through claude-agent-sdk, as a runner's child.
+"""One Claude Code session, through claude-agent-sdk."""
 
-Its guards come from the job's pinned policy, so they hold with no supervisor alive. It prints a transcript,
-spools events that hold no content, and leaves a structured answer in the result file, as a command agent does.
-"""
-
-import json
+import contextlib
 import os
-import sys
-from pathlib import Path
-from typing import Any
+import uuid
+from collections.abc import AsyncGenerator
+from typing import Any, cast
 
 import trio
 from claude_agent_sdk import (
     AssistantMessage,
-    ClaudeAgentOptions,
     ClaudeSDKClient,
     ClaudeSDKError,
-    HookContext,
-    HookInput,
-    HookJSONOutput,
-    HookMatcher,
     Message,
+    RateLimitEvent,
     ResultMessage,
+    StreamEvent,
     SystemMessage,
     TextBlock,
     ToolResultBlock,
@@ -29,111 +22,111 @@ from claude_agent_sdk import (
     UserMessage,
 )
 
-from ....domain import codec
-from ....domain.jobs import Access
-from ....domain.scope import Bounds
-from ...formats.reports import schema_of
-from ...local.folder import JobFolder, read_json, write_json
-from ..guard import WriteGuard
-from . import tools as claude_tools
+from ....domain.agents import Billing
+from ....domain.errors import Refusal
+from ....domain.standing import Cause, Halt
+from ....domain.text import one_line
+from ..driving import ClientFailed, SessionGone
+from ..liaison import Liaison, ToolKind
+from . import billing, catalog, provider, tools
+from .meter import Meter
+from .options import options, setting_sources
+from .outages import OutageWatch
+from .warden import Warden, written_path
 
-READ_TOOLS = ["Read", "Grep", "Glob"]
-WRITE_TOOLS = ["Write", "Edit"]
-# One edit of a large file comes back as one message, far over the SDK's default of 1 MiB.
-_MESSAGE_BYTES = 64 << 20
-_SHOWN_CHARACTERS = 2_000
+_KINDS: dict[str, ToolKind] = {**catalog.KINDS, **tools.KINDS, catalog.ANSWER_TOOL: "report"}
+_NO_SESSION = "No conversation found"
+_REQUEST_SECONDS = 10.0
+_WRITE_SECONDS = 2.0
 
 
-class Session:
-    def __init__(self, folder: JobFolder) -> None:
-        self._folder = folder
-        self._policy: dict[str, Any] = read_json(folder.policy)
-        self._edits = self._policy["access"] == Access.EDIT
-        self._guard = WriteGuard(os.getcwd(), codec.loads(Bounds, json.dumps(self._policy["bounds"])))
-        self._desk = claude_tools.Desk(self._guard, folder.result)
-        self._tools: dict[str, str] = {}
-        self._denied: set[str] = set()
+@contextlib.asynccontextmanager
+async def connect(liaison: Liaison, resume: str | None) -> AsyncGenerator["Claude"]:
+    try:
+        session = str(uuid.UUID(resume) if resume else uuid.uuid4())
+    except ValueError:
+        raise SessionGone from None
+    try:
+        provider.check(liaison.agent)
+        await trio.to_thread.run_sync(_apply_billing, liaison)
+    except Refusal as refusal:
+        raise ClientFailed(str(refusal)) from None
+    if liaison.halted.is_set():
+        raise ClientFailed
+    liaison.session_opened(session)
+    warden = Warden(liaison, session)
+    sdk = ClaudeSDKClient(options(liaison, warden, session, resumes=bool(resume)))
+    try:
+        try:
+            await sdk.connect()
+        except Exception as error:  # the SDK raises bare ones too
+            raise _failure(str(error)) from None
+        claude = Claude(liaison, sdk, warden)
+        await claude.meter.start(resumed=bool(resume))
+        yield claude
+    finally:
+        with trio.CancelScope(shield=True):
+            await sdk.disconnect()
+
+
+class Claude:
+    def __init__(self, liaison: Liaison, sdk: ClaudeSDKClient, warden: Warden) -> None:
+        self._liaison, self._sdk, self._warden = liaison, sdk, warden
+        self.meter, self._outages = Meter(liaison, self._request), OutageWatch()
+        self._calls: dict[str, ToolUseBlock] = {}
         self._unheard: list[str] = []
-        self._cost = 0.0
+        self._interrupted = self._reported = False
 
-    async def run(self) -> bool:
-        result: ResultMessage | None = None
-        async with ClaudeSDKClient(self._options()) as client, trio.open_nursery() as nursery:
-            await client.query(await trio.Path(self._folder.prompt).read_text(encoding="utf-8"))
-            nursery.start_soon(self._pass_on_steering, client)
-            async for message in client.receive_messages():
-                self._observe(message)
-                # Steering that arrives during the final reply starts one more turn.
-                if isinstance(message, ResultMessage) and ((result := message).is_error or not self._unheard):
-                    break
-            nursery.cancel_scope.cancel()
-        if result is None or result.is_error:
-            _say(f"Claude failed: {result and (result.result or '; '.join(result.errors or []) or result.subtype)}")
+    async def turn(self, prompt: str) -> None:
+        self._interrupted = False
+        try:
+            await self._sdk.query(prompt)
+            async for message in self._sdk.receive_messages():
+                await self._observe(message)
+                # Steering that arrives during the last reply makes Claude go on, to a second result.
+                if isinstance(message, ResultMessage) and (self._is_stopping or not self._unheard):
+                    return
+            raise ClientFailed("it ended without a result")
+        except ClaudeSDKError as error:
+            raise _failure(str(error)) from None
+        finally:
+            self.meter.flush()
+
+    async def steer(self, text: str) -> bool:
+        if self._is_stopping:
             return False
-        self._desk.close()
-        if result.structured_output is not None:
-            write_json(self._folder.result, result.structured_output)
+        self._unheard.append(text)
+        with contextlib.suppress(ClaudeSDKError):  # the turn will tell of its death
+            await self._sdk.query(text)
         return True
 
-    def _options(self) -> ClaudeAgentOptions:
-        tools = READ_TOOLS + ([*WRITE_TOOLS, "Bash"] if self._edits else [])
-        output = self._policy["output"]
-        return ClaudeAgentOptions(
-            system_prompt={"type": "preset", "preset": "claude_code"},
-            tools=tools,
-            # Nothing can prompt, and only the hook allows a write: should it not run, the write is denied.
-            permission_mode="dontAsk",
-            allowed_tools=["Bash", *claude_tools.NAMES] if self._edits else [],
-            mcp_servers={claude_tools.SERVER: self._desk.server()} if self._edits else {},
-            hooks={"PreToolUse": [HookMatcher("|".join(WRITE_TOOLS), [self._judge_write], on_failure="block")]},
-            # A repository's own hooks and MCP servers would otherwise start with no question asked.
-            setting_sources=[],
-            strict_mcp_config=True,
-            verbatim_prompts=True,  # `@path` in a spec is text
-            output_format={"type": "json_schema", "schema": schema_of(output)} if output else None,
-            max_buffer_size=_MESSAGE_BYTES,
-            extra_args={"replay-user-messages": None},
-            env={"DISABLE_AUTOUPDATER": "1"},
-            stderr=_say,
-        )
+    async def interrupt(self) -> None:
+        """A write that is cut short would leave its temporary file in the worktree."""
+        self._interrupted = True
+        with trio.move_on_after(_WRITE_SECONDS):
+            await self._warden.writes_ended()
+        self._unheard.clear()
+        await self._request("interrupt", cancel_queued=True)
 
-    async def _judge_write(self, call: HookInput, call_id: str | None, _: HookContext) -> HookJSONOutput:
-        arguments: dict[str, Any] = call.get("tool_input", {})
-        objection = self._guard.objection(arguments.get("file_path")) if self._edits else "This session only reads."
-        if objection and call_id:
-            self._denied.add(call_id)
-        return {
-            "hookSpecificOutput": {
-                "hookEventName": "PreToolUse",
-                "permissionDecision": "deny" if objection else "allow",
-                "permissionDecisionReason": objection or "Within the task's scope.",
-            }
-        }
+    @property
+    def _is_stopping(self) -> bool:
+        return self._interrupted or self._liaison.halted.is_set()
 
-    async def _pass_on_steering(self, client: ClaudeSDKClient) -> None:
-        bell, offset = self._folder.steering.listen(), 0
-        while True:
-            entries, offset = self._folder.steering.read(offset)
-            for entry in entries:
-                self._unheard.append(entry["text"])
-                await client.query(entry["text"])
-                _say(f"Steering: {entry['text']}")
-            await trio.lowlevel.wait_readable(bell)
-            await trio.to_thread.run_sync(os.read, bell, 1 << 16)
+    async def _request(self, subtype: str, **fields: object) -> dict[str, Any]:
+        """A control request that the SDK has no method for. Empty if it is not answered."""
+        with contextlib.suppress(Exception):
+            query = cast(Any, self._sdk)._query
+            return await query._send_control_request({"subtype": subtype, **fields}, _REQUEST_SECONDS)
+        return {}
 
-    def _observe(self, message: Message) -> None:
+    async def _observe(self, message: Message) -> None:
         match message:
-            case SystemMessage(subtype="init"):
-                self._emit("agent.turn.started")
-            case SystemMessage(subtype="api_retry"):
-                _say(f"The API answered {message.data.get('error_status')}; Claude tries again.")
+            case StreamEvent(event=event):
+                await self._streamed(event)
+            case AssistantMessage(error=str(error)):
+                self._outages.error = error
             case AssistantMessage():
-                for block in message.content:
-                    if isinstance(block, TextBlock):
-                        _say(block.text)
-                    elif isinstance(block, ToolUseBlock):
-                        self._tools[block.id] = block.name
-                        _say(f"> {block.name} {json.dumps(block.input, ensure_ascii=False)[:_SHOWN_CHARACTERS]}")
+                await self._replied(message)
             case UserMessage(content=str(text)):
                 self._heard(text)
             case UserMessage(content=list(blocks)):
@@ -142,54 +135,83 @@ class Session:
                         self._heard(block.text)
                     elif isinstance(block, ToolResultBlock):
                         self._tool_ended(block)
+            case RateLimitEvent(rate_limit_info=limit):
+                self._outages.resets_at = limit.resets_at if limit.status == "rejected" else None
+            case SystemMessage(subtype="api_retry", data=retry):
+                if status := retry.get("error_status"):
+                    self._liaison.show(f"The API answered {status}.")
+                if halt := self._outages.retrying(retry.get("attempt", 1), status, retry.get("error")):
+                    self._liaison.halt(halt)
             case ResultMessage():
-                self._turn_ended(message)
+                self._ended(message)
             case _:
                 pass
+
+    async def _streamed(self, event: dict[str, Any]) -> None:
+        await self.meter.streamed(event)
+        # Tools start while the reply streams, and may all have ended before its usage is known.
+        goes_on = event["type"] == "message_delta" and event["delta"].get("stop_reason") == "tool_use"
+        if goes_on and not self._calls and not self._reported:
+            self._liaison.halt_if_spent()
+
+    async def _replied(self, message: AssistantMessage) -> None:
+        self._outages.error = None
+        if message.model != "<synthetic>":
+            await self.meter.replied(message.message_id, message.usage)
+        for block in message.content:
+            if isinstance(block, TextBlock):
+                self._liaison.said(block.text)
+            elif isinstance(block, ToolUseBlock):
+                # The model chooses the name, so only a known one goes into an event.
+                name = block.name if block.name in _KINDS else "mcp" if block.name.startswith("mcp__") else "unknown"
+                detail = {key: value for key, value in block.input.items() if key != "description"}
+                kind = _KINDS.get(name, "other")
+                self._calls[block.id], self._reported = block, kind == "report"
+                self._liaison.tool_started(block.id, name, kind, detail if name in _KINDS else {block.name: detail})
+                self._warden.call_seen(block.id)
 
     def _heard(self, text: str) -> None:
         """Claude echoes each message as it takes it in."""
         self._unheard = [sent for sent in self._unheard if sent.strip() not in text]
+        self._liaison.heard(text)
 
-    def _tool_ended(self, block: ToolResultBlock) -> None:
-        denied = block.tool_use_id in self._denied
-        name = self._tools.pop(block.tool_use_id, "")
-        # The model chooses the name, so only one that exists goes into an event.
-        tool = (
-            name if name in (*READ_TOOLS, *WRITE_TOOLS, "Bash", "StructuredOutput", *claude_tools.NAMES) else "unknown"
-        )
-        self._emit("agent.tool", tool=tool, outcome="denied" if denied else "failed" if block.is_error else "ok")
-        _say(f"< {str(block.content or '')[:_SHOWN_CHARACTERS]}")
+    def _tool_ended(self, result: ToolResultBlock) -> None:
+        self._warden.call_ended(result.tool_use_id)
+        if (call := self._calls.pop(result.tool_use_id, None)) is None:
+            return
+        content = result.content or ""
+        output = content if isinstance(content, str) else "\n".join(str(part.get("text", "")) for part in content)
+        outcome = "denied" if call.id in self._warden.denied else "failed" if result.is_error else "ok"
+        wrote = [str(written_path(call.input))] if _KINDS.get(call.name) == "edit" else []
+        self._liaison.tool_ended(call.id, outcome, output, wrote)
 
-    def _turn_ended(self, result: ResultMessage) -> None:
-        usage, cost = result.usage or {}, result.total_cost_usd
-        self._emit(
-            "agent.usage",
-            input_tokens=usage.get("input_tokens"),
-            output_tokens=usage.get("output_tokens"),
-            cache_read_tokens=usage.get("cache_read_input_tokens"),
-            cache_write_tokens=usage.get("cache_creation_input_tokens"),
-            estimated_cost=None if cost is None else round(cost - self._cost, 6),  # the client's total is cumulative
-        )
-        self._cost = cost or self._cost
-        if result.permission_denials:
-            self._emit("agent.permission.denials", count=len(result.permission_denials))
-        self._emit("agent.turn.finished", status="failed" if result.is_error else "completed")
-
-    def _emit(self, kind: str, **data: object) -> None:
-        about = {"provider": "claude", "access": "workspace_write" if self._edits else "read_only"}
-        self._folder.progress.append({"kind": kind, "data": about | data})
+    def _ended(self, result: ResultMessage) -> None:
+        self.meter.flush(result.total_cost_usd)
+        if isinstance(answer := result.structured_output, dict):
+            self._liaison.answer = cast(dict[str, Any], answer)
+        if not result.is_error or self._is_stopping:
+            return
+        text = result.result or "; ".join(result.errors or []) or result.subtype
+        if halt := self._outages.gave_up(result.api_error_status, one_line(text, 300)):
+            self._liaison.halt(halt)
+        else:
+            raise _failure(text)
 
 
-def _say(text: str) -> None:
-    sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
-    sys.stdout.buffer.flush()
+def _apply_billing(liaison: Liaison) -> None:
+    """The SDK hands the client this process's whole environment, so a key can be withheld only here."""
+    agent = liaison.agent
+    if agent.billing is Billing.AUTO and not any(map(os.environ.get, billing.KEYS)):
+        return
+    login = billing.login(provider.program(agent), agent, os.environ, ",".join(setting_sources(agent)))
+    if agent.billing is Billing.SUBSCRIPTION_ONLY and login.strays:
+        why = f'`billing` is "subscription_only", but Claude has {", ".join(login.strays)}'
+        trio.from_thread.run_sync(liaison.halt, Halt(Cause.LOGIN, why))
+    elif login.payer == "nobody":
+        trio.from_thread.run_sync(liaison.halt, Halt(Cause.LOGIN, f"Claude is billed to {login.detail}"))
+    for name in billing.unwanted_keys(agent, login):
+        os.environ.pop(name, None)
 
 
-def main(folder: Path) -> int:
-    code = 1
-    try:
-        code = 0 if trio.run(Session(JobFolder(str(folder))).run) else 1
-    except* ClaudeSDKError as errors:
-        _say(f"Claude failed: {' '.join(str(errors.exceptions[0]).split())}")
-    return code
+def _failure(text: str) -> Exception:
+    return SessionGone() if _NO_SESSION in text else ClientFailed(text)

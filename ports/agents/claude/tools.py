@@ -1,49 +1,65 @@
-"""The tools through which Claude reports. They write what a command agent would write to its result file."""
+"""The tools through which a Claude worker reports and asks."""
 
 from typing import Any
 
 from claude_agent_sdk import McpSdkServerConfig, create_sdk_mcp_server, tool
 
-from ...local.folder import write_json
-from ..guard import ASK_TOOL, WriteGuard
+from ....domain.standing import Cause, Halt
+from ..guard import ASK_TOOL
+from ..liaison import Liaison, ToolKind
 
 SERVER = "cohorte"
-NAMES = [f"mcp__{SERVER}__{name}" for name in (ASK_TOOL, "report")]
+KINDS: dict[str, ToolKind] = {
+    f"mcp__{SERVER}__{ASK_TOOL}": "other",
+    f"mcp__{SERVER}__report": "report",
+    f"mcp__{SERVER}__ask_person": "report",
+}
 
+_QUESTION_CHARACTERS = 4_000
+_TEXT = {"type": "string"}
 _REPORT = {
     "type": "object",
     "properties": {
         "status": {"type": "string", "enum": ["done", "already_done", "cannot"]},
-        "note": {"type": "string"},
+        "note": _TEXT,
+        "handoff": {
+            "type": "object",
+            "description": "For whoever goes on, if the task is unfinished.",
+            "properties": {"done": _TEXT, "next": _TEXT, "blocked": _TEXT},
+        },
     },
     "required": ["status", "note"],
 }
 
 
 class Desk:
-    def __init__(self, guard: WriteGuard, result_file: str) -> None:
-        self._guard, self._result_file = guard, result_file
-        self._report: dict[str, Any] = {}
+    def __init__(self, liaison: Liaison) -> None:
+        self._liaison = liaison
 
     def server(self) -> McpSdkServerConfig:
         ask = tool(ASK_TOOL, "Ask to change a file or folder outside your scope.", {"path": str, "why": str})
         about = "Say how the task ended: done, already_done if nothing needs to change, or cannot; with a short note."
-        return create_sdk_mcp_server(SERVER, tools=[ask(self._ask), tool("report", about, _REPORT)(self._take_report)])
+        tools = [ask(self._ask_for_path), tool("report", about, _REPORT)(self._report)]
+        if self._liaison.policy.may_ask:
+            about = "Ask a person what only they can decide. Your work is saved, and waits for the answer."
+            tools.append(tool("ask_person", about, {"question": str})(self._ask_person))
+        return create_sdk_mcp_server(SERVER, tools=tools)
 
-    def close(self) -> None:
-        """A status is written only now, since a runner takes it for the agent's last word."""
-        if self._report or self._guard.asked:
-            write_json(self._result_file, self._report | {"also_touches": self._guard.asked})
+    async def _ask_for_path(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if refusal := self._liaison.guard.ask(arguments["path"], arguments["why"]):
+            return _reply(refusal, failed=True)
+        self._liaison.save_paths()
+        return _reply("Granted. The reviewer will see your reason.")
 
-    async def _ask(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        refusal = self._guard.ask(arguments["path"], arguments["why"])
-        if not refusal:  # should it be killed, its work there is still within bounds
-            write_json(self._result_file, {"also_touches": self._guard.asked})
-        return _reply(refusal or "Granted. The reviewer will see your reason.", failed=bool(refusal))
-
-    async def _take_report(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        self._report = {"status": arguments["status"], "note": arguments["note"]}
+    async def _report(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        self._liaison.report(**{key: arguments[key] for key in _REPORT["properties"] if key in arguments})
         return _reply("Noted.")
+
+    async def _ask_person(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        if not (question := arguments["question"].strip()):
+            return _reply("The question is empty.", failed=True)
+        self._liaison.halt(Halt(Cause.QUESTION, question[:_QUESTION_CHARACTERS]))
+        return _reply("Asked. Stop now; the answer will come in a later message.")
 
 
 def _reply(text: str, failed: bool = False) -> dict[str, Any]:

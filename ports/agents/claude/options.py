@@ -1,0 +1,100 @@
+"""How Claude Code is started for one job."""
+
+import json
+import os
+import tempfile
+from pathlib import Path
+from typing import cast
+
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SandboxSettings
+from claude_agent_sdk.types import EffortLevel, SettingSource
+
+from ....domain.agents import Agent
+from ...formats.reports import schema_of
+from ..liaison import Liaison
+from . import billing, tools
+from .catalog import KINDS
+from .provider import program
+from .reading import closed_places, is_within
+from .warden import Warden
+
+# One edit of a large file comes back as one message, far over the SDK's default of 1 MiB.
+_MESSAGE_BYTES = 64 << 20
+_SWITCHES = (
+    "DISABLE_AUTOUPDATER",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK",
+    "CLAUDE_CODE_DISABLE_MODEL_ACCESS_FALLBACK",
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY",  # it lies outside the worktree, and would pass from task to task
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS",  # their ends start turns that no one asked for
+    "CLAUDE_CODE_EAGER_FLUSH",
+)
+_SETTINGS = {"disableAllHooks": False, "permissions": {"ask": ["Bash(git push *)"]}}
+
+
+def setting_sources(agent: Agent) -> list[SettingSource]:
+    """A repository's own hooks and MCP servers would otherwise start with no question asked."""
+    return ["project"] if agent.trust_repository else []
+
+
+def options(liaison: Liaison, warden: Warden, session: str, resumes: bool) -> ClaudeAgentOptions:
+    agent, output = liaison.agent, liaison.policy.output
+    return ClaudeAgentOptions(
+        cli_path=program(agent),
+        session_id=None if resumes else session,
+        resume=session if resumes else None,
+        model=agent.model,
+        effort=cast(EffortLevel | None, agent.effort),
+        system_prompt={"type": "preset", "preset": "claude_code"},
+        tools=[name for name in warden.tools if name in KINDS],
+        permission_mode="default",
+        hooks={"PreToolUse": [HookMatcher(None, [warden.before_tool], on_failure="block")]},
+        can_use_tool=warden.on_request,
+        mcp_servers={tools.SERVER: tools.Desk(liaison).server()} if liaison.edits else {},
+        setting_sources=setting_sources(agent),
+        strict_mcp_config=not (agent.trust_repository and liaison.edits),
+        settings=json.dumps(_SETTINGS),
+        sandbox=_sandbox(liaison) if agent.sandbox else None,
+        verbatim_prompts=True,  # `@path` in a spec is text
+        output_format={"type": "json_schema", "schema": schema_of(output)} if output else None,
+        include_partial_messages=True,  # only the stream has a reply's final count of tokens
+        max_buffer_size=_MESSAGE_BYTES,
+        extra_args={"replay-user-messages": None},
+        env=_environment(liaison),
+        stderr=liaison.show,
+    )
+
+
+def _environment(liaison: Liaison) -> dict[str, str]:
+    """Claude runs its environment file before each command."""
+    own, script = os.environ.get("CLAUDE_ENV_FILE", ""), Path(liaison.folder.path, "claude-env.sh")
+    sourced = '. "$COHORTE_CLAUDE_ENV_FILE"\n' if os.path.isfile(own) else ""
+    script.write_text(f"{sourced}unset {' '.join(billing.SECRETS)}\n")
+    environment = dict.fromkeys(_SWITCHES, "1") | {"CLAUDE_ENV_FILE": str(script), "ENABLE_CLAUDEAI_MCP_SERVERS": "0"}
+    if sourced:
+        environment["COHORTE_CLAUDE_ENV_FILE"] = own
+    if liaison.agent.effort:  # the variable beats the flag
+        environment["CLAUDE_CODE_EFFORT_LEVEL"] = liaison.agent.effort
+    if liaison.agent.sandbox:  # all of a user's sessions would share one scratch folder
+        scratch = tempfile.TemporaryDirectory(prefix="cc", ignore_cleanup_errors=True)
+        environment["CLAUDE_CODE_TMPDIR"] = liaison.at_close.enter_context(scratch)
+    return environment
+
+
+def _sandbox(liaison: Liaison) -> SandboxSettings:
+    policy, worktree = liaison.policy, liaison.worktree
+    # Claude would let a linked worktree write git's common folder. A denial beats a grant, the worktree's too.
+    kept = [os.path.realpath(place) for place in vars(policy.places).values()]
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": {
+            "allowWrite": list(policy.agent.write),
+            "denyWrite": [place for place in kept if not is_within(worktree, place)],
+            "denyRead": [place for place in closed_places(policy) if os.path.exists(place)],
+            "allowRead": [worktree],
+        },
+        "network": {"allowedDomains": [], "strictAllowlist": policy.agent.network is False},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in billing.SECRETS]},
+    }

@@ -1,0 +1,39 @@
+"""Tells an outage from Claude's errors. By itself, the client retries most of them for three minutes."""
+
+from ....domain.standing import Cause, Halt
+
+_BY_ERROR = {
+    "authentication_failed": Cause.LOGIN,
+    "billing_error": Cause.LOGIN,
+    "oauth_org_not_allowed": Cause.LOGIN,
+    "account_on_hold": Cause.LOGIN,
+    "cloud_credential_error": Cause.LOGIN,
+    "rate_limit": Cause.LIMIT,
+    "overloaded": Cause.OVERLOAD,
+}
+_BY_STATUS = {401: Cause.LOGIN, 402: Cause.LOGIN, 429: Cause.LIMIT, 503: Cause.OVERLOAD, 529: Cause.OVERLOAD}
+# The refusals that make an outage. After the first 401 the client refreshes its token.
+_REFUSALS = {Cause.LOGIN: 2, Cause.LIMIT: 4, Cause.OVERLOAD: 3}
+
+
+class OutageWatch:
+    def __init__(self) -> None:
+        self.resets_at: float | None = None
+        self.error: str | None = None
+        self._run: list[Cause | None] = []
+
+    def retrying(self, attempt: int, status: int | None, error: str | None) -> Halt | None:
+        cause = _cause(status, error)
+        self._run = [*self._run[: attempt - 1], cause]
+        return self._halt(cause, "") if cause and self._run.count(cause) >= _REFUSALS[cause] else None
+
+    def gave_up(self, status: int | None, text: str) -> Halt | None:
+        cause = _cause(status, self.error)
+        return self._halt(cause, text) if cause else None
+
+    def _halt(self, cause: Cause, text: str) -> Halt:
+        return Halt(cause, text, self.resets_at if cause is Cause.LIMIT else None)
+
+
+def _cause(status: int | None, error: str | None) -> Cause | None:
+    return _BY_STATUS.get(status or 0) or _BY_ERROR.get(error or "")
