@@ -23,7 +23,7 @@ from claude_agent_sdk import (
 )
 
 from ....domain.agents import Billing
-from ....domain.errors import Refusal
+from ....domain.errors import CohorteError
 from ....domain.standing import Cause, Halt
 from ....domain.text import one_line
 from ..driving import ClientFailed, SessionGone
@@ -49,7 +49,7 @@ async def connect(liaison: Liaison, resume: str | None) -> AsyncGenerator["Claud
     try:
         provider.check(liaison.agent)
         await trio.to_thread.run_sync(_apply_billing, liaison)
-    except Refusal as refusal:
+    except CohorteError as refusal:
         raise ClientFailed(str(refusal)) from None
     if liaison.halted.is_set():
         raise ClientFailed
