@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from ...domain.errors import NotFound, Refusal
 from ...domain.text import duration, nearest, one_line
+from ..local.secrets import is_reference
 from .config import LOCAL, SHARED, STEPS, Config, Document, config_from, spelt_out
 from .documents import bare
 
@@ -55,7 +56,7 @@ def _rebuild_in(layer: Document, key: Key) -> object:
 
 
 def masked(key: Key, setting: Setting) -> Setting:
-    if len(key) != 4 or key[2] != "env":
+    if len(key) != 4 or key[2] != "env" or is_reference(str(setting.value)):
         return setting
     value = MASK if _SECRET_NAME.search(key[3]) else _URL_PASSWORD.sub(rf"\1{MASK}", str(setting.value))
     return Setting(setting.key, value, setting.origin)

@@ -1,6 +1,7 @@
 """An agent's side of its job's folder: what is laid out for it, and what it leaves there."""
 
 import contextlib
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,6 +23,8 @@ def lay_out(folder: JobFolder, briefing: Briefing, access: Access, places: Place
     agent = briefing.agent
     Path(folder.prompt).write_text(briefing.prompt, encoding="utf-8", errors="replace")
     if agent.driver is Driver.COMMAND:
+        if agent.sandbox:
+            os.makedirs(folder.outbox, exist_ok=True)
         return Step(agent.command, env=agent.env, sandbox=agent.sandbox, network=agent.network is not False)
     policy = Policy(
         agent,
@@ -41,7 +44,7 @@ def lay_out(folder: JobFolder, briefing: Briefing, access: Access, places: Place
 
 def variables(folder: JobFolder, briefing: Briefing) -> dict[str, str]:
     agent = briefing.agent
-    told = {"PROMPT_FILE": folder.prompt, "RESULT_FILE": folder.result}
+    told = {"PROMPT_FILE": folder.prompt, "RESULT_FILE": folder.result_file()}
     if agent.driver is Driver.COMMAND:
         tools = None if agent.tools is None else ",".join(agent.tools)
         told |= {"MODEL": agent.model, "EFFORT": agent.effort, "TOOLS": tools, "SESSION": briefing.session}

@@ -12,16 +12,18 @@ import trio
 
 from ...domain import limits
 from ...domain.agents import Driver
-from ...domain.jobs import Access, Briefing, Ending, Job, JobId, Outcome, Presence, Progress, Setup
+from ...domain.jobs import Access, Ending, Job, JobId, Outcome, Presence, Progress
 from ..agents.policy import Places
 from ..executor import ProgressSink
 from ..git.process import GitError
-from . import briefing, liveness
+from . import briefing, liveness, references, scrubbing
 from .folder import JobFolder, Request, write_json
 from .launching import LauncherLink
 from .pool import Pool
-from .provisioning import Provisioner, command, due_setup, forget_setup
+from .provisioning import Provisioner, forget_setup
+from .requesting import RequestWriter
 from .secrets import Redactor
+from .stash import Stash
 
 # Preparing and saving worktrees is git's work; more of it at once than this only adds waiting.
 _GIT_THREADS = 16
@@ -30,7 +32,8 @@ _SAVE_TRIES, _SAVE_PAUSE_SECONDS = 3, 0.5
 
 class LocalExecutor:
     def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str, places: Places) -> None:
-        self._pool, self._provisioner, self._jobs_folder, self._places = pool, provisioner, jobs_folder, places
+        self._pool, self._jobs_folder, self._stash = pool, jobs_folder, Stash(places.git_folder)
+        self._requests = RequestWriter(provisioner, places, self._stash)
         self._launcher = LauncherLink()
         self._redactor = Redactor(os.environ)
         self._threads = trio.CapacityLimiter(_GIT_THREADS)
@@ -45,6 +48,7 @@ class LocalExecutor:
             requests = (self._folder(job._replace(step=step)).read_request() for step in range(job.step, -1, -1))
             if request := next(filter(None, requests), None):
                 in_use[job.attempt] = request["worktree"]
+                self._requests.remember(request["referenced"])
         await trio.to_thread.run_sync(self._pool.recover, in_use)
 
     async def start(self, job: Job) -> None:
@@ -99,28 +103,7 @@ class LocalExecutor:
             return
         worktree = self._pool.prepare(job.id.attempt, job.commit, job.for_gate)
         os.makedirs(folder.path, exist_ok=True)
-        self._provisioner.copy_included(worktree.git, worktree.path, job.workshop)
-        variables = {f"COHORTE_{name}": value for name, value in job.labels.items()}
-        variables |= self._provisioner.variables(worktree, job.workshop)
-        if isinstance(job.program, Briefing):
-            step = briefing.lay_out(folder, job.program, job.access, self._places)
-            driver, stall = job.program.agent.driver, job.program.stall
-            variables |= briefing.variables(folder, job.program)
-        else:
-            step, driver, stall = job.program, None, None
-        request = Request(
-            command=command(step, worktree.path, job.wall),
-            setup=[] if job.setup is Setup.SKIP else due_setup(worktree, job.workshop, job.wall),
-            needs_setup=job.setup is Setup.REQUIRED,
-            worktree=str(worktree.path),
-            variables=variables,
-            marker=f"COHORTE_JOB_{os.urandom(8).hex()}",
-            commit=job.commit,
-            access=job.access,
-            driver=driver,
-            stall=stall,
-        )
-        write_json(folder.request, request)
+        write_json(folder.request, self._requests.lay_out(job, folder, worktree))
         self._launcher.launch(folder)
         if not liveness.is_claimed(folder):
             raise ChildProcessError(f"no runner could claim {folder.path}")
@@ -131,16 +114,25 @@ class LocalExecutor:
         if record is None or sys.platform != "linux":
             liveness.end_marked(request["marker"])
         ending = Ending(record["ending"]) if record else Ending.LOST
-        output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
         worktree, snapshot = self._pool.at(request["worktree"]), None
+        if dropped := self._stash.keep_dropped(request["stashes"]):
+            with contextlib.suppress(OSError), open(folder.output, "a") as log:
+                log.write(dropped)
+        output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
         rewrote: list[str] = []
         is_check = request["access"] == Access.CHECK or ending is Ending.UNPREPARED
+        # With no runner to have done it, the references are resolved again.
+        redactor = None if record and record["scrubbed"] else self._redactor_for(request)
+        if redactor:
+            with contextlib.suppress(OSError):
+                scrubbing.clear_folder(folder, redactor)
         for tries_left in reversed(range(_SAVE_TRIES)):
             try:
                 if is_check:
                     rewrote = worktree.changed_files() if ending is Ending.EXITED else []
                     worktree.reset_to(request["commit"])
                 else:
+                    output += scrubbing.mask_work(folder, request, redactor) if redactor else ""
                     snapshot = worktree.snapshot(request["commit"], f"Work of job {job}\n", Path(folder.path, "attic"))
                 break
             except (GitError, OSError) as error:
@@ -157,7 +149,7 @@ class LocalExecutor:
         if snapshot:
             forget_setup(worktree, [change.path for change in snapshot.changes])
         result = folder.read_result(limits.REPORT_BYTES)
-        report = None if result is None else self._decode_report(result)
+        report = None if result is None else self._redactor.whole(scrubbing.decode_result(result).encode()).decode()
         standing, usage = briefing.read_standing(folder, request["driver"], report)
         return Outcome(
             ending,
@@ -171,9 +163,11 @@ class LocalExecutor:
             usage=usage,
         )
 
-    def _decode_report(self, result: bytes) -> str:
-        encoding = "utf-16" if result.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-        return self._redactor.whole(result.decode(encoding, errors="replace").encode()).decode()
+    def _redactor_for(self, request: Request) -> Redactor:
+        values: dict[str, str] = {}
+        with contextlib.suppress(references.Unresolved):
+            values = references.resolve(request, os.environ)
+        return references.redactor_for(request, os.environ, values, self._redactor)
 
 
 async def _relay_until_ended(folder: JobFolder, offset: int, sink: ProgressSink) -> None:

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import stat
 from typing import Any, TypedDict
 
 OUTPUT_BYTES = 8 << 20  # for each of the two output files
@@ -12,10 +13,12 @@ SPOOL_BYTES = 16 << 20
 class Command(TypedDict):
     argv: list[str]
     cwd: str
-    env: dict[str, str]  # a value of `env:NAME` is taken from the supervisor's environment
+    env: dict[str, str]  # text, or references that the runner resolves
     wall: float
     label: str
     stamps: dict[str, str]  # files to write once it has succeeded
+    confined: bool  # whether `argv` is bubblewrap's
+    refusal: str  # why it must not start, if so
 
 
 class Request(TypedDict):
@@ -23,12 +26,16 @@ class Request(TypedDict):
     setup: list[Command]
     needs_setup: bool
     worktree: str
+    admin: str  # the worktree's own part of git's folder
     variables: dict[str, str]  # on top of the supervisor's environment, which is never written down
     marker: str  # the name of a variable that every descendant carries
     commit: str
     access: str
     driver: str | None  # None for a check or a command
     stall: float | None
+    referenced: list[str]  # variables that any job has referred to, whose values are secrets
+    env_files: list[str]  # copied into the worktree, and likely to hold secrets
+    stashes: list[str]  # the user's, when it started
 
 
 class Claim(TypedDict):
@@ -41,16 +48,17 @@ class ExitRecord(TypedDict):
     ending: str
     code: int | None
     seconds: float
+    scrubbed: bool  # whether secrets are masked in all that it left
 
 
 class Spool:
     """JSON lines that one process appends and another reads on from an offset, and a FIFO that wakes the reader."""
 
     def __init__(self, stem: str) -> None:
-        self._path, self._bell = f"{stem}.jsonl", f"{stem}.bell"
+        self.path, self._bell = f"{stem}.jsonl", f"{stem}.bell"
 
     def append(self, entry: dict[str, Any]) -> None:
-        with open(self._path, "ab") as file:
+        with open(self.path, "ab") as file:
             if file.tell() < SPOOL_BYTES:
                 file.write(json.dumps(entry).encode() + b"\n")
         self.ring()
@@ -71,7 +79,7 @@ class Spool:
 
     def read(self, offset: int) -> tuple[list[Any], int]:
         try:
-            with open(self._path, "rb") as file:
+            with open(self.path, "rb") as file:
                 file.seek(offset)
                 data = file.read(1 << 20)
         except FileNotFoundError:
@@ -101,6 +109,10 @@ class JobFolder:
         self.progress = Spool(f"{path}/progress")
         self.steering = Spool(f"{path}/steering")
 
+    def result_file(self) -> str:
+        """Where the agent writes it. That is `result` once the job is over."""
+        return f"{self.outbox}/result.json" if os.path.isdir(self.outbox) else self.result
+
     def read_request(self) -> Request | None:
         return read_json(self.request)
 
@@ -116,11 +128,13 @@ class JobFolder:
         return tail
 
     def read_result(self, limit: int) -> bytes | None:
-        """At most one byte more than the limit. Anything but a plain file counts as none: a FIFO would block."""
-        if not os.path.isfile(self.result):
-            return None
-        with contextlib.suppress(OSError), open(self.result, "rb") as file:
-            return file.read(limit + 1)
+        """At most one byte more than the limit. Only a plain file counts: a FIFO would block, and a link mislead."""
+        flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+        with (
+            contextlib.suppress(OSError),
+            open(self.result_file(), "rb", opener=lambda at, _: os.open(at, flags)) as file,
+        ):
+            return file.read(limit + 1) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
 
 
 def read_json(path: str) -> Any:

@@ -8,7 +8,7 @@ import re
 import shutil
 import socket
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -23,7 +23,9 @@ PORT_COUNT = 10
 _PORTS = range(20_000, 32_000, PORT_COUNT)  # below the ports that Linux hands out by itself
 
 # An agent must not be charged with, nor a check helped by, what setup left lying about.
-_TIDY = """git checkout --quiet -- . && left=$(git status --porcelain --ignore-submodules) || exit
+# It runs outside any sandbox, so it runs no hook: one may be a file of the worktree.
+_TIDY = """git() { command git -c core.hooksPath=/dev/null -c core.fsmonitor=false -c submodule.recurse=false "$@"; }
+git checkout --quiet -- . && left=$(git status --porcelain --ignore-submodules) || exit
 [ -z "$left" ] || { echo "$left"; echo "Setup left these files, which git does not ignore. Add them to .gitignore."; exit 1; }"""  # noqa: E501
 
 
@@ -86,7 +88,7 @@ def copy_ignored(git: Git, source: Path, folder: Path, paths: tuple[str, ...]) -
                 shutil.copy2(source / path, ours)
 
 
-def due_setup(worktree: Worktree, workshop: Workshop, wall: float) -> list[Command]:
+def due_setup(worktree: Worktree, workshop: Workshop, build: Callable[[Step, str], Command]) -> list[Command]:
     """The steps whose lock files are not those that they last ran on here, and all steps after the first of them."""
     if not workshop.setup:
         return []
@@ -104,10 +106,10 @@ def due_setup(worktree: Worktree, workshop: Workshop, wall: float) -> list[Comma
         stamp = stamps / sha256(name.encode()).hexdigest()[:16]
         if due or not stamp.exists() or stamp.read_text() != key:
             stamp.unlink(missing_ok=True)
-            due.append(command(step, worktree.path, wall, f"setup {name}"))
+            due.append(build(step, f"setup {name}"))
             done[str(stamp)] = key
     if due:
-        due.append(command(Step(("sh", "-c", _TIDY)), worktree.path, wall, ""))
+        due.append(build(Step(("sh", "-c", _TIDY)), ""))
         due[-1]["stamps"] = done
     return due
 
@@ -121,7 +123,16 @@ def forget_setup(worktree: Worktree, changed: Collection[str]) -> None:
 
 def command(step: Step, folder: Path, wall: float, label: str = "") -> Command:
     cwd = os.path.normpath(folder / step.cwd)
-    return Command(argv=list(step.argv), cwd=cwd, env=dict(step.env), wall=step.timeout or wall, label=label, stamps={})
+    return Command(
+        argv=list(step.argv),
+        cwd=cwd,
+        env=dict(step.env),
+        wall=step.timeout or wall,
+        label=label,
+        stamps={},
+        confined=False,
+        refusal="",
+    )
 
 
 def _matters(path: str, watched: Scope | None, workshop: Workshop) -> bool:

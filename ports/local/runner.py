@@ -4,18 +4,17 @@ It owns the job's pipes and its time limits, ends every descendant, and only the
 """
 
 import contextlib
-import fcntl
 import json
 import os
 import select
 import signal
 import time
-from typing import Any
 
 from .. import locks
-from . import descendants
+from ..git.process import GitError
+from . import descendants, references, scrubbing, spawning, watching
 from .folder import OUTPUT_BYTES, Claim, Command, ExitRecord, JobFolder, Request, write_json
-from .secrets import Redactor, without_secrets
+from .secrets import Redactor
 
 TERM_GRACE_SECONDS = 2.0
 # A process that even SIGKILL cannot end (another user's, or stuck in the kernel) must not hold the run.
@@ -32,6 +31,7 @@ class Runner:
         self._told_to_stop = False
         self._child = self._pipe = self._log = self._signals = -1
         self._code: int | None = None
+        self._resolved: dict[str, str] = {}
         self._logged = 0
         self._began = self._active_at = self._looked_at = time.monotonic()
         self._newest_change = time.time()
@@ -52,32 +52,67 @@ class Runner:
         self._log = self._open_log()
         self._watch_signals()
         descendants.adopt_orphans()
-        request, began, ending = self._request, time.monotonic(), None
-        for step in request["setup"]:
+        began = time.monotonic()
+        ending = self._resolve(environment) or self._set_up(environment)
+        ending = ending or self._perform(self._request["command"], environment, self._request["stall"])
+        self._write(self._redactor.flush())
+        seconds = time.monotonic() - began
+        record = ExitRecord(ending=ending, code=self._code, seconds=seconds, scrubbed=self._scrub())
+        write_json(self._folder.exit_record, record)
+
+    def _resolve(self, environment: dict[str, str]) -> str | None:
+        """Returns an ending if the job cannot go on."""
+        try:
+            self._resolved = references.resolve(self._request, environment, lambda: self._told_to_stop)
+        except references.Unresolved as error:
+            self._end_descendants()
+            return "stopped" if self._told_to_stop else self._refuse(str(error))
+        self._redactor = references.redactor_for(self._request, environment, self._resolved, self._redactor)
+        return None
+
+    def _set_up(self, environment: dict[str, str]) -> str | None:
+        for step in self._request["setup"]:
             self._write(f"$ {step['label']}\n".encode() if step["label"] else b"")
             if (result := self._perform(step, environment, None)) != "exited" or self._code:
-                ending = "stopped" if result == "stopped" else "unprepared" if request["needs_setup"] else None
-                break
-        ending = ending or self._perform(request["command"], environment, request["stall"])
-        self._write(self._redactor.flush())
-        record = ExitRecord(ending=ending, code=self._code, seconds=time.monotonic() - began)
-        write_json(self._folder.exit_record, record)
+                return "stopped" if result == "stopped" else "unprepared" if self._request["needs_setup"] else None
+        return None
 
     def _perform(self, command: Command, environment: dict[str, str], stall: float | None) -> str:
         self._code, self._newest_change = None, time.time()
         self._began = self._active_at = self._looked_at = time.monotonic()
+        if command["refusal"]:
+            return self._refuse(command["refusal"])
         try:
-            self._spawn(command, environment)
+            status = self._spawn(command, environment)
         except (OSError, ValueError) as error:
             culprit = getattr(error, "filename", None) or command["argv"][0]
             self._write(f"{culprit}: {getattr(error, 'strerror', error)}\n".encode(errors="replace"))
             return "unstartable" if os.path.isdir(command["cwd"]) else self._fail()
         ending = self._supervise(command["wall"], stall)
         self._end_descendants()
+        # With a negative code, bubblewrap itself was killed.
+        if status is not None and not spawning.began_confined(status) and ending == "exited" and (self._code or 0) >= 0:
+            return self._refuse("")  # bubblewrap has said why
         for path, text in command["stamps"].items() if ending == "exited" and not self._code else ():
             with open(path, "wb") as stamp:
                 stamp.write(text.encode())
         return ending
+
+    def _refuse(self, why: str) -> str:
+        """The ending that the engine takes for the machine's fault, and charges no retry for."""
+        self._code = None
+        self._write(f"{why}\n".encode(errors="replace") if why else b"")
+        return "unprepared" if self._request["driver"] else "unstartable"
+
+    def _scrub(self) -> bool:
+        try:
+            scrubbing.clear_folder(self._folder, self._redactor)
+            self._write(
+                self._redactor.whole(os.fsencode(scrubbing.mask_work(self._folder, self._request, self._redactor)))
+            )
+        except (GitError, OSError):
+            return False
+        return True
 
     def _fail(self) -> str:
         """A folder that the tree lacks is the tree's fault, not the machine's."""
@@ -95,44 +130,23 @@ class Runner:
             signal.signal(number, _only_wake)
         self._poll.register(self._signals, select.POLLIN)
 
-    def _spawn(self, command: Command, inherited: dict[str, str]) -> None:
-        request = self._request
-        is_main = command is request["command"]
-        own = {
-            name: inherited.get(value[4:], "") if value[:4] == "env:" else value
-            for name, value in command["env"].items()
-        }
-        if "PYTHONPATH" in own and "PYTHONPATH" in request["variables"]:
-            own["PYTHONPATH"] = f"{request['variables']['PYTHONPATH']}{os.pathsep}{own['PYTHONPATH']}"
-        visible = without_secrets(inherited) if is_main and request["access"] == "check" else inherited
-        environment = visible | request["variables"] | own | {request["marker"]: "1", "PWD": command["cwd"]}
-        os.putenv("PATH", environment.get("PATH", os.defpath))  # where the program is looked for
-        os.chdir(command["cwd"])
+    def _spawn(self, command: Command, inherited: dict[str, str]) -> int | None:
+        environment = spawning.environment_of(command, self._request, inherited, self._resolved)
+        is_agent = command is self._request["command"] and self._request["driver"]
         self._pipe, sink = os.pipe()
         self._poll.register(self._pipe, select.POLLIN)
         try:
-            # Standard input is the prompt's file itself, so an agent that never reads it blocks no one.
-            source = self._folder.prompt if is_main and request["driver"] else os.devnull
-            self._child = os.posix_spawnp(
-                command["argv"][0],
-                command["argv"],
-                environment,
-                file_actions=[
-                    (os.POSIX_SPAWN_OPEN, 0, source, os.O_RDONLY, 0),
-                    (os.POSIX_SPAWN_DUP2, sink, 1),
-                    (os.POSIX_SPAWN_DUP2, sink, 2),
-                ],
-                setpgroup=0,  # its `kill 0` must not reach the runner
-                setsigdef=[signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT],
-            )
+            self._child, status = spawning.spawn(command, environment, self._folder.prompt if is_agent else None, sink)
         finally:
             os.close(sink)
+        return status
 
     def _supervise(self, wall: float, stall: float | None) -> str:
         """Returns the ending. The monotonic clock stands still while a laptop sleeps."""
         wall_at = self._began + wall
         report_at = self._began
-        is_woken = bool(stall) and _wake_on_new_files(self._folder.path)
+        result = self._folder.result_file()
+        is_woken = bool(stall) and watching.wake_on_new_files(os.path.dirname(result))
         while True:
             self._reap()
             now = time.monotonic()
@@ -152,7 +166,7 @@ class Runner:
                         return "reported"
                     report_at = now + REPORT_GRACE_SECONDS
                 wake_at = min(wall_at, self._stall_deadline(stall))
-                if not is_woken or os.path.exists(self._folder.result):
+                if not is_woken or os.path.exists(result):
                     wake_at = min(wake_at, report_at)
             self._wait(wake_at - now)
 
@@ -172,22 +186,18 @@ class Runner:
 
     def _has_reported_and_fallen_silent(self) -> bool:
         try:
-            written = os.stat(self._folder.result).st_mtime_ns
+            written = os.lstat(self._folder.result_file()).st_mtime_ns
         except OSError:
             return False
         seen_before, self._report_seen = self._report_seen == written, written
-        if not seen_before or not _is_final(self._folder.read_result(1 << 20), self._request["access"]):
+        if not seen_before or not watching.is_final(self._folder.read_result(1 << 20), self._request["access"]):
             return False
         self._notice_file_changes()
         return time.monotonic() - self._active_at >= REPORT_GRACE_SECONDS
 
     def _notice_file_changes(self) -> None:
         """Walks the worktree, so it is called only when the agent has been silent."""
-        newest = self._newest_change
-        for folder, _, names in os.walk(self._request["worktree"]):
-            for name in (os.curdir, *names):
-                with contextlib.suppress(OSError):
-                    newest = max(newest, os.lstat(os.path.join(folder, name)).st_ctime)
+        newest = watching.newest_change(self._request["worktree"])
         now = time.monotonic()
         if newest > self._newest_change:
             age = min(max(0, time.time() - newest), now - self._looked_at)
@@ -242,21 +252,3 @@ class Runner:
 
 def _only_wake(*_: object) -> None:
     pass
-
-
-def _wake_on_new_files(folder: str) -> bool:
-    """Asks Linux for a SIGIO whenever a file appears in the folder. False where that cannot be had."""
-    try:
-        fcntl.fcntl(os.open(folder, os.O_RDONLY), fcntl.F_NOTIFY, fcntl.DN_CREATE | fcntl.DN_MULTISHOT)
-    except (OSError, AttributeError):
-        return False
-    return True
-
-
-def _is_final(result: bytes | None, access: str) -> bool:
-    """A worker's note, or its request for paths, may come long before its work is done."""
-    try:
-        report: Any = json.loads(result or b"")
-        return access == "read" or "status" in report
-    except (ValueError, TypeError, RecursionError):
-        return False

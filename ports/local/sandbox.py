@@ -75,8 +75,8 @@ def confine(
     program = _program()
     os.makedirs(folder.scratch, mode=0o700, exist_ok=True)
     home = environment.get("HOME") or os.path.expanduser("~")
-    temporary = (*_SHARED_FOLDERS, *(environment.get(name, "") for name in ("TMPDIR", "XDG_RUNTIME_DIR")))
-    views = {"/": _View.READ} | _all(_View.PRIVATE, (path for path in temporary if path not in ("/", home)))
+    temporary = {environment.get(name, "") for name in ("TMPDIR", "XDG_RUNTIME_DIR")} - {"/", home}
+    views = {"/": _View.READ} | _all(_View.PRIVATE, (*_SHARED_FOLDERS, *temporary))
     needed = [home, *_SYSTEM_LINKS, *_tools(argv, environment)]
     views = _all(_View.READ, needed) | views
     stores = (str(store) for each in {home, os.path.expanduser("~")} for store in credential_stores(each))
@@ -90,7 +90,9 @@ def confine(
     if os.path.isfile(pointer := os.path.join(os.path.realpath(worktree), ".git")) and not os.path.islink(pointer):
         views[pointer] = _View.READ
     variables = {"COHORTE_SCRATCH": folder.scratch, "TMPDIR": "/tmp", "XDG_RUNTIME_DIR": "/tmp"}
-    variables |= {name: os.path.join(folder.scratch, place) for name, place in _CACHES.items()}
+    for name, place in _CACHES.items():
+        if not any(PurePath(environment.get(name, "")).is_relative_to(path) for path in grants.write):
+            variables[name] = os.path.join(folder.scratch, place)
     return [
         program,
         *_ISOLATION,

@@ -1,13 +1,17 @@
-"""Keeps the values of secret-looking environment variables out of what is stored."""
+"""Keeps secrets out of what is stored: the values of references, and of variables that look like secrets."""
 
+import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
 _ACCESS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "SSH_AUTH_SOCK")
-_SHORTEST = 8
+# A shorter value, such as `1` or `false`, cannot be told from other text.
+_SHORTEST, _SHORTEST_REFERENCED = 8, 6
 MASK = b"[redacted]"
+# The names of the variables that were set from references, joined by `=`, which no name can hold.
+REFERENCED = "COHORTE_REDACT"
 
 
 def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
@@ -21,22 +25,26 @@ def is_reference(value: str) -> bool:
 
 def is_secret(name: str) -> bool:
     # Git's GIT_CONFIG_KEY_n hold the names of settings.
-    return bool(_SECRET_NAME.search(name)) and not name.startswith("GIT_CONFIG_KEY_")
+    return name.startswith("OP_SESSION") or (bool(_SECRET_NAME.search(name)) and not name.startswith("GIT_CONFIG_KEY_"))
+
+
+def secret_values(environment: Mapping[str, str]) -> list[str]:
+    named = [value for name, value in environment.items() if is_secret(name) and len(value) >= _SHORTEST]
+    return named + [environment.get(name, "") for name in environment.get(REFERENCED, "").split("=")]
 
 
 class Redactor:
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        values = {
-            os.fsencode(value)
-            for name, value in environment.items()
-            if is_secret(name)
-            if len(value) >= _SHORTEST and not (value.startswith("/") and os.path.exists(value))
+    def __init__(self, environment: Mapping[str, str], more: Iterable[str] = ()) -> None:
+        self.values = {
+            value
+            for value in map(str.strip, (*secret_values(environment), *more))
+            if len(value) >= _SHORTEST_REFERENCED and not (value.startswith("/") and os.path.exists(value))
         }
-        self._secrets = sorted(values, key=len, reverse=True)
+        self.forms = sorted({form for value in self.values for form in forms_of(value)}, key=len, reverse=True)
         self._held = b""
 
     def whole(self, data: bytes) -> bytes:
-        for secret in self._secrets:
+        for secret in self.forms:
             data = data.replace(secret, MASK)
         return data
 
@@ -44,7 +52,7 @@ class Redactor:
         """The part of a stream that is safe to write; what might begin a secret is held back."""
         data = self.whole(self._held + chunk)
         cut = len(data)
-        for secret in self._secrets:
+        for secret in self.forms:
             start = data.find(secret[0], max(0, len(data) - len(secret) + 1))
             while start >= 0 and not secret.startswith(data[start:]):
                 start = data.find(secret[0], start + 1)
@@ -55,3 +63,13 @@ class Redactor:
     def flush(self) -> bytes:
         held, self._held = self._held, b""
         return held
+
+
+def forms_of(value: str) -> set[bytes]:
+    """As it is, and as the common writers of JSON spell it, even in JSON that is itself inside a string."""
+    forms = {value}
+    for _ in range(2):
+        escaped = {json.dumps(form, ensure_ascii=plain)[1:-1] for form in forms for plain in (False, True)}
+        forms |= escaped | {form.replace("/", "\\/") for form in escaped}
+        forms |= {form.replace("<", "\\u003c").replace(">", "\\u003e").replace("&", "\\u0026") for form in escaped}
+    return set(map(os.fsencode, forms))

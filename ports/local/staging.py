@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...domain.work import Change
 from ..git.process import Git
+from .submodules import is_foreign
 
 _NESTED_ROUNDS = 5
 
@@ -23,7 +24,7 @@ def unhide_files(git: Git, folder: Path) -> None:
     git("checkout-index", "-z", "--stdin", stdin=_listed(absent))
 
 
-def stage_everything(git: Git, folder: Path, attic: Path) -> None:
+def stage_everything(git: Git, folder: Path, admin: Path, attic: Path) -> None:
     """Git takes no files from a repository made inside this one, so that one's own folder moves to the attic."""
     for _ in range(_NESTED_ROUNDS):
         result = git("add", "--all", "--ignore-errors", allow=None)
@@ -32,7 +33,7 @@ def stage_everything(git: Git, folder: Path, attic: Path) -> None:
         untracked = git("ls-files", "-z", "--others", "--exclude-standard").fields
         staged = git("ls-files", "-z", "--stage").fields
         links = [entry.partition("\t")[2] for entry in staged if entry.startswith("160000")]
-        nested = [path for path in (*untracked, *links) if (folder / path / ".git").is_dir()]
+        nested = [path for path in (*untracked, *links) if is_foreign(folder, path, admin)]
         if not nested:
             break
         for path in nested:

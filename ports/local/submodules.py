@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ..git.process import Git
 
+_POINTER_BYTES = 8192
+
 
 class _Submodule(NamedTuple):
     name: str
@@ -54,13 +56,48 @@ def set_aside_changes(git: Git, folder: Path, attic: Path) -> list[str]:
     return changed
 
 
+def disarm(git: Git, folder: Path, admin: Path, attic: Path) -> None:
+    """Git obeys the config of any repository at a submodule's path, so one that is not ours moves to the attic."""
+    for entry in git("ls-files", "-z", "--stage").fields:
+        if not entry.startswith("160000 "):
+            continue
+        path = entry.partition("\t")[2]
+        if is_foreign(folder, path, admin):
+            (attic / path).mkdir(parents=True, exist_ok=True)
+            shutil.move(folder / path / ".git", attic / path / f"git-{os.urandom(4).hex()}")
+        elif _is_inside(folder, path) and (own := pointed_at(folder / path / ".git")):
+            inner = git.at("-C", str(folder / path), f"--git-dir={own}", f"--work-tree={folder / path}")
+            disarm(inner, folder / path, admin, attic / path)
+
+
+def is_foreign(folder: Path, path: str, admin: Path) -> bool:
+    """Whether a repository is there that is not kept in the worktree's own part of git's folder."""
+    if not _is_inside(folder, path) or not os.path.lexists(pointer := folder / path / ".git"):
+        return False
+    own = pointed_at(pointer)
+    return not (own and own.is_relative_to(admin.resolve() / "modules") and (own / "HEAD").is_file())
+
+
+def pointed_at(pointer: Path) -> Path | None:
+    if pointer.is_symlink() or not pointer.is_file() or pointer.stat().st_size > _POINTER_BYTES:
+        return None
+    text = os.fsdecode(pointer.read_bytes()).rstrip("\r\n")
+    is_plain = text.startswith("gitdir: ") and "\0" not in text
+    return Path(os.path.realpath(pointer.parent / text.removeprefix("gitdir: "))) if is_plain else None
+
+
+def _is_inside(folder: Path, path: str) -> bool:
+    """With no link on the way."""
+    return Path(os.path.realpath(folder / path)) == folder.resolve() / path
+
+
 def _listed(git: Git, folder: Path) -> Iterator[_Submodule]:
     if not (folder / ".gitmodules").is_file():
         return
     settings = git("config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$", allow=None)
     for key, _, path in (entry.partition("\n") for entry in settings.fields):
         name = key.removeprefix("submodule.").removesuffix(".path")
-        if os.pardir in Path(name).parts or os.path.isabs(name) or (folder / path).is_symlink():
+        if os.pardir in Path(name).parts or os.path.isabs(name) or not _is_inside(folder, path):
             continue
         # Only what the index holds as a submodule counts, so the path is inside the worktree.
         for entry in git("ls-files", "-z", "--stage", "--", path, allow=None).fields:

@@ -33,6 +33,7 @@ class Worktree:
         place = ("-C", str(path), f"--git-dir={admin}", f"--work-tree={path}")
         self.git = git.at(*place, *(word for setting in _SETTINGS for word in ("-c", setting)))
         self._seal = Path(f"{path}.seal")  # the commit and the index, as cohorte last left them
+        self._distrusted = admin / "cohorte-confined"
 
     @property
     def exists(self) -> bool:
@@ -45,6 +46,10 @@ class Worktree:
     @property
     def last_used(self) -> float:
         return (self._seal if self._seal.exists() else self.path).stat().st_mtime
+
+    def distrust(self) -> None:
+        """A confined job is to run here. From now on git follows no pointer that such a job could have made."""
+        self._distrusted.touch()
 
     def secure(self) -> Condition:
         """Saves to a ref whatever cohorte did not leave here."""
@@ -90,18 +95,23 @@ class Worktree:
 
     def _commit_all(self, parent: str | None, message: str, attic: Path) -> Snapshot:
         stranded = submodules.set_aside_changes(self.git, self.path, attic)
-        staging.stage_everything(self.git, self.path, attic)
+        staging.stage_everything(self.git, self.path, self.admin, attic)
         changes = staging.staged_changes(self.git, self.path, parent) if parent else []
         commit = objects.commit(self.git, self.git("write-tree").text, [parent] if parent else [], message)
         return Snapshot(commit, tuple(changes), tuple(stranded))
 
     def _repair(self) -> None:
         """None of the last job's processes is alive, so every lock here is stale."""
-        for name in os.listdir(self.admin):
+        for name in (names := os.listdir(self.admin)):
             if name.endswith(".lock") or name.startswith(_LEFTOVERS):
                 entry = self.admin / name
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
-        if not (link := self.path / ".git").is_file():
+        link = self.path / ".git"
+        if self._distrusted.name in names:
+            submodules.disarm(self.git, self.path, self.admin, self.path.with_suffix(".attic"))
+            if link.is_symlink() or (link.is_file() and submodules.pointed_at(link) != self.admin.resolve()):
+                link.unlink()
+        if not link.is_file():
             if link.exists():
                 raise GitError(f"{link} was replaced by another repository")
             link.write_bytes(b"gitdir: %s\n" % os.fsencode(self.admin))
