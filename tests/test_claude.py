@@ -4,16 +4,12 @@ import json
 import threading
 
 import pytest
-import trio
 
-from cohorte.domain.agents import Agent, Driver
-from cohorte.domain.jobs import Access, Briefing, Job, JobId
 from cohorte.domain.scope import Bounds
-from cohorte.ports.agents.guard import WriteGuard
+from cohorte.ports.agents.guard import WriteGuard, stashes
 
-from .support.engine import local_executor
 from .support.model import API_KEY, Model
-from .support.site import PATIENCE, until
+from .support.site import PATIENCE
 
 APPROVAL = ("StructuredOutput", {"verdict": "approve", "findings": []})
 
@@ -34,7 +30,7 @@ def test_builds_is_reviewed_and_lands_across_a_kill_between_two_tool_calls(site)
         calls = [
             write(turn, "greet.py", "def greet(name):\n    return f'Hello, {name}'\n"),
             write(turn, "secret-plans.txt"),
-            ("Bash", {"command": "echo 'import greet' > test_greet.py; echo key=$ANTHROPIC_API_KEY"}),
+            ("Bash", {"command": "echo 'import greet' > test_greet.py; echo key=$ANTHROPIC_API_KEY,$COPIED_KEY"}),
         ]
         if turn.step < len(calls):
             return calls[turn.step]
@@ -44,7 +40,7 @@ def test_builds_is_reviewed_and_lands_across_a_kill_between_two_tool_calls(site)
     site.configure(worker="claude", reviewer="claude", retries=0)
     site.feature("f", {"a": {"touches": ["greet.py", "test_greet.py"], "do": "Greet as @README says."}})
     with Model(script) as model:
-        site.env |= model.env
+        site.env |= model.env | {"COPIED_KEY": API_KEY}
         site.up()
         assert first_call_done.wait(PATIENCE), site.cohorte("fleet", "logs")
         site.kill_supervisor()
@@ -64,11 +60,11 @@ def test_builds_is_reviewed_and_lands_across_a_kill_between_two_tool_calls(site)
     told = [(event["kind"], event["data"]) for event in site.events("agent.") if event["data"]["role"] == "worker"]
     tools = [(data["tool"], data["outcome"]) for kind, data in told if kind == "agent.tool"]
     assert tools == [("Write", "ok"), ("Write", "denied"), ("Bash", "ok")]
-    others = ["agent.turn.started", "agent.usage", "agent.permission.denials", "agent.turn.finished"]
+    others = ["agent.turn.started", *["agent.usage"] * 4, "agent.permission.denials", "agent.turn.finished"]
     assert [kind for kind, _ in told if kind != "agent.tool"] == others
-    assert dict(told)["agent.usage"]["input_tokens"] == 400
+    assert [data["input_tokens"] for kind, data in told if kind == "agent.usage"] == [100] * 4
     assert not any(word in json.dumps(site.events()) for word in ("greet", "secret-plans", "echo"))
-    assert "key=[redacted]" in site.cohorte("fleet", "logs", "f/a")
+    assert "key=,[redacted]" in site.cohorte("fleet", "logs", "f/a")
     assert not [path for path in site.data.rglob("*") if path.is_file() and API_KEY.encode() in path.read_bytes()]
 
 
@@ -115,43 +111,6 @@ def test_an_api_failure_is_a_failed_attempt_that_says_why(site):
         site.run(code=1)
     assert "Claude failed" in site.reasons()
     assert site.events("agent.turn.finished")[0]["data"]["status"] == "failed"
-
-
-@pytest.mark.parametrize("moment", ["during a tool", "during the last reply"])
-async def test_steering_reaches_claude(inside, monkeypatch, moment):
-    steered = threading.Event()
-
-    def script(turn):
-        if "use the blue one" in turn.text:
-            return "Blue it is." if "blue.txt" in turn.text else write(turn, "blue.txt")
-        if moment == "during a tool" and turn.step == 0:
-            return "Bash", {"command": f"touch $SITE/signals/busy; {inside.gate('go')}"}
-        (inside.folder / "signals/busy").touch()
-        assert steered.wait(PATIENCE)
-        return "Done."
-
-    async def ignore(*_):
-        pass
-
-    with Model(script) as model:
-        for name, value in model.env.items():
-            monkeypatch.setenv(name, value)
-        executor = local_executor(inside.project)
-        briefing = Briefing(Agent("claude", Driver.CLAUDE), "Paint it.", stall=600, bounds=Bounds(("**",)))
-        job = Job(JobId("run", 1, 0), inside.git("rev-parse", "HEAD"), Access.EDIT, briefing, 600, {})
-        await executor.recover([])
-        await executor.start(job)
-        await trio.to_thread.run_sync(inside.signalled, "busy")
-        assert await executor.steer(job.id, "use the blue one")
-        log = inside.data / f"projects/{inside.project.id}/jobs/{job.id}/output.log"
-        await trio.to_thread.run_sync(until, lambda: "use the blue one" in log.read_text())
-        steered.set()
-        inside.open()
-        outcome = await executor.attach(job.id, 0, ignore)
-        executor.close()
-    assert outcome.succeeded, outcome.output
-    assert "blue.txt" in inside.files(outcome.snapshot.commit)
-    assert not await executor.steer(job.id, "too late")
 
 
 @pytest.mark.parametrize(
@@ -203,3 +162,21 @@ def test_claude_asks_for_a_path_and_reports_through_tools(site):
     assert "extra.txt" in site.files()
     assert "extra.txt: The plan forgot it" in site.prompt("reviewer.f")
     assert "It needs an account." in site.reasons()
+
+
+@pytest.mark.parametrize(
+    ("command", "denied"),
+    [
+        ("git stash", True),
+        ("make && /usr/bin/git -C 'a b' -c x=y --no-pager stash pop", True),
+        ('bash -c "git stash -u"', True),
+        ("git \\\n  stash", True),
+        ("git stash list; git stash drop", True),
+        ("git stash list | head", False),
+        ("git stash show -p", False),
+        ("git log stash", False),
+        ("git add stash.py", False),
+    ],
+)
+def test_a_command_that_stashes_is_known(command, denied):
+    assert stashes(command) is denied

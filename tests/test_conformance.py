@@ -57,7 +57,11 @@ async def test_it_edits_across_a_change_of_supervisor_and_tells_no_content(groun
     assert not any(word in told for word in ("giraffe", "greet", "tiger", "shell.txt", "/"))
     stored = [path for path in ground.site.data.rglob("*") if path.is_file()]
     assert not [path for path in stored if API_KEY.encode() in path.read_bytes()]
-    if driver != "command":
+    if driver == "command":  # it tells its usage only at its end
+        assert not ground.progress
+        assert (outcome.usage.turns, outcome.usage.input_tokens) == (3, 3 * TOKENS_IN)
+    else:
+        assert outcome.usage is None
         tools = [(data["category"], data["outcome"]) for data in ground.told("agent.tool")]
         assert tools[:2] == [("edit", "ok"), ("execute", "ok")]
         assert [data["status"] for data in ground.told("agent.turn.finished")] == ["completed"]
@@ -75,7 +79,8 @@ async def test_it_reviews_without_writing_and_gives_structured_output(ground, dr
     assert outcome.succeeded, outcome.output
     verdict = json.loads(outcome.report)
     assert (verdict["verdict"], verdict["findings"]) == ("changes", VERDICT["findings"])
-    assert not ground.files(outcome)
+    # Nothing stops a command from writing. The engine sees it in the snapshot, and drops the verdict.
+    assert ground.files(outcome) == ({"README", "new.txt"} if driver == "command" else set())
 
 
 @every_client

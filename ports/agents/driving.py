@@ -157,7 +157,7 @@ class _Conversation:
 
 async def _read_steering(liaison: Liaison) -> None:
     """A supervisor that crashed may send a message again."""
-    spool, offset, known = liaison.folder.steering, 0, set[int]()
+    spool, offset, known = liaison.folder.steering, 0, set[int | None]()
     bell = spool.listen()
     while True:
         entries, read_to = spool.read(offset)
@@ -165,7 +165,7 @@ async def _read_steering(liaison: Liaison) -> None:
             if entry.get("curb"):
                 liaison.curb()
             elif (number := entry.get("id")) is None or number not in known:
-                known.add(number or 0)
+                known.add(number)
                 liaison.outbox.send_nowait(Message(entry["text"], number))
         if read_to == offset:
             await trio.lowlevel.wait_readable(bell)

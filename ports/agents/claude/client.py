@@ -23,7 +23,7 @@ from claude_agent_sdk import (
 )
 
 from ....domain.agents import Billing
-from ....domain.errors import CohorteError
+from ....domain.errors import Refusal
 from ....domain.standing import Cause, Halt
 from ....domain.text import one_line
 from ..driving import ClientFailed, SessionGone
@@ -49,7 +49,7 @@ async def connect(liaison: Liaison, resume: str | None) -> AsyncGenerator["Claud
     try:
         provider.check(liaison.agent)
         await trio.to_thread.run_sync(_apply_billing, liaison)
-    except CohorteError as refusal:
+    except Refusal as refusal:
         raise ClientFailed(str(refusal)) from None
     if liaison.halted.is_set():
         raise ClientFailed
@@ -203,7 +203,7 @@ def _apply_billing(liaison: Liaison) -> None:
     agent = liaison.agent
     if agent.billing is Billing.AUTO and not any(map(os.environ.get, billing.KEYS)):
         return
-    login = billing.login(provider.program(agent), agent, os.environ, ",".join(setting_sources(agent)))
+    login = billing.login(provider.program(), agent, os.environ, ",".join(setting_sources(agent)))
     if agent.billing is Billing.SUBSCRIPTION_ONLY and login.strays:
         why = f'`billing` is "subscription_only", but Claude has {", ".join(login.strays)}'
         trio.from_thread.run_sync(liaison.halt, Halt(Cause.LOGIN, why))

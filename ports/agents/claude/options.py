@@ -2,20 +2,18 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from typing import cast
 
-from claude_agent_sdk import ClaudeAgentOptions, HookMatcher, SandboxSettings
+from claude_agent_sdk import ClaudeAgentOptions, HookMatcher
 from claude_agent_sdk.types import EffortLevel, SettingSource
 
 from ....domain.agents import Agent
 from ...formats.reports import schema_of
 from ..liaison import Liaison
-from . import billing, tools
+from . import billing, sandbox, tools
 from .catalog import KINDS
 from .provider import program
-from .reading import closed_places, is_within
 from .warden import Warden
 
 # One edit of a large file comes back as one message, far over the SDK's default of 1 MiB.
@@ -40,7 +38,7 @@ def setting_sources(agent: Agent) -> list[SettingSource]:
 def options(liaison: Liaison, warden: Warden, session: str, resumes: bool) -> ClaudeAgentOptions:
     agent, output = liaison.agent, liaison.policy.output
     return ClaudeAgentOptions(
-        cli_path=program(agent),
+        cli_path=program(),
         session_id=None if resumes else session,
         resume=session if resumes else None,
         model=agent.model,
@@ -54,7 +52,7 @@ def options(liaison: Liaison, warden: Warden, session: str, resumes: bool) -> Cl
         setting_sources=setting_sources(agent),
         strict_mcp_config=not (agent.trust_repository and liaison.edits),
         settings=json.dumps(_SETTINGS),
-        sandbox=_sandbox(liaison) if agent.sandbox else None,
+        sandbox=sandbox.settings(liaison) if agent.sandbox else None,
         verbatim_prompts=True,  # `@path` in a spec is text
         output_format={"type": "json_schema", "schema": schema_of(output)} if output else None,
         include_partial_messages=True,  # only the stream has a reply's final count of tokens
@@ -75,26 +73,7 @@ def _environment(liaison: Liaison) -> dict[str, str]:
         environment["COHORTE_CLAUDE_ENV_FILE"] = own
     if liaison.agent.effort:  # the variable beats the flag
         environment["CLAUDE_CODE_EFFORT_LEVEL"] = liaison.agent.effort
-    if liaison.agent.sandbox:  # all of a user's sessions would share one scratch folder
-        scratch = tempfile.TemporaryDirectory(prefix="cc", ignore_cleanup_errors=True)
-        environment["CLAUDE_CODE_TMPDIR"] = liaison.at_close.enter_context(scratch)
+    if liaison.agent.sandbox:
+        scratch = liaison.at_close.enter_context(sandbox.scratch(liaison.worktree))
+        environment |= {"CLAUDE_CODE_TMPDIR": scratch, "TMPDIR": scratch}
     return environment
-
-
-def _sandbox(liaison: Liaison) -> SandboxSettings:
-    policy, worktree = liaison.policy, liaison.worktree
-    # Claude would let a linked worktree write git's common folder. A denial beats a grant, the worktree's too.
-    kept = [os.path.realpath(place) for place in vars(policy.places).values()]
-    return {
-        "enabled": True,
-        "failIfUnavailable": True,
-        "allowUnsandboxedCommands": False,
-        "filesystem": {
-            "allowWrite": list(policy.agent.write),
-            "denyWrite": [place for place in kept if not is_within(worktree, place)],
-            "denyRead": [place for place in closed_places(policy) if os.path.exists(place)],
-            "allowRead": [worktree],
-        },
-        "network": {"allowedDomains": [], "strictAllowlist": policy.agent.network is False},
-        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in billing.SECRETS]},
-    }

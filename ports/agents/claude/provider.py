@@ -14,21 +14,18 @@ from . import billing
 from .catalog import EFFORTS, KINDS
 
 
-def program(agent: Agent) -> str:
+def program() -> str:
     spec = find_spec("claude_agent_sdk")
     bundled = spec and spec.origin and Path(spec.origin).with_name("_bundled") / "claude"
-    name = agent.command[0] if agent.command else str(bundled) if bundled and bundled.exists() else "claude"
-    if spec and (found := shutil.which(name)):
+    if spec and (found := str(bundled) if bundled and bundled.exists() else shutil.which("claude")):
         return found
     advice = "Reinstall cohorte with its dependencies, or install Claude Code so that `claude` is on PATH."
-    raise Unavailable(f"The agent `{agent.name}` needs Claude Code, which was not found.", advice)
+    raise Unavailable("The agent `claude` needs Claude Code, which was not found.", advice)
 
 
 def check(agent: Agent) -> None:
-    program(agent)
+    program()
     who, table = f"The agent `{agent.name}`", f"[agents.{agent.name}]"
-    if agent.command[1:]:
-        raise Refusal(f"{who} takes no arguments in `command`.", f"Name only the Claude Code program in {table}.")
     if agent.effort not in (None, *EFFORTS):
         raise Refusal(f"{who} knows no effort `{one_line(agent.effort or '')}`.", f"Use one of {', '.join(EFFORTS)}.")
     for tool in agent.tools or ():
@@ -49,8 +46,8 @@ def check(agent: Agent) -> None:
 
 
 def login(agent: Agent, environment: Mapping[str, str]) -> Login:
-    return billing.login(program(agent), agent, environment)
+    return billing.login(program(), agent, environment)
 
 
 def login_command(agent: Agent) -> list[str]:
-    return [program(agent), "auth", "login"]
+    return [program(), "auth", "login"]

@@ -106,6 +106,8 @@ class Warden:
             return self._reading.objection(root, cwd, pattern) or (
                 self._reading.objection(root, cwd) if name == "Grep" else None
             )
+        if liaison.agent.sandbox and arguments.get("dangerouslyDisableSandbox"):
+            return "Every command runs in the sandbox."
         return NO_STASH if kind == "execute" and stashes(str(arguments.get("command"))) else None
 
 

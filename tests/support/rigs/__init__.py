@@ -56,7 +56,7 @@ class Report:
 
 @dataclass
 class Refuse:
-    """As the provider does: "login" (401), "limit" (with a reset time, if the provider has one), "overload", "error"."""
+    """As the provider does: "login" (401), "limit" (with a reset time, if it has one), "overload", "error"."""
 
     cause: str
     resets_at: int | None = None
