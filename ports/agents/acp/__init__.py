@@ -1,0 +1,1 @@
+"""The driver for any agent that speaks the Agent Client Protocol, version 1."""

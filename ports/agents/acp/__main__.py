@@ -1,0 +1,4 @@
+from ..driving import main
+from .client import connect
+
+main("The agent", connect)

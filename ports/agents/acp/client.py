@@ -1,0 +1,150 @@
+"""One session of an ACP agent."""
+
+import contextlib
+from collections.abc import AsyncGenerator
+
+import trio
+
+from ....domain.standing import Cause, Halt
+from ....domain.text import one_line
+from ..driving import Client, ClientFailed, SessionGone
+from ..liaison import Liaison
+from ..replies import last_object
+from ..rpc import METHOD_NOT_FOUND, Json, Peer, RpcError
+from . import known, sessions
+from .launching import fingerprint, launch_of
+from .outages import outage
+from .rules import Rules
+from .schema import VERSION, Greeting, Notice, PermissionRequest, TurnEnd, read
+from .sessions import Bookmark
+from .spending import Spending
+from .turn import Turn
+from .wire import spawn
+
+_OPENING_SECONDS = 120  # `npx` may have to fetch it first
+_MOST_NUDGES = 5
+_STOPS = {"refusal": "its model refused to go on", "max_tokens": "its model ran out of tokens"}
+
+
+@contextlib.asynccontextmanager
+async def connect(liaison: Liaison, session: str | None) -> AsyncGenerator[Client]:
+    client = _Client(liaison)
+    command, environment = client.launch.command, client.launch.environment
+    async with spawn(command, environment, client.notified, client.asked, client.logged, client.strayed) as peer:
+        with trio.move_on_after(_OPENING_SECONDS) as waiting:
+            await client.open(peer, session)
+        if waiting.cancelled_caught:
+            raise ClientFailed(f"it opened no session in {_OPENING_SECONDS} s. Does its `command` start an ACP server?")
+        yield client
+
+
+class _Client:
+    _peer: Peer
+
+    def __init__(self, liaison: Liaison) -> None:
+        self._liaison, self._profile = liaison, known.by_command(liaison.agent.command)
+        self.launch = launch_of(liaison, self._profile)
+        self._rules = Rules(liaison, [path for each in known.PROFILES for path in each.own_folders(self.launch)])
+        self._bookmark = Bookmark("", fingerprint(liaison.worktree))
+        self._spending = Spending(liaison, self._bookmark)
+        self._turn: Turn | None = None
+        self._is_interrupted = False
+
+    async def open(self, peer: Peer, session: str | None) -> None:
+        self._peer = peer
+        liaison, bookmark = self._liaison, self._bookmark
+        # It is offered no files and no terminal: it has its own.
+        hello = {"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": {"name": "cohorte", "version": "1"}}
+        try:
+            greeting = read(Greeting, await peer.request("initialize", hello), "greeting")
+            if greeting.protocol_version != VERSION:
+                raise ClientFailed(f"it speaks version {greeting.protocol_version} of the protocol, not {VERSION}")
+            self._profile = (greeting.agent_info and known.by_name(greeting.agent_info.name)) or self._profile
+            if session:
+                old = Bookmark.parse(session)
+                if old.place != bookmark.place and not self._profile.carry(self.launch, old.id, liaison.worktree):
+                    raise SessionGone
+                settings = await sessions.resume(peer, greeting.agent_capabilities, old.id, liaison.worktree)
+                bookmark.id, bookmark.cost = old.id, old.cost
+            else:
+                settings = await sessions.begin(peer, liaison.worktree)
+                bookmark.id = settings.session_id
+        except RpcError as error:
+            failure = self._failure(error)
+            if liaison.halted.is_set() and liaison.policy.session:  # it may resume once the outage is over
+                liaison.session_opened(liaison.policy.session)
+            raise failure from None
+        liaison.session_opened(str(bookmark))
+        await sessions.tune(peer, bookmark.id, settings, liaison.agent)
+
+    async def turn(self, prompt: str) -> None:
+        """A denial cannot carry its reason, and an agent may take it for an order to stop. Then it is told why."""
+        liaison, self._is_interrupted = self._liaison, False
+        denial = await self._prompt(f"Message:\n{prompt}" if prompt.lstrip().startswith(("/", "$")) else prompt)
+        for _ in range(_MOST_NUDGES):
+            if not denial or self._is_interrupted or last_object(liaison.last_words) or liaison.halt_if_spent():
+                break
+            denial = await self._prompt(f"Your last call was denied. {denial} Go on without it, and finish as told.")
+
+    async def steer(self, text: str) -> bool:
+        return False
+
+    async def interrupt(self) -> None:
+        self._is_interrupted = True
+        self._peer.notify("session/cancel", {"sessionId": self._bookmark.id})
+
+    def notified(self, method: str, params: Json) -> None:
+        """What comes outside a turn is history."""
+        if self._turn and method == "session/update":
+            notice = read(Notice, params, "update")
+            if notice.session_id == self._bookmark.id:
+                self._turn.take(notice.update.session_update, params["update"])
+
+    async def asked(self, method: str, params: Json) -> object:
+        if method != "session/request_permission":
+            raise RpcError(METHOD_NOT_FOUND, "Method not found")
+        request, chosen = read(PermissionRequest, params, "request for permission"), None
+        if self._turn:
+            call, options = self._turn.asked_about(request.tool_call), {each.kind: each for each in request.options}
+            if not self._is_interrupted and not self._liaison.halted.is_set():
+                # After an "always" it would no longer ask.
+                once = None if "allow_once" in options else "It can be allowed only for good, which cohorte never does."
+                call.denial = self._rules.objection(call) or once
+                chosen = options.get("reject_once" if call.denial else "allow_once")
+        return {"outcome": {"outcome": "selected", "optionId": chosen.option_id} if chosen else {"outcome": "cancelled"}}
+
+    def logged(self, line: str) -> None:
+        if self._turn and (error := self._profile.retry_in_log(line)):
+            self._turn.retries_after(error)
+
+    def strayed(self, line: str) -> None:
+        """Before the session it may be a banner. Later it may have spoilt a message, which would be awaited for ever."""
+        if self._bookmark.id:
+            raise ClientFailed(f"it printed what is no message of the protocol: {one_line(line, 200)}")
+        self._liaison.show(one_line(line, 200))
+
+    async def _prompt(self, text: str) -> str | None:
+        """Returns the reason if its last call was denied."""
+        self._turn = turn = Turn(self._liaison, self._profile, self._spending)
+        params = {"sessionId": self._bookmark.id, "prompt": [{"type": "text", "text": text}]}
+        try:
+            end = read(TurnEnd, await self._peer.request("session/prompt", params), "reply to a prompt")
+        except RpcError as error:
+            if self._is_interrupted:  # some agents answer a cancel so
+                return None
+            raise self._failure(error) from None
+        finally:
+            self._turn = None
+            turn.close()
+        self._spending.counted(end.usage, self._profile.counts_thoughts_apart)
+        if end.stop_reason == "max_turn_requests":
+            self._liaison.halt(Halt(Cause.LOOP, "it stopped itself, at a loop or at its own limit on replies"))
+        elif end.stop_reason != "end_turn" and not self._is_interrupted and not turn.last_denial:
+            raise ClientFailed(_STOPS.get(end.stop_reason, f"it stopped early: {one_line(end.stop_reason)}"))
+        return turn.last_denial
+
+    def _failure(self, error: RpcError) -> ClientFailed:
+        text = f"{error.message} {error.data or ''}".strip()
+        if halt := outage(text, error.code):
+            self._liaison.halt(halt)
+        return ClientFailed(one_line(text, 1000) or f"it gave the error {error.code}")

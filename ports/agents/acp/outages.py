@@ -1,0 +1,41 @@
+"""Telling an outage from an error. The protocol has a code only for a missing login, so the rest is read from words."""
+
+import re
+import time
+
+from ....domain.standing import Cause, Halt
+from ....domain.text import one_line
+
+_AUTH_REQUIRED = -32000
+_CODES = {_AUTH_REQUIRED: Cause.LOGIN, 401: Cause.LOGIN, 402: Cause.LOGIN, 429: Cause.LIMIT}
+_CODES |= dict.fromkeys((503, 529), Cause.OVERLOAD)
+_STATUS = re.compile(r"(?:status|code|http|error)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
+_WORDS = {
+    Cause.LOGIN: r"unauthori[sz]ed|unauthenticated|authentication[ _](?:required|failed|error|credentials)"
+    r"|(?:invalid|incorrect|missing)[ _](?:x-)?api[ _-]?key|api[ _-]?key[ _](?:is )?(?:not valid|invalid|missing|expired)"
+    r"|not logged in|token (?:has |is )?expired|credit balance|insufficient (?:balance|credits)",
+    Cause.LIMIT: r"(?:rate|usage)[ _-]?limit|(?<!disk )quota|too many requests|resource.{1,10}exhausted"
+    r"|exhausted your capacity",
+    Cause.OVERLOAD: r"overloaded|service[ _]unavailable|high demand",
+}
+_WAIT = re.compile(
+    r"(?:retry|try again|resets?) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?[a-z]+,? ?(?:and )?)+)", re.IGNORECASE
+)
+_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
+_SECONDS |= {"d": 86400, "day": 86400}
+
+
+def outage(text: str, code: object = None) -> Halt | None:
+    codes = [code, *map(int, _STATUS.findall(text))]
+    by_code = (_CODES.get(each) for each in codes if isinstance(each, int))
+    by_words = (cause for cause, words in _WORDS.items() if re.search(words, text, re.IGNORECASE))
+    if not (cause := next(filter(None, (*by_code, *by_words)), None)):
+        return None
+    return Halt(cause, one_line(text, 300), _reset_time(text) if cause is Cause.LIMIT else None)
+
+
+def _reset_time(text: str) -> float | None:
+    told = _WAIT.search(text)
+    parts = re.findall(r"([\d.]+) ?([a-z]+)", told[1].lower()) if told else []
+    seconds = sum(float(number) * _SECONDS.get(unit[:3], 0) for number, unit in parts)
+    return time.time() + seconds if seconds else None
