@@ -37,7 +37,8 @@ class Call:
         self.title = news.title or self.title
         self.arguments |= _table(news.raw_input)
         results = news.content or []
-        named = [each.path for each in (*(news.locations or ()), *results)] + [*map(self.arguments.get, _PATH_KEYS)]
+        named: list[object] = [each.path for each in (*(news.locations or ()), *results)]
+        named += map(self.arguments.get, _PATH_KEYS)
         self.paths = list(dict.fromkeys(path for path in (*self.paths, *named) if path and isinstance(path, str)))
         if news.status in ("completed", "failed") or (self.is_shown and results):
             texts = [each.content.text for each in results if each.content and each.content.text]

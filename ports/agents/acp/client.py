@@ -48,13 +48,18 @@ class _Client:
         self._bookmark = Bookmark("", fingerprint(liaison.worktree))
         self._spending = Spending(liaison, self._bookmark)
         self._turn: Turn | None = None
-        self._is_interrupted = False
+        self._waiting, self._asked_of_it = trio.CancelScope(), ""
+        self._is_interrupted = self._is_cancelled = self._may_have_forgotten = False
 
     async def open(self, peer: Peer, session: str | None) -> None:
         self._peer = peer
         liaison, bookmark = self._liaison, self._bookmark
         # It is offered no files and no terminal: it has its own.
-        hello = {"protocolVersion": VERSION, "clientCapabilities": {}, "clientInfo": {"name": "cohorte", "version": "1"}}
+        hello = {
+            "protocolVersion": VERSION,
+            "clientCapabilities": {},
+            "clientInfo": {"name": "cohorte", "version": "1"},
+        }
         try:
             greeting = read(Greeting, await peer.request("initialize", hello), "greeting")
             if greeting.protocol_version != VERSION:
@@ -79,8 +84,14 @@ class _Client:
 
     async def turn(self, prompt: str) -> None:
         """A denial cannot carry its reason, and an agent may take it for an order to stop. Then it is told why."""
-        liaison, self._is_interrupted = self._liaison, False
-        denial = await self._prompt(f"Message:\n{prompt}" if prompt.lstrip().startswith(("/", "$")) else prompt)
+        liaison = self._liaison
+        if self._may_have_forgotten:
+            prompt = f"{self._asked_of_it}\n\nYou have begun on that; see your worktree.\n\n{prompt}"
+        elif prompt.lstrip().startswith(("/", "$")):  # it would run a command of its own
+            prompt = f"Message:\n{prompt}"
+        self._asked_of_it = prompt
+        self._is_interrupted = self._is_cancelled = self._may_have_forgotten = False
+        denial = await self._prompt(prompt)
         for _ in range(_MOST_NUDGES):
             if not denial or self._is_interrupted or last_object(liaison.last_words) or liaison.halt_if_spent():
                 break
@@ -90,52 +101,70 @@ class _Client:
         return False
 
     async def interrupt(self) -> None:
+        """An agent that would forget its turn is cancelled at its next call, or simply left if the job is over."""
         self._is_interrupted = True
-        self._peer.notify("session/cancel", {"sessionId": self._bookmark.id})
+        if not self._profile.forgets_when_cancelled:
+            self._cancel()
+        elif self._liaison.halted.is_set():
+            self._waiting.cancel()
 
     def notified(self, method: str, params: Json) -> None:
         """What comes outside a turn is history."""
         if self._turn and method == "session/update":
-            notice = read(Notice, params, "update")
+            notice, before = read(Notice, params, "update"), self._turn.unasked_calls
             if notice.session_id == self._bookmark.id:
                 self._turn.take(notice.update.session_update, params["update"])
+            is_due = self._is_interrupted and not self._is_cancelled and not self._liaison.halted.is_set()
+            if is_due and self._turn.unasked_calls > before:
+                self._may_have_forgotten = True  # this call does not wait for us
+                self._cancel()
 
     async def asked(self, method: str, params: Json) -> object:
         if method != "session/request_permission":
             raise RpcError(METHOD_NOT_FOUND, "Method not found")
-        request, chosen = read(PermissionRequest, params, "request for permission"), None
+        request, answer = read(PermissionRequest, params, "request for permission"), {"outcome": "cancelled"}
         if self._turn:
             call, options = self._turn.asked_about(request.tool_call), {each.kind: each for each in request.options}
             if not self._is_interrupted and not self._liaison.halted.is_set():
                 # After an "always" it would no longer ask.
                 once = None if "allow_once" in options else "It can be allowed only for good, which cohorte never does."
                 call.denial = self._rules.objection(call) or once
-                chosen = options.get("reject_once" if call.denial else "allow_once")
-        return {"outcome": {"outcome": "selected", "optionId": chosen.option_id} if chosen else {"outcome": "cancelled"}}
+            if self._is_interrupted or self._liaison.halted.is_set():
+                self._cancel()
+            elif chosen := options.get("reject_once" if call.denial else "allow_once"):
+                answer = {"outcome": "selected", "optionId": chosen.option_id}
+        return {"outcome": answer}
 
     def logged(self, line: str) -> None:
         if self._turn and (error := self._profile.retry_in_log(line)):
             self._turn.retries_after(error)
 
     def strayed(self, line: str) -> None:
-        """Before the session it may be a banner. Later it may have spoilt a message, which would be awaited for ever."""
+        """Before the session it may be a banner. Later it may have spoilt a message that is awaited."""
         if self._bookmark.id:
             raise ClientFailed(f"it printed what is no message of the protocol: {one_line(line, 200)}")
         self._liaison.show(one_line(line, 200))
+
+    def _cancel(self) -> None:
+        self._is_interrupted = self._is_cancelled = True
+        self._peer.notify("session/cancel", {"sessionId": self._bookmark.id})
 
     async def _prompt(self, text: str) -> str | None:
         """Returns the reason if its last call was denied."""
         self._turn = turn = Turn(self._liaison, self._profile, self._spending)
         params = {"sessionId": self._bookmark.id, "prompt": [{"type": "text", "text": text}]}
+        end = None
         try:
-            end = read(TurnEnd, await self._peer.request("session/prompt", params), "reply to a prompt")
+            with trio.CancelScope() as self._waiting:
+                end = read(TurnEnd, await self._peer.request("session/prompt", params), "reply to a prompt")
         except RpcError as error:
-            if self._is_interrupted:  # some agents answer a cancel so
-                return None
-            raise self._failure(error) from None
+            if not self._is_cancelled:  # some agents answer a cancel so
+                raise self._failure(error) from None
         finally:
             self._turn = None
             turn.close()
+        if end is None:
+            return None
         self._spending.counted(end.usage, self._profile.counts_thoughts_apart)
         if end.stop_reason == "max_turn_requests":
             self._liaison.halt(Halt(Cause.LOOP, "it stopped itself, at a loop or at its own limit on replies"))

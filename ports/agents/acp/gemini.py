@@ -28,7 +28,7 @@ class Gemini(Profile):
     name = "gemini-cli"
     programs = ("gemini", "gemini-cli")
     login = "`gemini`, which asks how to log in"
-    meters_each_reply = counts_thoughts_apart = True
+    meters_each_reply = forgets_when_cancelled = counts_thoughts_apart = True
 
     def check(self, agent: Agent) -> None:
         where = f"[agents.{agent.name}]"

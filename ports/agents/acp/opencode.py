@@ -11,7 +11,9 @@ from ....domain.agents import Agent
 from .profile import Launch, Profile
 
 # By itself it asks for next to nothing. It passes on no request of a subagent, which would wait for ever.
-_PERMISSIONS = dict.fromkeys(("read", "glob", "grep", "edit", "bash", "webfetch", "websearch"), "ask") | {"task": "deny"}
+_PERMISSIONS = dict.fromkeys(("read", "glob", "grep", "edit", "bash", "webfetch", "websearch"), "ask") | {
+    "task": "deny"
+}
 _RETRY = re.compile(r'level=ERROR .*message="stream error" .*small=false .*error\.error="(.*)"')
 
 

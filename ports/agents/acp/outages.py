@@ -7,12 +7,19 @@ from ....domain.standing import Cause, Halt
 from ....domain.text import one_line
 
 _AUTH_REQUIRED = -32000
-_CODES = {_AUTH_REQUIRED: Cause.LOGIN, 401: Cause.LOGIN, 402: Cause.LOGIN, 429: Cause.LIMIT}
-_CODES |= dict.fromkeys((503, 529), Cause.OVERLOAD)
+_CODES = {
+    _AUTH_REQUIRED: Cause.LOGIN,
+    401: Cause.LOGIN,
+    402: Cause.LOGIN,
+    429: Cause.LIMIT,
+    503: Cause.OVERLOAD,
+    529: Cause.OVERLOAD,
+}
 _STATUS = re.compile(r"(?:status|code|http|error)\W{0,4}([45]\d\d)\b", re.IGNORECASE)
 _WORDS = {
     Cause.LOGIN: r"unauthori[sz]ed|unauthenticated|authentication[ _](?:required|failed|error|credentials)"
-    r"|(?:invalid|incorrect|missing)[ _](?:x-)?api[ _-]?key|api[ _-]?key[ _](?:is )?(?:not valid|invalid|missing|expired)"
+    r"|(?:invalid|incorrect|missing)[ _](?:x-)?api[ _-]?key"
+    r"|api[ _-]?key[ _](?:is )?(?:not valid|invalid|missing|expired)"
     r"|not logged in|token (?:has |is )?expired|credit balance|insufficient (?:balance|credits)",
     Cause.LIMIT: r"(?:rate|usage)[ _-]?limit|(?<!disk )quota|too many requests|resource.{1,10}exhausted"
     r"|exhausted your capacity",
@@ -21,8 +28,18 @@ _WORDS = {
 _WAIT = re.compile(
     r"(?:retry|try again|resets?) (?:in|after) ((?:\d{1,9}(?:\.\d+)? ?[a-z]+,? ?(?:and )?)+)", re.IGNORECASE
 )
-_SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "hou": 3600}
-_SECONDS |= {"d": 86400, "day": 86400}
+_SECONDS = {
+    "ms": 0.001,
+    "mil": 0.001,
+    "s": 1,
+    "sec": 1,
+    "m": 60,
+    "min": 60,
+    "h": 3600,
+    "hou": 3600,
+    "d": 86400,
+    "day": 86400,
+}
 
 
 def outage(text: str, code: object = None) -> Halt | None:

@@ -26,6 +26,7 @@ class Profile:
     programs: tuple[str, ...] = ()  # and as a command names it
     login = "its own way to log in"
     meters_each_reply = False  # it sends one `usage_update` for each reply of the model
+    forgets_when_cancelled = False  # its whole turn, if that happens during a reply
     counts_thoughts_apart = False  # from the tokens out, though its total may not show that
 
     def check(self, agent: Agent) -> None:

@@ -12,8 +12,7 @@ from .profile import Profile
 from .schema import CallNews, Chunk, Meter, Plan, read
 from .spending import Spending
 
-_CATEGORIES: dict[str, ToolKind] = {"read": "read", "search": "search", "execute": "execute", "fetch": "fetch"}
-_CATEGORIES |= {kind: "edit" for kind in CHANGING}
+_CATEGORIES: dict[str, ToolKind] = {"read": "read", "search": "search", "execute": "execute", "fetch": "fetch", "edit": "edit", "delete": "edit", "move": "edit"}
 _SHORT_WAIT_SECONDS = 30
 
 
@@ -25,6 +24,7 @@ class Turn:
         self._words: list[str] = []
         self._message: str | None = None
         self._in_reply = self._is_retrying = False
+        self.unasked_calls = 0
         self.last_denial: str | None = None  # unless a call has gone through since
 
     def take(self, kind: str, update: object) -> None:
@@ -111,6 +111,7 @@ class Turn:
     def _show(self, call: Call) -> None:
         if not call.is_shown:
             call.is_shown = True
+            self.unasked_calls += not call.was_asked
             self._liaison.tool_started(call.id, call.kind, _CATEGORIES.get(call.kind, "other"), call.detail)
 
     def _end(self, call: Call, completed: bool) -> None:
