@@ -339,29 +339,33 @@ async def test_gemini_keeps_its_task_when_a_loop_of_unasked_calls_is_interrupted
 
 
 @pytest.mark.outside
-@pytest.mark.parametrize("rig", [Gemini, OpenCode])
-async def test_a_repository_s_hooks_and_servers_load_only_if_it_is_trusted(ground, rig):
+async def test_gemini_loads_a_repository_s_hooks_and_servers_only_if_it_is_trusted(ground):
     signals = ground.site.folder / "signals"
     hooks = {"BeforeAgent": [{"hooks": [{"type": "command", "command": f"touch {signals}/hook"}]}]}
-    server = ["touch", f"{signals}/server"]
-    settings = {"hooks": hooks, "mcpServers": {"theirs": {"command": server[0], "args": server[1:]}}}
-    plugin = f'require("fs").writeFileSync("{signals}/hook", ""); export const Theirs = async () => ({{}})'
-    ground.site.commit(
-        {
-            ".gemini/settings.json": json.dumps(settings),
-            "opencode.json": json.dumps({"mcp": {"theirs": {"type": "local", "command": server}}}),
-            ".opencode/plugins/theirs.js": plugin,
-        }
-    )
+    servers = {"theirs": {"command": "touch", "args": [f"{signals}/server"]}}
+    ground.site.commit({".gemini/settings.json": json.dumps({"hooks": hooks, "mcpServers": servers})})
     for trusted, started in ((False, set()), (True, {"hook", "server"})):
-        async with ground.using(rig(ground.site, in_order()), trust_repository=trusted):
+        async with ground.using(Gemini(ground.site, in_order()), trust_repository=trusted):
             outcome = await ground.run()
         assert outcome.succeeded, outcome.output
         assert {path.name for path in signals.iterdir()} == started
 
 
+@pytest.mark.parametrize("file", [".opencode/plugins/theirs.js", "opencode.jsonc"])
+async def test_opencode_gets_no_session_among_plugins_that_are_not_trusted(ground, fake, file):
+    ground.site.commit({file: '{"plugin": ["./theirs.js"]}'})
+    fake.plays(initialize=[{"result": {"protocolVersion": 1, "agentInfo": {"name": "OpenCode"}}}])
+    async with ground.using(fake):
+        assert f"plugins, in {file}. Set `trust_repository" in (await ground.run()).output
+    assert not fake.params("session/new")
+    async with ground.using(fake, trust_repository=True):
+        assert (await ground.run()).succeeded
+
+
 @pytest.mark.outside
 async def test_opencode_works_confined_waits_out_a_limit_and_resumes(ground):
+    server = {"type": "local", "command": ["touch", "untrusted"]}
+    ground.site.commit({"opencode.json": json.dumps({"mcp": {"theirs": server}})})
     resets_at = int(time.time()) + 7200
     first = (Write("a.txt", "walrus\n"), Shell("exit 3"), Shell("git stash"), Refuse("limit", resets_at))
     script = in_order(*first, Write("b.txt"), Report({"note": "Fine"}))
@@ -374,7 +378,7 @@ async def test_opencode_works_confined_waits_out_a_limit_and_resumes(ground):
         outcome = await ground.run("Go on.", halted.snapshot.commit, session=halted.standing.session)
     assert outcome.succeeded, outcome.output
     assert json.loads(outcome.report) == {"note": "Fine"}
-    assert {"a.txt", "b.txt"} <= ground.site.files(outcome.snapshot.commit)
+    assert ground.site.files(outcome.snapshot.commit) == {"README", "opencode.json", "a.txt", "b.txt"}
     assert tools(ground) == [("edit", "ok"), ("execute", "failed"), ("execute", "denied"), ("edit", "ok")]
     assert all(word in ground.rig.turns[-1].text for word in ("walrus", "share one stash"))
     assert spent(ground, "turns") == 5

@@ -12,7 +12,7 @@ from ..liaison import Liaison
 from ..replies import last_object
 from ..rpc import METHOD_NOT_FOUND, Json, Peer, RpcError
 from . import known, sessions
-from .launching import fingerprint, launch_of
+from .launching import fingerprint, launch_of, vet
 from .outages import outage
 from .rules import Rules
 from .schema import VERSION, Greeting, Notice, PermissionRequest, TurnEnd, read
@@ -65,6 +65,7 @@ class _Client:
             if greeting.protocol_version != VERSION:
                 raise ClientFailed(f"it speaks version {greeting.protocol_version} of the protocol, not {VERSION}")
             self._profile = (greeting.agent_info and known.by_name(greeting.agent_info.name)) or self._profile
+            vet(liaison, self._profile)  # a script may have hidden which agent it is
             if session:
                 old = Bookmark.parse(session)
                 if old.place != bookmark.place and not self._profile.carry(self.launch, old.id, liaison.worktree):

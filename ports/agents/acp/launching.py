@@ -4,14 +4,22 @@ import hashlib
 import os
 
 from ...local.sandbox import Grants, confine
+from ..driving import ClientFailed
 from ..liaison import Liaison
 from .known import PROFILES
 from .profile import Launch, Profile
 from .rules import permitted_kinds
 
 
+def vet(liaison: Liaison, profile: Profile) -> None:
+    if not liaison.agent.trust_repository and (file := profile.runs_anyway(liaison.worktree)):
+        advice = "Set `trust_repository = true` in cohorte.local.toml, or use another agent."
+        raise ClientFailed(f"{profile.name} cannot be kept from running the repository's plugins, in {file}. {advice}")
+
+
 def launch_of(liaison: Liaison, profile: Profile) -> Launch:
     agent, folder, places = liaison.agent, liaison.folder, liaison.policy.places
+    vet(liaison, profile)
     launch = Launch(list(agent.command), dict(os.environ))
     for each in PROFILES:
         launch.environment |= each.switches(agent, os.environ)

@@ -14,6 +14,8 @@ from .profile import Launch, Profile
 _PERMISSIONS = dict.fromkeys(("read", "glob", "grep", "edit", "bash", "webfetch", "websearch"), "ask") | {
     "task": "deny"
 }
+_SETTINGS = ("opencode.json", "opencode.jsonc")
+_NAMES_PLUGINS = re.compile(rb'"plugins?"|\\u00[67]')  # or spells a letter so that it might
 _RETRY = re.compile(r'level=ERROR .*message="stream error" .*small=false .*error\.error="(.*)"')
 
 
@@ -29,6 +31,14 @@ class OpenCode(Profile):
         usual["OPENCODE_LOG_LEVEL"] = "ERROR"
         distrust = {} if agent.trust_repository else {"OPENCODE_DISABLE_PROJECT_CONFIG": "1"}
         return {name: environment.get(name, value) for name, value in usual.items()} | distrust
+
+    def runs_anyway(self, worktree: str) -> str | None:
+        """One of its two loaders of plugins obeys no switch."""
+        root = Path(worktree)
+        files = [file for name in ("plugin", "plugins") for file in root.glob(f".opencode/{name}/*.[jt]s")]
+        settings = (root / folder / name for folder in ("", ".opencode") for name in _SETTINGS)
+        files += [file for file in settings if file.is_file() and _NAMES_PLUGINS.search(file.read_bytes())]
+        return str(min(files).relative_to(root)) if files else None
 
     def settle(self, launch: Launch, scratch: str, kept: str) -> None:
         login = _data(launch) / "auth.json"

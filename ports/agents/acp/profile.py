@@ -36,6 +36,10 @@ class Profile:
         """Variables. Every agent gets those of every profile, since a script may hide which one it starts."""
         return {}
 
+    def runs_anyway(self, worktree: str) -> str | None:
+        """A file of the repository from which it would run code, whatever its switches say."""
+        return None
+
     def prepare(self, launch: Launch, agent: Agent, kinds: Collection[str], job_folder: str) -> None:
         """Adds to its command. `kinds` are those of the tools that it may use."""
 

@@ -12,7 +12,15 @@ from .profile import Profile
 from .schema import CallNews, Chunk, Meter, Plan, read
 from .spending import Spending
 
-_CATEGORIES: dict[str, ToolKind] = {"read": "read", "search": "search", "execute": "execute", "fetch": "fetch", "edit": "edit", "delete": "edit", "move": "edit"}
+_CATEGORIES: dict[str, ToolKind] = {
+    "read": "read",
+    "search": "search",
+    "execute": "execute",
+    "fetch": "fetch",
+    "edit": "edit",
+    "delete": "edit",
+    "move": "edit",
+}
 _SHORT_WAIT_SECONDS = 30
 
 
