@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 
 from ....domain.spending import Usage
 from ..liaison import Liaison, ToolKind, ToolOutcome
@@ -18,11 +17,10 @@ _TOOLS: dict[str, tuple[str, ToolKind, tuple[str, ...]]] = {
     "imageView": ("view_image", "read", ("path",)),
 }
 _OUTCOMES: dict[object, ToolOutcome] = {"failed": "failed", "declined": "denied"}
-_UNSHOWN: dict[object, tuple[str, ToolKind]] = {
-    "exec_command": ("shell", "execute"),
-    "apply_patch": ("apply_patch", "edit"),
-}
-_CHUNK_HEAD = re.compile(r"\AChunk ID: .*?^Output:\n", re.DOTALL | re.MULTILINE)
+# Some models call tools themselves, and others from a script that they give to `exec`.
+_RAW_CALLS = ("exec_command", "apply_patch", "exec")
+_DENIAL = re.compile(r"read-only file system|operation not permitted|permission denied|patch rejected", re.IGNORECASE)
+_VARYING = re.compile(r'^(?:Chunk ID:|Wall time).*\n|"(?:chunk_id|wall_time_seconds)":[^,]*,', re.MULTILINE)
 
 
 class Activity:
@@ -57,7 +55,9 @@ class Activity:
         if tool := _TOOLS.get(item["type"]):
             name, kind, keys = tool
             self.open[item["id"]] = item
-            self._unshown.pop(item["id"], None)
+            self._unshown = {
+                call: raw for call, raw in self._unshown.items() if call != item["id"] and raw["name"] != "exec"
+            }
             asked = [item.get(key) for key in keys]
             self._liaison.tool_started(item["id"], name, kind, asked[0] if len(asked) == 1 else asked)
 
@@ -80,14 +80,17 @@ class Activity:
 
     def _take_raw(self, item: Table) -> None:
         """A command that the sandbox stopped, or a patch that does not apply, becomes no item of its own."""
-        call: Any = item.get("call_id")
-        if item.get("name") in _UNSHOWN:
+        call = str(item.get("call_id"))
+        if item.get("name") in _RAW_CALLS:
             self._unshown[call] = item
         elif "output" in item and (asked := self._unshown.pop(call, None)):
-            output = item["output"] if isinstance(item["output"], str) else json.dumps(item["output"])
-            self._liaison.tool_started(call, *_UNSHOWN[asked["name"]], asked.get("arguments") or asked.get("input"))
-            is_denied = _CHUNK_HEAD.match(output) or output.startswith("patch rejected")
-            self._liaison.tool_ended(call, "denied" if is_denied else "failed", _CHUNK_HEAD.sub("", output))
+            parts: str | list[Table] = item["output"]
+            output = parts if isinstance(parts, str) else "".join(part.get("text", "") for part in parts)
+            is_denied = _DENIAL.search(output)
+            if is_denied or asked["name"] != "exec" or output.startswith("Script failed"):
+                name, kind, _ = _TOOLS["fileChange" if asked["name"] == "apply_patch" else "commandExecution"]
+                self._liaison.tool_started(call, name, kind, asked.get("arguments") or asked.get("input"))
+                self._liaison.tool_ended(call, "denied" if is_denied else "failed", _VARYING.sub("", output))
 
     def _take_total(self, total: Table, is_current: bool) -> None:
         """A resumed thread first tells its total so far, and an error repeats the last one."""

@@ -147,7 +147,7 @@ class Codex:
 @contextlib.asynccontextmanager
 async def connect(liaison: Liaison, session: str | None) -> AsyncGenerator[Codex]:
     try:
-        bill = billing.bill(liaison.agent, os.environ)
+        bill = await trio.to_thread.run_sync(billing.bill, liaison.agent, os.environ)
         _need_payer(liaison, billing.objection(liaison.agent, bill.login))
         os.makedirs(launch.scratch_folder(liaison), mode=0o700, exist_ok=True)
         variables = launch.environment(liaison, bill)

@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 
-from ....domain.agents import Agent, Permissions
+from ....domain.agents import Agent
 from ....domain.errors import Refusal, Unavailable
 from ....domain.text import one_line
 from ..providers import Login
@@ -29,9 +29,6 @@ def check(agent: Agent) -> None:
             advice = 'Add "apply_patch" to `tools`. A reviewer still cannot write with it.'
             raise Refusal(f"{who} is Codex, whose tool `apply_patch` cannot be switched off.", advice)
     if not agent.sandbox:
-        if agent.permissions is Permissions.DENY:
-            advice = "Remove `permissions`, or `sandbox = false`."
-            raise Refusal(f'{who} has `permissions = "deny"`, but with no sandbox Codex asks for nothing.', advice)
         return
     closed = secret_places({**os.environ, **agent.env})
     for path in (*agent.read, *agent.write):

@@ -81,7 +81,13 @@ class CodexRig(Rig):
             case Answer(value) | Report(value):
                 return Say(json.dumps(value))
             case Refuse("login"):
-                return Fail(401, {"code": "invalid_api_key", "message": f"Incorrect API key provided: {API_KEY}"})
+                return Fail(
+                    401,
+                    {
+                        "code": "invalid_api_key",
+                        "message": f"Incorrect API key provided: {API_KEY[:3]}***{API_KEY[-4:]}",
+                    },
+                )
             case Refuse("limit", resets_at):
                 window = {"used-percent": 100, "window-minutes": 300, "reset-at": resets_at} if resets_at else {}
                 told = tuple((f"x-codex-primary-{name}", value) for name, value in window.items())
