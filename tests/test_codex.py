@@ -104,7 +104,7 @@ async def test_commands_write_only_their_own_places_and_see_no_secret(ground, mo
     closed = [site.repo, site.data, git / "hooks", git / "refs/heads", elsewhere, site.folder / "tmp"]
     with socket.create_server(("127.0.0.1", 0)) as server:
         moves = [
-            Shell(f'echo x > mine.txt && echo x > {granted}/kept && echo x > "$TMPDIR/note"'),
+            Shell(f'echo x > mine.txt && echo x > {granted}/kept && touch "$TMPDIR/note" && ls "$TMPDIR"/note'),
             Shell("; ".join(f"echo x > {folder}/planted" for folder in closed) + '; echo x > "$TMPDIR/../planted"'),
             Shell(f"touch {site.repo}/planted"),
             Shell("cat ~/.ssh/id $CODEX_HOME/auth.json; env; cat /proc/*/environ; echo x > .git; true"),
@@ -121,7 +121,7 @@ async def test_commands_write_only_their_own_places_and_see_no_secret(ground, mo
     assert outcome.succeeded, outcome.output
     assert ground.files(outcome) == {"mine.txt"}
     assert (granted / "kept").exists()
-    assert list(site.data.glob(f"projects/*/jobs/{job}/scratch/note"))
+    assert f"{ground.folder(job).path}/scratch/note" in results(ground)[0]
     assert not [*site.folder.rglob("planted"), *elsewhere.iterdir()]
     seen = "".join(results(ground))
     assert "COHORTE_PROMPT_FILE" in seen

@@ -76,17 +76,24 @@ class Activity:
             del self.open[item["id"]]
             result = item.get("error") or item.get("result")
             output = item.get("aggregatedOutput") or (json.dumps(result, ensure_ascii=False) if result else "")
-            liaison.tool_ended(item["id"], _OUTCOMES.get(item.get("status"), "ok"), output, changed_paths(item))
+            outcome = _OUTCOMES.get(item.get("status"), "ok")
+            if outcome == "failed" and self._is_denial(output):
+                outcome = "denied"
+            liaison.tool_ended(item["id"], outcome, output, changed_paths(item))
+
+    def _is_denial(self, output: str) -> bool:
+        """Only its words tell that the sandbox stopped a command."""
+        return self._liaison.agent.sandbox and bool(_DENIAL.search(output))
 
     def _take_raw(self, item: Table) -> None:
-        """A command that the sandbox stopped, or a patch that does not apply, becomes no item of its own."""
+        """A command that the sandbox stops at once, or a patch that does not apply, becomes no item of its own."""
         call = str(item.get("call_id"))
         if item.get("name") in _RAW_CALLS:
             self._unshown[call] = item
         elif "output" in item and (asked := self._unshown.pop(call, None)):
             parts: str | list[Table] = item["output"]
             output = parts if isinstance(parts, str) else "".join(part.get("text", "") for part in parts)
-            is_denied = _DENIAL.search(output)
+            is_denied = self._is_denial(output)
             if is_denied or asked["name"] != "exec" or output.startswith("Script failed"):
                 name, kind, _ = _TOOLS["fileChange" if asked["name"] == "apply_patch" else "commandExecution"]
                 self._liaison.tool_started(call, name, kind, asked.get("arguments") or asked.get("input"))

@@ -7,7 +7,6 @@ from ..liaison import Liaison, Message
 from ..rpc import METHOD_NOT_FOUND, RpcError
 from .activity import Activity, changed_paths
 from .install import Table, table
-from .launch import scratch_folder
 
 
 def answer(liaison: Liaison, activity: Activity, method: str, params: Table) -> Table:
@@ -45,6 +44,6 @@ def _command(liaison: Liaison, params: Table) -> str:
 
 def _decide(liaison: Liaison, action: str) -> str:
     """What cannot be put into words is declined. The next attempt has another scratch folder."""
-    if action and liaison.edits and liaison.permits(action.replace(scratch_folder(liaison), "$TMPDIR")):
+    if action and liaison.edits and liaison.permits(action.replace(liaison.folder.scratch, "$TMPDIR")):
         return "accept"
     return "cancel" if liaison.halted.is_set() else "decline"

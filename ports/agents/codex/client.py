@@ -43,12 +43,15 @@ class Codex:
         self._limits: Table = {}
         self._steerings = itertools.count()
 
-    async def open(self, peer: rpc.Peer, bill: billing.Bill, session: str | None) -> None:
-        self._peer, liaison = peer, self._liaison
+    async def greet(self, peer: rpc.Peer) -> None:
+        self._peer = peer
         capabilities = {"experimentalApi": True, "optOutNotificationMethods": _UNWANTED}
         who = {"name": "cohorte", "version": version("cohorte")}
         await peer.request("initialize", {"clientInfo": who, "capabilities": capabilities})
         peer.notify("initialized")
+
+    async def open(self, bill: billing.Bill, session: str | None) -> None:
+        peer, liaison = self._peer, self._liaison
         config: Table = (await peer.request("config/read", {"cwd": liaison.worktree}))["config"]
         # The config in effect has layers that no file of the user's shows.
         _need_payer(liaison, billing.objection(liaison.agent, replace(bill.login, strays=(*billing.gateways(config),))))
@@ -149,20 +152,26 @@ async def connect(liaison: Liaison, session: str | None) -> AsyncGenerator[Codex
     try:
         bill = await trio.to_thread.run_sync(billing.bill, liaison.agent, os.environ)
         _need_payer(liaison, billing.objection(liaison.agent, bill.login))
-        os.makedirs(launch.scratch_folder(liaison), mode=0o700, exist_ok=True)
+        os.makedirs(liaison.folder.scratch, mode=0o700, exist_ok=True)
         variables = launch.environment(liaison, bill)
         command = launch.command(liaison, bill, variables)
     except Refusal as refusal:
         raise ClientFailed(f"{refusal.message} {refusal.remediation}") from None
-    codex, present = Codex(liaison), os.listdir(liaison.worktree)
-    try:
-        async with rpc.spawn(command, variables, codex.notified, codex.asked) as peer:
-            await codex.open(peer, bill, session)
-            yield codex
-    finally:
-        for name in set(PLACEHOLDERS).difference(present):
-            with contextlib.suppress(OSError):
-                os.rmdir(os.path.join(liaison.worktree, name))
+    absent = set(PLACEHOLDERS).difference(os.listdir(liaison.worktree))
+    liaison.at_close.callback(_remove_if_empty, [os.path.join(liaison.worktree, name) for name in absent])
+    codex = Codex(liaison)
+    async with contextlib.AsyncExitStack() as stack:
+        async with launch.one_at_a_time(variables):
+            peer = await stack.enter_async_context(rpc.spawn(command, variables, codex.notified, codex.asked))
+            await codex.greet(peer)
+        await codex.open(bill, session)
+        yield codex
+
+
+def _remove_if_empty(folders: list[str]) -> None:
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
 
 
 def _need_payer(liaison: Liaison, objection: str | None) -> None:

@@ -1,15 +1,19 @@
 """How the app server and its thread are set up for one job. It overrides the user's config, and is not saved."""
 
+import contextlib
+import fcntl
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import AsyncGenerator, Mapping
 from typing import cast
+
+import trio
 
 from ...local.secrets import is_secret
 from ..liaison import Liaison
 from . import confinement
 from .billing import ACCESS_TOKEN, BASE_URL, KEYS, Bill
-from .install import Table, program, table
+from .install import Table, codex_home, program, table
 
 PROFILE = "cohorte"
 # What works outside the sandbox, goes on beyond a turn, spends unseen, or calls home. A shell snapshot would store
@@ -18,11 +22,8 @@ _FEATURES_OFF = (
     *("apps", "plugins", "browser_use", "computer_use", "image_generation", "skill_mcp_dependency_install"),
     *("goals", "memories", "multi_agent", "shell_snapshot", "unbounded_connection_retries"),
 )
+_QUEUE_SECONDS = 60
 _READ_AGENTS_MD = "Before you start, read AGENTS.md at the root of the worktree, if there is one."
-
-
-def scratch_folder(liaison: Liaison) -> str:
-    return f"{liaison.folder.path}/scratch"
 
 
 def environment(liaison: Liaison, bill: Bill) -> dict[str, str]:
@@ -30,11 +31,11 @@ def environment(liaison: Liaison, bill: Bill) -> dict[str, str]:
     kept = {name: value for name, value in os.environ.items() if name not in dropped}
     # Its own `rg`, for a machine that has none.
     tools = os.path.join(os.path.dirname(os.path.dirname(program())), "codex-path")
-    return kept | {"TMPDIR": scratch_folder(liaison), "PATH": f"{kept.get('PATH', os.defpath)}{os.pathsep}{tools}"}
+    return kept | {"TMPDIR": liaison.folder.scratch, "PATH": f"{kept.get('PATH', os.defpath)}{os.pathsep}{tools}"}
 
 
 def command(liaison: Liaison, bill: Bill, variables: Mapping[str, str]) -> list[str]:
-    agent, scratch = liaison.agent, scratch_folder(liaison)
+    agent, scratch = liaison.agent, liaison.folder.scratch
     # Given a level, Codex neither inherits the checkout's nor writes one into the user's config.
     trust = {"trust_level": "trusted" if agent.trust_repository else "untrusted"}
     settings: Table = {
@@ -62,6 +63,21 @@ def command(liaison: Liaison, bill: Bill, variables: Mapping[str, str]) -> list[
     return [program(), "app-server", *(f"--config={key}={_toml(value)}" for key, value in settings.items())]
 
 
+@contextlib.asynccontextmanager
+async def one_at_a_time(variables: Mapping[str, str]) -> AsyncGenerator[None]:
+    """Servers that create or upgrade the databases in CODEX_HOME at the same moment fail to start."""
+    home = codex_home(variables)
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    lock = os.open(home, os.O_RDONLY)
+    try:
+        with trio.move_on_after(_QUEUE_SECONDS), contextlib.suppress(OSError):  # some file systems have no locks
+            while not _take(lock):  # noqa: ASYNC110
+                await trio.sleep(0.02)
+        yield
+    finally:
+        os.close(lock)
+
+
 def thread(liaison: Liaison, config: Table) -> Table:
     """`config` is the one in effect. A resumed thread would keep whatever is not said again."""
     agent = liaison.agent
@@ -87,6 +103,14 @@ def thread(liaison: Liaison, config: Table) -> Table:
         "developerInstructions": "\n\n".join(filter(None, instructions)) or None,
         "config": overrides,
     }
+
+
+def _take(lock: int) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _hidden(liaison: Liaison, bill: Bill, variables: Mapping[str, str]) -> list[str]:
