@@ -31,6 +31,7 @@ def pin(git: Git, folder: Path, admin: Path, source: Path) -> None:
         place.mkdir(parents=True, exist_ok=True)
         inner = git.at("-C", str(place), f"--git-dir={own}", f"--work-tree={place}")
         if own.is_dir() and not inner("checkout", "--quiet", "--force", "--detach", commit, allow=None).code:
+            (place / ".git").unlink(missing_ok=True)  # a job may have left a link
             (place / ".git").write_bytes(b"gitdir: %s\n" % os.fsencode(own))
             inner("clean", "-ffdq")
             pin(inner, place, own, theirs)
