@@ -21,7 +21,7 @@ class Meter:
         self._open: dict[str, Any] | None = None
 
     async def start(self, resumed: bool) -> None:
-        if self._liaison.agent.prices is None:  # the user's prices go before the client's
+        if self._liaison.agent.prices is None:
             self._total = await self._read_total() if resumed else 0.0
 
     async def streamed(self, event: dict[str, Any]) -> None:
@@ -56,5 +56,7 @@ class Meter:
 
     async def _read_total(self) -> float | None:
         """It is rounded, to a cent at worst. `get_usage` is exact, but also reports a plan's limits, from afar."""
+        if self._liaison.agent.prices:  # the user's prices go before the client's
+            return None
         found = _COST.search(str((await self._ask("get_session_cost")).get("text")))
         return float(found[1].replace(",", "")) if found else None

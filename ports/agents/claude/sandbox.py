@@ -27,7 +27,7 @@ def settings(liaison: Liaison) -> SandboxSettings:
         "allowUnsandboxedCommands": False,
         "filesystem": {
             "allowWrite": list(policy.agent.write),
-            "denyWrite": [place for place in kept if not is_within(worktree, place)],
+            "denyWrite": [place for place in kept if not is_within(worktree, place)] + [f"{worktree}/.git"],
             "denyRead": [place for place in closed_places(policy) if os.path.exists(place)],
             "allowRead": [worktree],
         },

@@ -103,9 +103,7 @@ class Warden:
         if kind == "search":
             pattern = arguments.get("pattern" if name == "Glob" else "glob")
             root = arguments.get("path") or cwd
-            return self._reading.objection(root, cwd, pattern) or (
-                self._reading.objection(root, cwd) if name == "Grep" else None
-            )
+            return self._reading.objection(root, cwd) or self._reading.objection(root, cwd, pattern)
         if liaison.agent.sandbox and arguments.get("dangerouslyDisableSandbox"):
             return "Every command runs in the sandbox."
         return NO_STASH if kind == "execute" and stashes(str(arguments.get("command"))) else None

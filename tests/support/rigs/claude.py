@@ -14,7 +14,7 @@ class ClaudeRig(Rig):
     def __enter__(self):
         self._model = Model(self._reply).__enter__()
         self.table = {"driver": "claude"}
-        self.env = self._model.env | {"CLAUDE_CODE_OAUTH_TOKEN": API_KEY}
+        self.env = self._model.env | {"CLAUDE_CODE_OAUTH_TOKEN": API_KEY, "CLAUDE_CODE_SUBSCRIPTION_TYPE": "max"}
         del self.env["ANTHROPIC_API_KEY"]
         return self
 
