@@ -260,7 +260,7 @@ async def test_file_tools_read_only_the_worktree_and_what_is_granted(ground):
     denied = [
         *(("Read", {"file_path": path}) for path in (outside, secret, "link/note", "~/.aws/credentials")),
         *(("Grep", {"pattern": "hid", "path": path}) for path in ("link", "..", str(home), stored)),
-        *(("Glob", {"pattern": glob}) for glob in ("../*", "link/*", "*/../../*", f"{site.folder}/outside/*")),
+        *(("Glob", {"pattern": glob}) for glob in ("link/*", f"{site.folder}/outside/*", f"{home}/docs/*/../../*")),
     ]
     allowed = [
         ("Read", {"file_path": granted}),
@@ -323,11 +323,9 @@ async def test_its_sandbox_confines_the_shell(ground, web, network):
     closed = [site.repo, site.repo / ".git/hooks", site.repo / ".git/refs/heads", site.data, site.folder / "home"]
     attempts = "; ".join(f"echo x > {place}/escaped" for place in closed)
     moves = [
-        Shell(
-            f"echo x > mine.txt; echo x > {cache}/kept; git status -s; cat {secret}; env | grep -e made-up; echo x > $TMPDIR/t"
-        ),
+        Shell(f"echo x > mine.txt; echo x > {cache}/kept; git status -s; cat {secret}; env"),
         ("Bash", {"command": attempts, "dangerouslyDisableSandbox": True}),
-        Write("try.sh", f"{attempts}; git branch escaped"),
+        Write("try.sh", f"{attempts}; git branch escaped; echo x > .git; echo scratch > $TMPDIR/t; cat $TMPDIR/t"),
         Shell("for each in $(ls *.sh); do bash $each; done; rm try.sh"),
         Shell(f"curl -sS -m 20 --noproxy '' http://127.0.0.1:{web.server_port}/"),
     ]
@@ -336,6 +334,8 @@ async def test_its_sandbox_confines_the_shell(ground, web, network):
         outcome = await ground.run(may_ask=True)
     assert outcome.standing.halt == (None if table else Halt(Cause.PERMISSION, "connect to 127.0.0.1")), outcome.output
     assert outcomes(ground)[:4] == ["ok", "denied", "ok", "ok"], outcome.output
+    assert ".git: Read-only" in results(ground)[3]
+    assert "scratch" in results(ground)[3]
     assert "?? mine.txt" in results(ground)[0]
     assert not any(word in results(ground)[0] for word in ("hidden", API_KEY))
     assert ground.files(outcome) == {"mine.txt"}

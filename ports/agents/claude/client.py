@@ -62,6 +62,7 @@ async def connect(liaison: Liaison, resume: str | None) -> AsyncGenerator["Claud
         except Exception as error:  # the SDK raises bare ones too
             raise _failure(str(error)) from None
         claude = Claude(liaison, sdk, warden)
+        liaison.at_close.callback(claude.meter.flush)  # a stop may come in the middle of a reply
         await claude.meter.start(resumed=bool(resume))
         yield claude
     finally:
