@@ -1,17 +1,20 @@
 """What follows when a request for approval is answered, or expires."""
 
 import json
+from collections.abc import Iterable
 
 from ..domain import states
 from ..domain.commands import Answer
 from ..domain.plan import PlanIndex, TaskKey
-from ..domain.states import ApprovalState, FeatureState, Gate
+from ..domain.states import BLANKET_GATES, ApprovalState, FeatureState, Gate, Stopping
 from ..domain.text import one_line
 from ..domain.work import Problem
-from ..storage import approvals, artifacts, rows, runs
+from ..storage import accounts, approvals, artifacts, rows, runs
 from ..storage.approvals import Approval
 from ..storage.database import Tx
 from . import consequences
+
+_AT_LANDING = (Gate.LAND, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
 
 def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
@@ -20,7 +23,7 @@ def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
     state = ApprovalState.APPROVED if command.approved else ApprovalState.DENIED
     if request is None or request.state not in (ApprovalState.PENDING, state):
         return f"request {command.request} is {request.state if request else 'unknown'}"
-    if command.for_run and (request.gate is Gate.TASK or not command.approved):
+    if command.for_run and (request.gate not in BLANKET_GATES or not command.approved):
         return f"request {request.id} can be answered only for itself"
     if request.state is ApprovalState.PENDING:
         alike = [each for each in approvals.pending(tx, request.run) if each.gate is request.gate]
@@ -30,43 +33,59 @@ def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
     return None
 
 
-def expire_due(tx: Tx, plan: PlanIndex, run: str) -> None:
-    for due in approvals.pending(tx, run):
-        request = approvals.find(tx, due.id)
-        if request and request.state is ApprovalState.PENDING and request.expires_at and request.expires_at <= tx.now:
+def overdue(tx: Tx, run: str) -> list[Approval]:
+    return [each for each in approvals.pending(tx, run) if each.expires_at and each.expires_at <= tx.now]
+
+
+def expire(tx: Tx, plan: PlanIndex, due: Iterable[Approval]) -> None:
+    for each in due:
+        if (request := approvals.find(tx, each.id)) and request.state is ApprovalState.PENDING:
             approvals.close(tx, request, ApprovalState.EXPIRED)
-            _block(tx, plan, request, f"Request {request.id} expired with no answer.")
+            _give_up(tx, plan, request, f"Request {request.id} expired with no answer.")
 
 
 def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
     run, key = request.run, TaskKey(request.feature, request.task)
-    if request.gate is Gate.TASK:
+    if request.gate is Gate.ACCOUNT:
+        accounts.try_again(tx, [request.task])
+    elif request.gate is Gate.TASK:
         artifact = artifacts.put(tx, json.dumps({"approved": True, "note": note}))
         runs.set_task_result(tx, run, key, None, artifact)
         runs.move_task(tx, run, key, states.MERGE_TASK, commit=None, artifact=artifact)
-    elif request.task:
-        runs.move_task(tx, run, key, states.REQUEUE_TASK)
+    elif request.task or request.gate not in _AT_LANDING:
+        _go_on(tx, request)
     elif rows.feature(tx, run, request.feature).state is FeatureState.WAITING:
         if others := approvals.pending(tx, run, request.feature):
-            runs.hold_feature(tx, run, request.feature, states.Hold.APPROVAL, consequences.asking(others))
+            runs.hold_feature(tx, run, request.feature, states.Hold.APPROVAL, approvals.asking(others))
         else:
             runs.move_feature(tx, run, request.feature, states.REQUEUE_FEATURE)
 
 
 def _denied(tx: Tx, plan: PlanIndex, request: Approval, note: str) -> None:
-    if request.gate is Gate.SCOPE and request.task:  # its worker takes the paths out again, and the retry has the note
-        runs.move_task(tx, request.run, TaskKey(request.feature, request.task), states.REQUEUE_TASK)
-    elif not request.task and (note or request.gate is not Gate.LAND):
+    # The agent is told, and goes on without. For paths, its worker first takes them out again.
+    if request.gate in (Gate.QUESTION, Gate.PERMISSION) or (request.gate is Gate.SCOPE and request.task):
+        _go_on(tx, request)
+    elif request.gate in _AT_LANDING and (note or request.gate is not Gate.LAND):
         approvals.supersede(tx, request.run, request.feature)
         problem = Problem(f"A person declined to land it ({request.gate})", f"{request.summary}.\n\n{note}".strip())
         consequences.call_fixer(tx, plan, request.run, request.feature, problem, one_line(note))
     else:
-        _block(tx, plan, request, f"Request {request.id} was denied.", one_line(note))
+        _give_up(tx, plan, request, f"Request {request.id} was denied.", one_line(note))
 
 
-def _block(tx: Tx, plan: PlanIndex, request: Approval, cause: str, quote: str = "") -> None:
-    reason = f"{cause} {consequences.run_again(request.feature)}"
+def _go_on(tx: Tx, request: Approval) -> None:
+    """A review or a fix was held back by the open request alone."""
     if request.task:
+        runs.move_task(tx, request.run, TaskKey(request.feature, request.task), states.REQUEUE_TASK)
+    elif request.gate is Gate.ESCALATION:
+        runs.set_reason(tx, request.run, request.feature, "A person has called one more fixer.")
+
+
+def _give_up(tx: Tx, plan: PlanIndex, request: Approval, cause: str, quote: str = "") -> None:
+    reason = f"{cause} {consequences.run_again(request.feature)}"
+    if not request.feature:
+        runs.stop_by_itself(tx, request.run, Stopping.DRAIN, f"{cause} All work is kept.")
+    elif request.task:
         consequences.block_task(tx, plan, request.run, TaskKey(request.feature, request.task), reason, quote)
     else:
         consequences.block_feature(tx, plan, request.run, request.feature, reason, quote)

@@ -1,18 +1,18 @@
-"""What follows when work ends, well or badly. Each function is part of one transaction."""
+"""What follows for a task and its feature when work ends. Each function is part of one transaction."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from ..domain import limits, states
-from ..domain.plan import PlanIndex, TaskKey
+from ..domain import states
+from ..domain.plan import PlanIndex, Task, TaskKey, TaskKind
 from ..domain.refs import feature_branch, kept_ref
-from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Gate, Role, TaskState
+from ..domain.staffing import panel
+from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Hold, Role, TaskState
 from ..domain.text import counted
-from ..domain.work import Failure, Notes, Problem
-from ..storage import approvals, attempts, rows, runs
-from ..storage.approvals import Approval, Question
+from ..domain.work import Problem
+from ..storage import approvals, attempts, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
+from . import referring
 
 
 def kept_ref_of(attempt: Attempt) -> str:
@@ -23,61 +23,10 @@ def run_again(feature: str) -> str:
     return f"Mend the cause, then run `cohorte fleet retry {feature}`."
 
 
-def asking(requests: Sequence[Approval]) -> str:
-    """Why work waits, without the summary: that may hold an agent's words."""
-    asks = (
-        f"Request {each.id} ({each.gate}) needs you: `cohorte fleet approve {each.id}` or `deny`." for each in requests
-    )
-    return f"{' '.join(asks)} `cohorte fleet approvals` says why."
-
-
-def attempt_failed(
-    tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure, candidate: str | None, notes: Notes
-) -> None:
-    run, feature = attempt.run, attempt.feature
-    history = attempts.history(tx, run, feature, attempt.role, attempt.task)
-    losses = sum(bool(each.notes.failure and each.notes.failure.lost) for each in history)
-    if failure.lost and losses < limits.FREE_LOSSES:
-        attempt_excused(tx, attempt, failure, candidate, notes)
-        return
-    attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
-    attempts.move(tx, attempt.id, states.FAIL_ATTEMPT, reason=failure.summary)
-    failures = 1
-    for earlier in history:  # a review that came to a verdict starts the count afresh
-        failures = 1 if earlier.state is AttemptState.SUCCEEDED else failures + (earlier.state is AttemptState.FAILED)
-    if attempt.role is Role.FIXER:
-        exhausted = fixes_used(tx, plan, run, feature) >= plan.settings.fix_cycles
-    else:
-        exhausted = failures > plan.settings.retries
-    if not exhausted and not failure.final:
-        if attempt.task:
-            _retry(tx, plan, attempt, failure)
-        return
-    kept = f" Its work is kept at {kept_ref_of(attempt)}." if candidate else ""
-    subject = attempt.key if attempt.task else feature
-    after = f"After {counted(attempt.number, 'attempt')}: " if attempt.number > 1 else ""
-    reason = f"{after}{failure.summary}.{kept} See `cohorte fleet why {subject}`. {run_again(feature)}"
-    if attempt.task:
-        block_task(tx, plan, run, attempt.key, reason, failure.quote)
-    else:
-        block_feature(tx, plan, run, feature, reason, failure.quote)
-
-
-def _retry(tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure) -> None:
-    summary = f"Attempt {attempt.number} failed, and it would be tried again: {failure.summary}"
-    question = Question(attempt.run, *attempt.key, Gate.RETRY, str(attempt.id), summary)
-    if Gate.RETRY in plan.settings.approve and (request := approvals.ask(tx, question, plan.settings.expire)):
-        runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK, asking([request]))
-    else:
-        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
-
-
-def attempt_excused(tx: Tx, attempt: Attempt, failure: Failure, candidate: str | None, notes: Notes) -> None:
-    """It ended through no fault of the work, and uses no retry."""
-    attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
-    attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=failure.summary)
-    if attempt.task:
-        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
+def needs_an_agent(task: Task, history: Sequence[Attempt]) -> bool:
+    """Work that a person has done gets one only if it fails."""
+    is_done_by_hand = task.by_hand and not any(each.state is AttemptState.FAILED for each in history)
+    return task.kind is not TaskKind.COMMAND and not is_done_by_hand
 
 
 def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None) -> None:
@@ -97,18 +46,31 @@ def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem
     runs.set_problem(tx, run, feature, problem)
     if (used := fixes_used(tx, plan, run, feature)) < plan.settings.fix_cycles:
         runs.move_feature(tx, run, feature, states.FIX_FEATURE, problem.summary + ".")
-    else:
-        spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
+        return
+    spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
+    if not referring.refer(tx, plan, run, TaskKey(feature, ""), f"{problem.summary}, and {spent}"):
         kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet why {feature}`."
         block_feature(tx, plan, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
 
 
-def submit(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+def submit(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[str]) -> None:
     """The feature's branch is complete, for the first time or after a fix."""
-    runs.move_feature(tx, run, feature, states.REVIEW_FEATURE if plan.settings.reviewer else states.QUEUE_FEATURE)
+    reviews.call(tx, run, feature, due := panel(plan.settings, plan.features[feature], changed))
+    if due:
+        runs.move_feature(tx, run, feature, states.REVIEW_FEATURE)
+    else:
+        pass_review(tx, plan, run, feature)
 
 
-def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+def pass_review(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+    if plan.settings.last_review:
+        reason = "It waits for the other features, and then for the last review of them all."
+        runs.hold_feature(tx, run, feature, Hold.REVIEW, reason)
+    else:
+        runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)
+
+
+def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[str]) -> None:
     if not tasks_are_over(tx, run, feature):
         return
     if blocked := rows.tasks_in(tx, run, feature, {TaskState.BLOCKED}):
@@ -124,7 +86,7 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
     elif plan.features[feature].reverts:  # git made it, so there is no agent's work to review
         runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)
     else:
-        submit(tx, plan, run, feature)
+        submit(tx, plan, run, feature, changed)
 
 
 def tasks_are_over(tx: Tx, run: str, feature: str) -> bool:
@@ -183,5 +145,6 @@ def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
 
 def _close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:
     approvals.supersede(tx, run, feature)
+    referrals.withdraw(tx, run, feature)
     for attempt in attempts.open_in(tx, run, feature):
         attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason=reason)

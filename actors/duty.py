@@ -2,21 +2,26 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Self, assert_never
 
 import trio
 
 from ..domain.jobs import Access, Briefing, Ending, Job, Outcome, Progress, Setup
 from ..domain.plan import Argv, Step
+from ..domain.scope import Bounds
+from ..domain.standing import Cause
 from ..domain.states import Role, Stopping
+from ..domain.text import one_line
 from ..domain.work import Failure, Notes
-from ..storage import attempts
+from ..storage import attempts, messages
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, failing
+from .engagement import Engagement
 from .journal import Journal
 from .mailbox import Mailbox
-from .messages import AttemptMessage, Stop
+from .messages import AttemptMessage, Steered, Stop
 from .world import Fenced, World
 
 Program = Callable[[], Awaitable[Briefing]]
@@ -30,6 +35,7 @@ class Duty:
         self._id, self._inbox = attempt_id, inbox
         self.run = self.attempt().run
         self.plan = world.plan(self.run)
+        self._heard = 0  # the last message that its prompt holds
 
     @classmethod
     async def take(cls, world: World, attempt_id: int, inbox: Mailbox[AttemptMessage] | None = None) -> Self:
@@ -38,6 +44,10 @@ class Duty:
 
     def attempt(self) -> Attempt:
         return self.world.read(lambda tx: attempts.get(tx, self._id))
+
+    @cached_property
+    def engagement(self) -> Engagement:
+        return Engagement(self.plan, self.attempt())
 
     def history(self) -> list[Attempt]:
         """The earlier attempts at the same thing, oldest first."""
@@ -59,18 +69,28 @@ class Duty:
         labels: Mapping[str, str] | None = None,
     ) -> Outcome:
         """Runs the attempt's current step, or joins it if it has been launched."""
-        attempt = self.attempt()
+        attempt, by_agent = self.attempt(), callable(program)
         if not await self.journal.was_launched(attempt.job):
             if self.stopping:
                 return Outcome(Ending.STOPPED)
-            identity = {"RUN": attempt.run, "FEATURE": attempt.feature, "ROLE": attempt.role.value}
-            identity |= {"ATTEMPT": str(attempt.number), **({"TASK": attempt.task} if attempt.task else {})}
             runs = await program() if callable(program) else program
+            identity = {"RUN": attempt.run, "FEATURE": attempt.feature, "ROLE": attempt.role.value}
+            identity |= {"ATTEMPT": str(attempt.number), "TASK": attempt.task, "REVIEWER": attempt.reviewer}
+            identity = {name: value for name, value in {**identity, **(labels or {})}.items() if value}
             settings, at_gate = self.plan.settings, attempt.role is Role.GATE
-            identity |= labels or {}
-            job = Job(attempt.job, commit, access, runs, settings.wall, identity, settings.workshop, setup, at_gate)
-            await self.journal.launch(job)
-        return await self._join(attempt, stop=self.stopping)
+            wall = settings.wall if at_gate else self.engagement.post.wall
+            job = Job(attempt.job, commit, access, runs, wall, identity, settings.workshop, setup, at_gate)
+            heard = partial(attempts.set_heard, attempt_id=self._id, message=self._heard)
+            await self.journal.launch(job, *((heard, self.engagement.record_start) if by_agent else ()))
+        return await self._join(self.attempt(), self.stopping, by_agent)
+
+    def brief(self, compose: Callable[[Tx], str], bounds: Bounds | None = None, output: str | None = None) -> Briefing:
+        def read(tx: Tx) -> Briefing:
+            told = messages.addressed_to(tx, attempts.get(tx, self._id))
+            self._heard = max((each.id for each in told), default=0)
+            return self.engagement.briefing(tx, compose(tx), bounds, output)
+
+        return self.world.read(read)
 
     async def advance(self, base: str, seed: str, candidate: str | None, notes: Notes) -> None:
         """Stores what the current step made, and moves on to the next."""
@@ -100,9 +120,9 @@ class Duty:
         notes = notes or attempt.notes
         if failure.lost and self.stopping:
             excuse = Failure("The run was stopped")
-            await self.write(lambda tx: consequences.attempt_excused(tx, attempt, excuse, candidate, notes))
+            await self.write(lambda tx: failing.attempt_excused(tx, attempt, excuse, candidate, notes))
         else:
-            await self.write(lambda tx: consequences.attempt_failed(tx, self.plan, attempt, failure, candidate, notes))
+            await self.write(lambda tx: failing.attempt_failed(tx, self.plan, attempt, failure, candidate, notes))
 
     async def abort(self) -> str | None:
         """Ends whatever runs and keeps what it left, as far as a broken part allows. Returns what was kept."""
@@ -110,7 +130,8 @@ class Duty:
         try:
             work = attempt.candidate
             if await self.journal.was_launched(attempt.job):
-                snapshot = (await self._join(attempt, stop=True)).snapshot
+                by_agent = bool(attempt.agent) and attempt.step == 0
+                snapshot = (await self._join(attempt, stop=True, by_agent=by_agent)).snapshot
                 work = snapshot.commit if snapshot else work
             await self.keep(work)
         except Exception:
@@ -118,25 +139,45 @@ class Duty:
             return None
         return work
 
-    async def _join(self, attempt: Attempt, stop: bool) -> Outcome:
+    async def _join(self, attempt: Attempt, stop: bool, by_agent: bool) -> Outcome:
+        executor = self.world.executor
+
         async def record(progress: Sequence[Progress], offset: int) -> None:
-            await self.write(lambda tx: attempts.log_progress(tx, attempt, progress, offset))
+            def transaction(tx: Tx) -> bool:
+                attempts.set_spooled(tx, attempt.id, offset)
+                return self.engagement.record_progress(tx, progress)
+
+            if await self.write(transaction):
+                await executor.curb(attempt.job)
 
         async def obey() -> None:
+            order: AttemptMessage = Steered()  # one may have come while no one was listening
             while True:
-                match message := await self._inbox.receive():
+                match order:
                     case Stop():
-                        await self.world.executor.stop(attempt.job)
+                        await executor.stop(attempt.job)
+                    case Steered():
+                        for message in (
+                            self.world.read(lambda tx: messages.addressed_to(tx, attempt)) if by_agent else ()
+                        ):
+                            if message.id > attempt.heard:
+                                await executor.steer(attempt.job, message.id, message.text)
                     case _:
-                        assert_never(message)
+                        assert_never(order)
+                order = await self._inbox.receive()
 
+        if by_agent and not attempt.begun:
+            await self.write(self.engagement.record_start)
         if stop:
-            await self.world.executor.stop(attempt.job)
+            await executor.stop(attempt.job)
         outcome = Outcome(Ending.LOST)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(obey)
-            outcome = await self.world.executor.attach(attempt.job, attempt.spooled, record)
+            outcome = await executor.attach(attempt.job, attempt.spooled, record)
             nursery.cancel_scope.cancel()
+        if by_agent:
+            outcome = self.engagement.judged(outcome)
+            await self.write(partial(self.engagement.record_end, outcome=outcome))
         return outcome
 
 
@@ -146,9 +187,16 @@ def lacks_a_tool(outcome: Outcome, command: Argv) -> bool:
 
 
 def failure_of(outcome: Outcome, who: str) -> Failure | None:
+    if halt := outcome.standing.halt:
+        is_own_fault = halt.cause in (Cause.LOOP, Cause.QUESTION, Cause.PERMISSION)
+        quote = one_line(halt.text) or outcome.last_words
+        return Failure(halt.describe(who), outcome.output if is_own_fault else "", quote, halt=halt, hands_off=True)
     if outcome.succeeded:
         return None
-    return Failure(outcome.describe(who), outcome.output, outcome.last_words, lost=outcome.cut_short)
+    unfinished = outcome.ending in (Ending.STALLED, Ending.TIMED_OUT) or outcome.standing.handoff is not None
+    return Failure(
+        outcome.describe(who), outcome.output, outcome.last_words, lost=outcome.cut_short, hands_off=unfinished
+    )
 
 
 async def give_up_attempt(world: World, attempt_id: int, reason: str) -> None:

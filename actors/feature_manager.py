@@ -7,13 +7,14 @@ import trio
 
 from ..domain import commits, refs, states
 from ..domain.plan import Footing, TaskKind
+from ..domain.staffing import depends_on_paths
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
 from ..domain.work import Failure
 from ..storage import attempts, events, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, reviewer
+from . import consequences, reading, reviewer
 from .duty import Duty, give_up_attempt
 from .joining import Joiner, Unstackable, stack
 from .journal import Journal, RefMove
@@ -25,6 +26,7 @@ from .messages import (
     FeatureChanged,
     ManagerMessage,
     SlotFreed,
+    Steered,
     Stop,
     TasksChanged,
 )
@@ -73,7 +75,7 @@ class FeatureManager:
                     await self._attend(message.attempt)
                 case TasksChanged():
                     await self._conclude_tasks()
-                case Stop():
+                case Stop() | Steered():
                     await self._staff.tell_all(message)
                 case _:
                     assert_never(message)
@@ -142,7 +144,9 @@ class FeatureManager:
         if attempt.role is Role.REVIEWER:
             await reviewer.review(duty)
         elif attempt.task and duty.plan.tasks[attempt.key].kind is TaskKind.READ:
-            await reviewer.answer(duty)
+            await reading.answer(duty)
+        elif attempt.role in (Role.MANAGER, Role.MAIN):
+            await reading.decide(duty)
         else:
             await TaskWorker(duty).run()
 
@@ -191,17 +195,20 @@ class FeatureManager:
         plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
         problem = self._world.read(lambda tx: runs.problem(tx, self._run, self._name))
 
+        assert attempt.candidate
+        changed = await self._changed(problem.onto or feature.base, attempt.candidate)
+
         def record(tx: Tx, commit: str) -> None:
             runs.set_head(tx, self._run, self._name, commit)
             if problem.onto:
                 runs.set_footing(tx, self._run, self._name, problem.onto, problem.onto)
             attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit)
-            consequences.submit(tx, plan, self._run, self._name)
+            consequences.submit(tx, plan, self._run, self._name, changed)
 
         if done := await self._journal.moved_to(f"merge {attempt.id}"):
             await self._write(partial(record, commit=done))
             return
-        assert feature.head and attempt.candidate
+        assert feature.head
         joiner = Joiner(self._repository, plan.settings, feature)
         joined = await joiner.join(problem.onto) if problem.onto else None
         parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
@@ -212,9 +219,16 @@ class FeatureManager:
 
     async def _conclude_tasks(self) -> None:
         if self._world.read(lambda tx: consequences.tasks_are_over(tx, self._run, self._name)):
-            plan = self._world.plan(self._run)
-            await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name))
+            plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
+            changed = await self._changed(feature.base, feature.head)
+            await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name, changed))
             await self._world.tell_fleet(self._run, FeatureChanged(self._name))
+
+    async def _changed(self, base: str | None, head: str | None) -> list[str]:
+        """Only where they choose the reviewers."""
+        if not (base and head and depends_on_paths(self._world.plan(self._run).settings)):
+            return []
+        return [change.path for change in await self._repository.changes(base, head)]
 
     async def _block(self, cause: str) -> None:
         plan, reason = self._world.plan(self._run), f"{cause} {consequences.run_again(self._name)}"

@@ -42,11 +42,12 @@ class Journal:
     async def was_launched(self, job: JobId) -> bool:
         return await self._done(f"launch {job}") is not None
 
-    async def launch(self, job: Job) -> None:
+    async def launch(self, job: Job, first: Transaction | None = None, then: Transaction | None = None) -> None:
+        """`first` commits together with the intent, and `then` with the confirmation."""
         key = f"launch {job.id}"
-        await self._intend(key, "launch", _Launch(*job.id))
+        await self._intend(key, "launch", _Launch(*job.id), first)
         await self._world.executor.start(job)
-        await self._confirm(key, happened=True)
+        await self._confirm(key, happened=True, then=then)
 
     async def moved_to(self, key: str) -> str | None:
         """The commit that the ref move with this key reached, if it happened."""
@@ -70,8 +71,8 @@ class Journal:
         await self._confirm(key, happened=result is True, then=then if result is True else None)
         return result
 
-    async def _intend(self, key: str, kind: str, detail: object) -> None:
-        await self._fenced.write(lambda tx: effects.intend(tx, key, kind, codec.dumps(detail)))
+    async def _intend(self, key: str, kind: str, detail: object, first: Transaction | None = None) -> None:
+        await self._fenced.write(lambda tx: (effects.intend(tx, key, kind, codec.dumps(detail)), first and first(tx)))
 
     async def _confirm(self, key: str, happened: bool, then: Transaction | None = None) -> None:
         await self._fenced.write(lambda tx: (effects.settle(tx, key, happened), then and then(tx)))

@@ -13,7 +13,7 @@ from ..ports.repository import Obstacle
 from ..storage import approvals, attempts, runs
 from ..storage.approvals import Question
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, failing
 from .checking import Red, first_red_check
 from .duty import Duty
 from .inspection import signs_of_tampering
@@ -133,7 +133,7 @@ class Landing:
             )
             pending = list(filter(None, (approvals.ask(tx, question, self._settings.expire) for question in questions)))
             if pending:
-                reason = f"{consequences.asking(pending)} See `cohorte fleet diff {feature.id}`."
+                reason = f"{approvals.asking(pending)} See `cohorte fleet diff {feature.id}`."
                 self._record_step_back(tx, "It needs approval", Hold.APPROVAL, reason)
             return not pending
 
@@ -195,7 +195,7 @@ class Landing:
         if rounds % limits.GATE_ROUNDS == 0 and hold in (None, Hold.CHECKOUT):
             hold, reason = Hold.PERSON, f"It went through the gate {rounds} times and could not land. {reason or cause}"
         output = attempt.notes.failure.output if attempt.notes.failure else ""
-        consequences.attempt_excused(tx, attempt, Failure(cause, output), None, attempt.notes)
+        failing.attempt_excused(tx, attempt, Failure(cause, output), None, attempt.notes)
         if hold:
             resume = " Then run `cohorte fleet resume`." if hold is Hold.PERSON else ""
             runs.hold_feature(tx, run, feature, hold, reason + resume, quote)

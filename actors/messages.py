@@ -50,7 +50,12 @@ class Stop:
     run: str
 
 
+@dataclass(frozen=True)
+class Steered:
+    """A person has sent a message."""
+
+
 FleetMessage = SlotFreed | FeatureChanged | CommandPosted
-ManagerMessage = AttemptOpened | AttemptYielded | TasksChanged | Stop
+ManagerMessage = AttemptOpened | AttemptYielded | TasksChanged | Steered | Stop
 IntegratorMessage = QueueChanged | AttemptYielded | Stop
-AttemptMessage = Stop
+AttemptMessage = Steered | Stop

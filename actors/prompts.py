@@ -1,103 +1,146 @@
 """The one prompt composer: it fills the run's pinned templates from the plan and the store."""
 
 import json
-import re
 import shlex
-from collections.abc import Iterable, Sequence
-from string import Template
+from collections.abc import Sequence
 
-from ..domain.agents import Agent, Driver
+from ..domain import deciding, limits
+from ..domain.agents import Agent
 from ..domain.plan import PlanIndex, TaskKey
 from ..domain.scope import ANYTHING, Bounds
-from ..domain.states import AttemptState, Role
+from ..domain.staffing import LAST, Review
+from ..domain.standing import Cause
+from ..domain.states import ApprovalState, AttemptState, Gate, Role
 from ..domain.tampering import Sign
 from ..domain.text import listing
-from ..storage import approvals, artifacts, attempts, rows, runs
+from ..storage import approvals, artifacts, attempts, messages, referrals, reviews, rows, runs
+from ..storage.approvals import Approval
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
+from . import briefing, reporting
+from .engagement import Engagement
+from .prose import MOST_LISTED, bullets, fill, paragraphs, quoted, section
 
-_MOST_LISTED = 200
 _MOST_SIBLINGS = 20
-
-_WORK_REPORT = """\
-When you have finished, exit with code 0. As your very last step you may write a JSON object to the file named by
-the environment variable COHORTE_RESULT_FILE. Every key is optional, and no file means "done".
-
-- "status": "done"; "already_done" if the code needed no change; "cannot" if it cannot be done as it is written,
-  which stops the work for a person to look at.
-- "note": a few sentences for the reviewer, or the reason why you cannot."""
-_TOOL_REPORT = """\
-If the code needs no change, call the tool `report` with the status "already_done". If the work cannot be done as it
-is written, call it with "cannot" and the reason, which stops the work for a person to look at. Otherwise, finish."""
-_ALSO_TOUCHES = """
-- "also_touches": {"path": "why"}, for each file outside your scope that you had to change. The reviewer sees it."""
 _VERDICT_SHAPE = """\
-{"verdict": "approve" or "changes",
- "findings": [{"severity": "critical", "high", "medium" or "low", "path": "…", "line": 1, "message": "…"}]}"""
+{"verdict": "approve" or "changes",%s
+ "findings": [{"severity": "critical", "high", "medium" or "low", %s"path": "…", "line": 1, "message": "…"}]}"""
+_CHOICES = {
+    "retry": "one more attempt from the work so far, with your guidance in its prompt.",
+    "split": f'from 2 to {limits.PARTS} "parts", each {{"title": "…", "do": "…"}}, done in turn and from scratch. '
+    "The task's verification applies to the last.",
+    "widen": f'as retry, and it may also change "paths": up to {limits.WIDENED_PATHS} unprotected paths.',
+    "escalate": "pass it up, with what you found and what is needed as your guidance.",
+}
 
 
-def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Bounds) -> str:
+def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
     verify = plan.tasks[attempt.key].verify
-    must_pass = (
-        f"This command must exit with 0 on your work. Run it before you finish.\n\n{_quoted(shlex.join(verify))}"
-    )
-    return _fill(
+    must_pass = f"This command must exit with 0 on your work. Run it before you finish.\n\n{quoted(shlex.join(verify))}"
+    return fill(
         plan.settings.prompts["worker"],
         **_about_task(tx, plan, attempt),
-        scope=_scope(plan, scope),
-        verify=_section("Verification", verify and must_pass),
+        scope=_scope(hired.agent, scope),
+        verify=section("Verification", verify and must_pass),
         siblings=_siblings(tx, plan, attempt),
-        report=_work_report(plan),
+        report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
 
 
-def for_reader(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
+def for_reader(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) -> str:
     from ..ports.formats.reports import schema_of
 
-    shape = json.dumps(schema_of(plan.tasks[attempt.key].output))
-    report = _owed(plan.settings.worker, "answer", shape)
-    return _fill(plan.settings.prompts["reader"], **_about_task(tx, plan, attempt), report=report)
+    report = reporting.for_output(hired.agent, "answer", json.dumps(schema_of(plan.tasks[attempt.key].output)))
+    return fill(plan.settings.prompts["reader"], **_about_task(tx, plan, attempt), report=report)
 
 
-def for_reviewer(tx: Tx, plan: PlanIndex, attempt: Attempt, diff: str, whole: bool, signs: Sequence[Sign]) -> str:
-    assert plan.settings.reviewer
-    merged = attempts.succeeded(tx, attempt.run, attempt.feature)
+def for_reviewer(
+    tx: Tx,
+    plan: PlanIndex,
+    attempt: Attempt,
+    hired: Engagement,
+    due: Review,
+    diff: str,
+    whole: bool,
+    signs: Sequence[Sign],
+) -> str:
+    settings, merged = plan.settings, attempts.succeeded(tx, attempt.run, attempt.feature)
     set_aside = [f"{path} (by {each.name})" for each in merged for path in each.notes.set_aside]
     granted = [f"{path}: {why}" for each in merged for path, why in each.notes.granted.items()]
+    granted += [f"{path}: allowed by a manager agent" for path in plan.features[attempt.feature].all_widened]
     feature = rows.feature(tx, attempt.run, attempt.feature)
-    changed = listing(sorted({path for each in merged for path in each.notes.changed}), _MOST_LISTED)
+    changed = listing(sorted({path for each in merged for path in each.notes.changed}), MOST_LISTED)
     cut = "" if whole else f"\n\nThe diff was cut short. Read the rest in the files: {changed}."
-    return _fill(
-        plan.settings.prompts["reviewer"],
+    surfaces = bullets(f"{name}: {listing(settings.surfaces[name], 30)}" for name in due.surfaces)
+    earlier = bullets(map(str, reviews.open_findings(tx, attempt.run, attempt.feature, due.reviewer)))
+    shape = _VERDICT_SHAPE % (' "covered_surfaces": ["…"],' if due.surfaces else "", "")
+    return fill(
+        settings.prompts["reviewer"],
         **_about_feature(tx, plan, attempt),
-        set_aside=_section("Set aside", _bullets(set_aside), "Files outside their task's scope. They do not land."),
-        granted=_section("Changed beyond the plan", _bullets(granted), "Judge whether each reason holds."),
-        tampering=_section(
+        focus=paragraphs(
+            section(f"Your focus: {due.reviewer}", due.reviewer and settings.reviewers[due.reviewer].focus),
+            section("Surfaces to cover", surfaces, "Review the change to each, and name each in `covered_surfaces`."),
+        ),
+        set_aside=section("Set aside", bullets(set_aside), "Files outside their task's scope. They do not land."),
+        granted=section("Changed beyond the plan", bullets(granted), "Judge whether each reason holds."),
+        tampering=section(
             "Signs of weakened tests or checks",
-            _bullets(f"{sign.path}: {sign.what}" for sign in signs),
+            bullets(f"{sign.path}: {sign.what}" for sign in signs),
             "Found mechanically. Ask for changes unless the feature calls for each.",
         ),
-        findings=_findings(tx, attempt, "Findings of the last review", "A fixer has been at these. Check each."),
-        diff=_section("The change", _quoted(diff, "diff") + cut, f"From commit {feature.base} to {feature.head}."),
-        report=_owed(plan.settings.reviewer, "verdict", _VERDICT_SHAPE),
+        findings=section("Findings of the last review", earlier, "A fixer has been at these. Check each."),
+        diff=section("The change", quoted(diff, "diff") + cut, f"From commit {feature.base} to {feature.head}."),
+        report=reporting.for_output(hired.agent, "verdict", shape),
     )
 
 
-def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, scope: Bounds) -> str:
+def for_last_review(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, diff: str, whole: bool) -> str:
+    features = [plan.features[name] for name in attempt.notes.together]
+    earlier = [
+        f"{each.id}: {found}" for each in features for found in reviews.open_findings(tx, attempt.run, each.id, LAST)
+    ]
+    cut = "" if whole else "\n\nThe diff was cut short. Read the rest in the files."
+    conflicts = "Two features change the same lines of these. A fixer will merge them: the markers are no finding."
+    return fill(
+        plan.settings.prompts["last_review"],
+        features=section("The features", bullets(f"{each.id}: {each.title}\n{each.goal}".strip() for each in features)),
+        conflicts=section("Merge conflicts", bullets(attempt.notes.conflicts), conflicts),
+        findings=section("Your earlier findings", bullets(earlier), "A fixer has been at these. Check each."),
+        last_attempt=_last_failure(tx, attempt),
+        diff=section("The change", quoted(diff, "diff") + cut, f"From commit {attempt.base}."),
+        report=reporting.for_output(hired.agent, "verdict", _VERDICT_SHAPE % ("", '"feature": "…", ')),
+    )
+
+
+def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
     problem = runs.problem(tx, attempt.run, attempt.feature)
     merged = " Your worktree holds the feature merged with the branch that it is to land on." if problem.onto else ""
-    output = f"\n\n{_quoted(problem.output)}" if problem.output.strip() else ""
     checks = [f"{name}, in {check.cwd}: {shlex.join(check.argv)}" for name, check in plan.settings.checks.items()]
     verifies = dict.fromkeys(shlex.join(task.verify) for task in plan.features[attempt.feature].tasks if task.verify)
-    return _fill(
+    findings = bullets(map(str, reviews.open_findings(tx, attempt.run, attempt.feature)))
+    return fill(
         plan.settings.prompts["fixer"],
         **_about_feature(tx, plan, attempt),
-        problem=f"{problem.summary}.{merged}{output}",
+        problem=paragraphs(f"{problem.summary}.{merged}", problem.output.strip() and quoted(problem.output)),
         conflicts=_conflicts(attempt),
-        findings=_findings(tx, attempt, "The reviewer's findings", "Mend every one."),
-        scope=_scope(plan, scope),
-        checks=_section("Checks", _bullets([*checks, *verifies]), "These must pass. Run them before you finish."),
-        report=_work_report(plan),
+        findings=section("The reviewer's findings", findings, "Mend every one."),
+        scope=_scope(hired.agent, scope),
+        checks=section("Checks", bullets([*checks, *verifies]), "These must pass. Run them before you finish."),
+        report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
+    )
+
+
+def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) -> str:
+    referral = referrals.awaiting(tx, attempt.run, attempt.feature)
+    assert referral
+    choices = deciding.choices(plan.settings, plan.tasks.get(TaskKey(referral.feature, referral.task)))
+    shape = f'{{"action": {" or ".join(map(json.dumps, choices))}, "guidance": "…"}}'
+    explained = bullets(f'"{action}": {_CHOICES[action]}' for action in choices)
+    return fill(
+        plan.settings.prompts["manager"],
+        briefing=briefing.brief(tx, plan, attempt.run, attempt.feature),
+        last_attempt=_last_failure(tx, attempt),
+        report=paragraphs(reporting.for_output(hired.agent, "decision", shape), explained),
     )
 
 
@@ -113,8 +156,8 @@ def _about_task(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "task": task.title,
         "do": task.do,
         "notes": _notes(tx, plan, attempt),
-        "criteria": _section("Criteria", _bullets(criteria), whose),
-        "prerequisites": _section("Done before you", _bullets(prerequisites), "Your worktree holds this. Build on it."),
+        "criteria": section("Criteria", bullets(criteria), whose),
+        "prerequisites": section("Done before you", bullets(prerequisites), "Your worktree holds this. Build on it."),
         "last_attempt": "\n\n".join(filter(None, [_last_attempt(tx, attempt), _conflicts(attempt)])),
     }
 
@@ -127,8 +170,8 @@ def _about_feature(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
     return {
         "feature": feature.title,
         "goal": feature.goal,
-        "criteria": _section("Criteria", _bullets([f"{name}: {text}" for name, text in feature.criteria.items()])),
-        "tasks": _section("Its tasks", _bullets([*done, *notes])),
+        "criteria": section("Criteria", bullets([f"{name}: {text}" for name, text in feature.criteria.items()])),
+        "tasks": section("Its tasks", bullets([*done, *notes])),
         "notes": _notes(tx, plan, attempt),
         "last_attempt": _last_attempt(tx, attempt),
     }
@@ -148,84 +191,74 @@ def _siblings(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
     running = attempts.open_in(tx, attempt.run, limit=_MOST_SIBLINGS)
     keys = [each.key for each in running if each.task and each.id != attempt.id]
     held = [f"{key} ({plan.tasks[key].title}) holds {listing(plan.tasks[key].reservation, 10)}" for key in keys]
-    return _section("Running beside you", _bullets(held), "You will not see their work. Leave their files to them.")
+    return section("Running beside you", bullets(held), "You will not see their work. Leave their files to them.")
 
 
 def _notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
-    said = [plan.features[attempt.feature].note, *approvals.notes_for(tx, attempt.run, *attempt.key)]
-    return _section("From the person in charge", _bullets(filter(None, said)))
+    """Whoever judges or repairs the whole feature hears all that its tasks were told."""
+    feature = plan.features[attempt.feature]
+    told = messages.addressed_to(tx, attempt) if attempt.task else messages.of_feature(tx, attempt.run, feature.id)
+    asked = approvals.answered(tx, attempt.run, feature.id)
+    asked = [each for each in asked if each.task == attempt.task or (each.gate is Gate.QUESTION and not attempt.task)]
+    said = [feature.note, *map(_answer, asked)]
+    said += [each.text if each.task in ("", attempt.task) else f"To the task {each.task}: {each.text}" for each in told]
+    guidance = plan.tasks[attempt.key].guidance if attempt.task else feature.guidance * (attempt.role is Role.FIXER)
+    return paragraphs(
+        section("From the feature's manager", bullets(guidance)),
+        section("From the person in charge", bullets(filter(None, said))),
+    )
 
 
-def _scope(plan: PlanIndex, scope: Bounds) -> str:
+def _answer(request: Approval) -> str:
+    approved = request.state is ApprovalState.APPROVED
+    if request.gate is Gate.QUESTION:
+        answer = request.note or ("Yes." if approved else "None will come. Decide for yourself.")
+        return f"Asked: {request.summary}\nAnswer: {answer}"
+    if request.gate is Gate.PERMISSION:
+        return f"{'Permitted' if approved else 'Not permitted'}: {request.summary}\n{request.note}".strip()
+    return request.note
+
+
+def _scope(agent: Agent, scope: Bounds) -> str:
     protected = f" Protected, unless listed by name: {listing(scope.protect, 30)}." if scope.protect else ""
     if ANYTHING in scope.entries and not protected:
-        return _section("Scope", "You may change any file that the work needs.")
-    by_file = plan.settings.worker.driver is Driver.COMMAND
-    how = "name it in `also_touches`" if by_file else "first ask for it with the tool ask_for_path"
-    unless = f", unless you {how}" if scope.may_ask else ""
+        return section("Scope", "You may change any file that the work needs.")
+    unless = f", unless you {reporting.for_paths(agent)}" if scope.may_ask else ""
     rule = f"A change to any other file fails the attempt, and a new file elsewhere is set aside{unless}."
-    return _section("Scope", _bullets(scope.entries), f"You may change only these paths. {rule}{protected}")
+    return section("Scope", bullets(scope.entries), f"You may change only these paths. {rule}{protected}")
 
 
 def _last_attempt(tx: Tx, attempt: Attempt) -> str:
-    earlier = attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)[:-1]
-    # A stop says nothing about the work, so the failure before it is still what went wrong.
-    last = next((each for each in reversed(earlier) if each.state is not AttemptState.INTERRUPTED), None)
+    if attempt.role is Role.REVIEWER:
+        return _last_failure(tx, attempt)
     has_work = attempt.seed != attempt.base
-    text = (
+    work = (
         f"Your worktree holds the work so far: `git diff {attempt.base}` shows it. Go on from it." if has_work else ""
     )
-    if last and (failure := last.notes.failure):
-        aside = f" Set aside as out of scope: {listing(last.notes.set_aside, 30)}." if last.notes.set_aside else ""
-        output = f"\n\n{_quoted(failure.output)}" if failure.output.strip() else ""
-        return _section("What went wrong last time", f"{failure.summary}.{aside} {text}".strip() + output)
-    return _section("An earlier attempt was interrupted", text)
+    ran = [each for each in _earlier(tx, attempt) if each.begun]
+    handed = [each for each in ran[-1:] if each.notes.failure and each.notes.failure.hands_off]
+    return paragraphs(
+        _last_failure(tx, attempt, work) or section("An earlier attempt was interrupted", work),
+        *(section("Its handoff", bullets(briefing.handoff_of(tx, each))) for each in handed),
+    )
+
+
+def _last_failure(tx: Tx, attempt: Attempt, work: str = "") -> str:
+    # A stop says nothing about the work, so the failure before it is still what went wrong.
+    last = next((each for each in reversed(_earlier(tx, attempt)) if each.state is not AttemptState.INTERRUPTED), None)
+    if not last or not (failure := last.notes.failure):
+        return ""
+    aside = f" Set aside as out of scope: {listing(last.notes.set_aside, 30)}." if last.notes.set_aside else ""
+    vain = failure.halt and failure.halt.cause in (Cause.QUESTION, Cause.PERMISSION)
+    advice = " It will get no further answer: decide with what you have been told." if vain else ""
+    output = failure.output.strip() and quoted(failure.output)
+    return section("What went wrong last time", paragraphs(f"{failure.summary}.{advice}{aside} {work}".strip(), output))
+
+
+def _earlier(tx: Tx, attempt: Attempt) -> list[Attempt]:
+    return attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)[:-1]
 
 
 def _conflicts(attempt: Attempt) -> str:
     how = "Resolve each so that the intent of both sides survives, and remove every conflict marker."
-    return _section("Merge conflicts", _bullets(attempt.notes.conflicts), how)
-
-
-def _findings(tx: Tx, attempt: Attempt, title: str, lead: str) -> str:
-    found = [str(each) for each in rows.findings(tx, attempt.run, attempt.feature) if each.status == "open"]
-    return _section(title, _bullets(found), lead)
-
-
-def _work_report(plan: PlanIndex) -> str:
-    if plan.settings.worker.driver is not Driver.COMMAND:
-        return _section("Your report", _TOOL_REPORT)
-    return _section("Your report", _WORK_REPORT + ("" if plan.settings.strict_scope else _ALSO_TOUCHES))
-
-
-def _owed(agent: Agent, what: str, shape: str) -> str:
-    how = (
-        f"As your last step, write your {what} as JSON to the file named by the environment variable "
-        "COHORTE_RESULT_FILE, and exit with code 0."
-        if agent.driver is Driver.COMMAND
-        else f"Give your {what} as your structured output."
-    )
-    return _section(f"Your {what}", _quoted(shape), f"{how} Nothing that you say in prose counts.")
-
-
-def _fill(template: str, **values: str) -> str:
-    """Values are never read as templates. An empty one takes its paragraph with it."""
-    paragraphs = re.split(r"(?<=\n\n)", template)
-    kept = (each for each in paragraphs if not (each.startswith("$") and values.get(each.strip()[1:]) == ""))
-    return Template("".join(kept)).safe_substitute(values).rstrip() + "\n"
-
-
-def _section(title: str, body: object, lead: str = "") -> str:
-    return "\n\n".join(filter(None, [f"## {title}", lead, str(body)])) if body else ""
-
-
-def _bullets(items: Iterable[str]) -> str:
-    lines = ["- " + item.replace("\n", "\n  ") for item in items]
-    more = [f"- and {len(lines) - _MOST_LISTED} more"] if len(lines) > _MOST_LISTED else []
-    return "\n".join([*lines[:_MOST_LISTED], *more])
-
-
-def _quoted(text: str, language: str = "") -> str:
-    """In a fence that the text cannot close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text.rstrip()}\n{fence}"
+    return section("Merge conflicts", bullets(attempt.notes.conflicts), how)

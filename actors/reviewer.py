@@ -1,100 +1,155 @@
-"""The reviewer, and read tasks: an agent looks at a commit, changes nothing, and owes a typed report."""
+"""The reviewers: each of a feature's panel in turn, and the last review of all features together."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Mapping, Sequence
 
 from ..domain import codec, limits, states
-from ..domain.jobs import Access, Briefing, Setup
-from ..domain.reports import InvalidReport, Verdict
+from ..domain.jobs import Briefing
+from ..domain.plan import PlanIndex
+from ..domain.reports import Finding, InvalidReport, Verdict
+from ..domain.staffing import LAST
+from ..domain.states import FeatureState, Hold
 from ..domain.text import counted, listing, one_line
-from ..domain.work import Failure, Notes, Problem
-from ..storage import artifacts, attempts, runs
+from ..domain.work import Notes, Problem
+from ..storage import artifacts, attempts, reviews, rows, runs
+from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences, prompts
-from .duty import Duty, Program, failure_of
+from .duty import Duty
 from .inspection import signs_of_tampering
-
-T = TypeVar("T")
+from .reading import consult
 
 
 async def review(duty: Duty) -> None:
     attempt, plan = duty.attempt(), duty.plan
-    feature = duty.world.feature(attempt.run, attempt.feature)
+    if not attempt.active:
+        return
+    if attempt.reviewer == LAST:
+        await _review_all(duty)
+        return
+    run, feature = attempt.run, duty.world.feature(attempt.run, attempt.feature)
+    due = duty.world.read(lambda tx: reviews.next_due(tx, run, feature.id))
+    assert due
 
     async def briefing() -> Briefing:
-        assert feature.base and feature.head and plan.settings.reviewer
+        assert feature.base and feature.head
         diff = await duty.world.repository.diff(feature.base, feature.head, limits.DIFF_BYTES)
         signs = await signs_of_tampering(duty.world.repository, plan, feature)
-        prompt = duty.world.read(lambda tx: prompts.for_reviewer(tx, plan, attempt, *diff, signs))
-        return Briefing(plan.settings.reviewer, prompt, plan.settings.stall, output="verdict")
+        return duty.brief(
+            lambda tx: prompts.for_reviewer(tx, plan, attempt, duty.engagement, due, *diff, signs), output="verdict"
+        )
 
     def parse(text: str | None) -> Verdict:
-        from ..ports.formats.reports import read_verdict
+        verdict = _read_verdict(text)
+        if verdict.approves and (missed := [name for name in due.surfaces if name not in verdict.covered_surfaces]):
+            raise InvalidReport(f"approved, and its `covered_surfaces` lacks {listing(missed)}")
+        return verdict
 
-        return read_verdict(text)
+    def record(tx: Tx, verdict: Verdict) -> None:
+        reviews.record_findings(tx, run, feature.id, attempt.id, verdict.findings, waived=verdict.approves)
+        reviews.record_verdict(tx, run, feature.id, attempt.reviewer, verdict.approves)
+        _finish(tx, attempt, verdict, feature.head)
+        # One fixer gets the findings of the whole panel.
+        if reviews.next_due(tx, run, feature.id):
+            return
+        if objectors := reviews.objectors(tx, run, feature.id):
+            named = listing([name or "general" for name in objectors])
+            who = "The reviewer" if objectors == [""] else f"The {named} review"
+            _send_to_fixer(tx, plan, run, feature.id, who)
+        else:
+            consequences.pass_review(tx, plan, run, feature.id)
 
-    verdict = await _consult(duty, "The reviewer", briefing, parse)
-    if verdict is None:
+    who = f"The {attempt.reviewer} reviewer" if attempt.reviewer else "The reviewer"
+    if verdict := await consult(duty, who, briefing, parse):
+        await duty.write(lambda tx: record(tx, verdict))
+
+
+async def _review_all(duty: Duty) -> None:
+    plan, repository, run = duty.plan, duty.world.repository, duty.run
+    if not await duty.has_starting_point():
+        await _put_together(duty)
+    attempt = duty.attempt()
+
+    async def briefing() -> Briefing:
+        assert attempt.base and attempt.seed
+        diff = await repository.diff(attempt.base, attempt.seed, limits.DIFF_BYTES)
+        return duty.brief(
+            lambda tx: prompts.for_last_review(tx, plan, attempt, duty.engagement, *diff), output="verdict"
+        )
+
+    if (verdict := await consult(duty, "The last reviewer", briefing, _read_verdict)) is None:
         return
+    changed: dict[str, set[str]] = {}
+    for name, head in attempt.notes.together.items():
+        base = duty.world.feature(run, name).base
+        changed[name] = {change.path for change in await repository.changes(base, head)} if base else set()
+    shares = _shares(verdict.findings, changed, attempt.feature)
+    objected = set[str]() if verdict.approves else {name for name, own in shares.items() if own} or {attempt.feature}
 
     def record(tx: Tx) -> None:
-        attempts.record_findings(tx, attempt, verdict)
-        attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
-        attempts.announce(
-            tx,
-            attempt,
-            "review.finished",
-            verdict="approve" if verdict.approves else "changes",
-            findings=len(verdict.findings),
-            commit=feature.head,
-            artifact=artifacts.put(tx, codec.dumps(verdict)),
-        )
-        if verdict.approves:
-            runs.move_feature(tx, attempt.run, attempt.feature, states.QUEUE_FEATURE)
-        else:
-            problem = Problem(f"The reviewer asked for changes ({counted(len(verdict.findings), 'finding')})")
-            quote = one_line(verdict.findings[0].message) if verdict.findings else ""
-            consequences.call_fixer(tx, plan, attempt.run, attempt.feature, problem, quote)
+        _finish(tx, attempt, verdict, attempt.seed)
+        standing = [rows.feature(tx, run, name) for name in attempt.notes.together]
+        standing = [row for row in standing if row.id == attempt.feature or row.held_by is Hold.REVIEW]
+        standing = [row for row in standing if row.head == attempt.notes.together[row.id]]
+        # An approval is of the whole. If a feature has changed or gone meanwhile, the rest are reviewed again.
+        is_whole = len(standing) == len(attempt.notes.together)
+        for row in standing:
+            reviews.record_findings(tx, run, row.id, attempt.id, shares[row.id], waived=verdict.approves)
+            if row.id in objected:
+                _send_to_fixer(tx, plan, run, row.id, "The last review")
+            elif verdict.approves and is_whole:
+                is_host = row.state is FeatureState.REVIEWING
+                runs.move_feature(tx, run, row.id, states.QUEUE_FEATURE if is_host else states.REQUEUE_FEATURE)
+            elif row.id == attempt.feature:
+                consequences.pass_review(tx, plan, run, row.id)
 
     await duty.write(record)
 
 
-async def answer(duty: Duty) -> None:
-    attempt, plan = duty.attempt(), duty.plan
-    output = plan.tasks[attempt.key].output
-
-    async def briefing() -> Briefing:
-        prompt = duty.world.read(lambda tx: prompts.for_reader(tx, plan, attempt))
-        return Briefing(plan.settings.worker, prompt, plan.settings.stall, output=output)
-
-    def parse(text: str | None) -> str:
-        from ..ports.formats.reports import read_output
-
-        return read_output(output, text)
-
-    if (artifact := await _consult(duty, "The agent", briefing, parse)) is not None:
-        await duty.write(lambda tx: consequences.task_merged(tx, attempt, artifact=artifacts.put(tx, artifact)))
+async def _put_together(duty: Duty) -> None:
+    """Features that conflict are shown with their markers: the gate sends those to a fixer, and they come back."""
+    attempt, repository, settings = duty.attempt(), duty.world.repository, duty.plan.settings
+    features = duty.world.read(lambda tx: rows.features(tx, duty.run))
+    together = [each for each in features if each.id == attempt.feature or each.held_by is Hold.REVIEW]
+    base = commit = await repository.resolve(settings.base) or together[0].origin
+    assert base and commit
+    notes = Notes(together={each.id: each.head for each in together if each.head})
+    for head in notes.together.values():
+        merge = await repository.merge(commit, head, settings.files)
+        commit = await repository.commit(merge.tree, [commit, head], "All features together, for the last review\n")
+        notes = notes.after(merge.conflicts, ())
+    await duty.write(lambda tx: attempts.set_start(tx, attempt.id, base, commit, notes))
 
 
-async def _consult(duty: Duty, who: str, briefing: Program, parse: Callable[[str | None], T]) -> T | None:
-    """The report; or None, with the attempt ended."""
-    attempt = duty.attempt()
-    if not attempt.active:
-        return None
-    commit = attempt.seed or duty.world.feature(attempt.run, attempt.feature).head
-    assert commit
-    if attempt.seed is None:
-        await duty.write(lambda tx: attempts.set_start(tx, attempt.id, commit, commit, Notes()))
-    outcome = await duty.perform(commit, Access.READ, briefing, Setup.SKIP)
-    failure = failure_of(outcome, who)
-    changes = outcome.snapshot.changes if outcome.snapshot else ()
-    await duty.keep(outcome.snapshot.commit if outcome.snapshot and changes else None)
-    if edited := [change.path for change in changes if not change.added]:
-        failure = failure or Failure(f"{who} changed tracked files: {listing(edited)}")
-    if failure is None:
-        try:
-            return parse(outcome.report)
-        except InvalidReport as error:
-            failure = Failure(f"{who} {error}", outcome.output, outcome.last_words)
-    await duty.fail(failure)
-    return None
+def _shares(findings: Sequence[Finding], changed: Mapping[str, set[str]], host: str) -> dict[str, list[Finding]]:
+    """A finding goes to the feature that it names, or else to the first that changed its file."""
+    shares: dict[str, list[Finding]] = {name: [] for name in changed}
+    for finding in findings:
+        by_path = next((name for name, paths in changed.items() if finding.path in paths), host)
+        shares[finding.feature if finding.feature and finding.feature in shares else by_path].append(finding)
+    return shares
+
+
+def _read_verdict(text: str | None) -> Verdict:
+    from ..ports.formats.reports import read_verdict
+
+    return read_verdict(text)
+
+
+def _finish(tx: Tx, attempt: Attempt, verdict: Verdict, commit: str | None) -> None:
+    attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    attempts.announce(
+        tx,
+        attempt,
+        "review.finished",
+        reviewer=attempt.reviewer or None,
+        verdict="approve" if verdict.approves else "changes",
+        findings=len(verdict.findings),
+        commit=commit,
+        artifact=artifacts.put(tx, codec.dumps(verdict)),
+    )
+
+
+def _send_to_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, who: str) -> None:
+    findings = reviews.open_findings(tx, run, feature)
+    problem = Problem(f"{who} asked for changes ({counted(len(findings), 'finding')})")
+    consequences.call_fixer(tx, plan, run, feature, problem, one_line(findings[0].message) if findings else "")

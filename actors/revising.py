@@ -4,14 +4,24 @@ from dataclasses import replace
 
 from ..domain import states
 from ..domain.commands import Cancel, Revise
+from ..domain.deciding import with_decisions
 from ..domain.errors import Refusal
 from ..domain.plan import Feature, Plan, PlanIndex, TaskKey
 from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
 from ..domain.validation import check_plan
-from ..storage import approvals, attempts, rows, runs
+from ..storage import approvals, attempts, referrals, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences
+
+
+def informed(plan: PlanIndex, command: Revise) -> Revise:
+    """An update keeps what manager agents decided about the tasks that it leaves unchanged."""
+    if not command.update:
+        return command
+    known = plan.features
+    features = (with_decisions(known[each.id], each) if each.id in known else each for each in command.features)
+    return replace(command, features=tuple(features))
 
 
 def disturbed(plan: PlanIndex, command: Revise | Cancel) -> list[str]:
@@ -100,6 +110,7 @@ def _revised(plan: PlanIndex, command: Revise) -> Plan:
 def _update(tx: Tx, plan: PlanIndex, run: str, old: Feature, new: Feature) -> None:
     unchanged, wanted = _unchanged(old, new), {task.id for task in new.tasks}
     approvals.supersede(tx, run, new.id, task="")
+    referrals.withdraw(tx, run, new.id, task="")
     for row in rows.tasks_in(tx, run, new.id, set(TaskState)):
         key = TaskKey(new.id, row.id)
         # One that was blocked only for needing another gets another look.
@@ -107,6 +118,7 @@ def _update(tx: Tx, plan: PlanIndex, run: str, old: Feature, new: Feature) -> No
         if row.id in wanted and row.id in unchanged and not untried:
             continue
         approvals.supersede(tx, run, new.id, row.id)
+        referrals.withdraw(tx, run, new.id, row.id)
         if row.id in wanted:
             runs.reset_task(tx, run, key)
         elif row.state not in (TaskState.MERGED, TaskState.CANCELLED):

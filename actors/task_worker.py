@@ -4,17 +4,17 @@ from dataclasses import replace
 
 from ..domain import limits, states
 from ..domain.jobs import Access, Briefing, Ending, Outcome, Setup
-from ..domain.plan import Step, Task, TaskKind
+from ..domain.plan import Step, Task
 from ..domain.reports import InvalidReport, WorkReport
 from ..domain.scope import Bounds, literally
-from ..domain.states import ApprovalState, AttemptState, Gate
+from ..domain.states import ApprovalState, AttemptState, Gate, Move
 from ..domain.text import listing, one_line
 from ..domain.work import Failure, Notes, SortedChanges, sort_changes
-from ..storage import approvals, attempts, runs
+from ..storage import approvals, attempts, messages, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, prompts
+from . import consequences, failing, prompts
 from .duty import Duty, failure_of, lacks_a_tool
 from .joining import Joiner
 from .rebuilding import rebuild
@@ -27,14 +27,11 @@ class TaskWorker:
     def __init__(self, duty: Duty) -> None:
         self._duty, self._repository, self._settings = duty, duty.world.repository, duty.plan.settings
         attempt = duty.attempt()
+        self._id = attempt.id
         self._task: Task | None = duty.plan.tasks[attempt.key] if attempt.task else None
         self._command: Step | None = None  # in place of an agent
-        if self._task and self._task.kind is TaskKind.COMMAND:
-            self._command = Step(self._task.command)
-        elif (
-            self._task and self._task.by_hand and not any(each.state is AttemptState.FAILED for each in duty.history())
-        ):
-            self._command = Step(("true",))  # a person has done it; only `verify` is left
+        if self._task and not consequences.needs_an_agent(self._task, duty.history()):
+            self._command = Step(self._task.command or ("true",))  # if a person has done it, only `verify` is left
         self._by_hand = bool(self._task and self._task.by_hand and self._command)
 
     async def run(self) -> None:
@@ -98,7 +95,7 @@ class TaskWorker:
             await self._duty.keep(candidate, "-in-scope")
         set_aside = (*found.set_aside, *snapshot.stranded)
         notes = replace(notes, changed=found.inside[:_PATHS_NOTED], set_aside=set_aside[:_PATHS_NOTED])
-        if report.status == "cannot" and not outcome.cut_short:
+        if report.status == "cannot" and not outcome.cut_short and not outcome.standing.halt:
             failure = Failure(f"The {attempt.role} cannot do it", report.note, one_line(report.note, 1000), final=True)
         if failure := failure or unreadable or await self._judge(found, report, candidate, notes):
             await self._duty.keep(snapshot.commit if changes else None)
@@ -109,9 +106,24 @@ class TaskWorker:
         def record_candidate(tx: Tx) -> None:
             attempts.set_work(tx, attempt.id, candidate, notes)
             attempts.next_step(tx, attempt.id)
-            attempts.move(tx, attempt.id, states.VERIFY_ATTEMPT if more_to_do else states.OFFER_ATTEMPT)
+            self._move_on(tx, states.VERIFY_ATTEMPT if more_to_do else states.OFFER_ATTEMPT)
 
+        await self._duty.keep(snapshot.commit if self._duty.world.read(self._has_unheard_message) else None)
         await self._duty.write(record_candidate)
+
+    def _move_on(self, tx: Tx, move: Move[AttemptState]) -> None:
+        """A message that came too late for the agent is the next prompt of another, and costs no retry."""
+        attempt = attempts.get(tx, self._id)
+        if self._has_unheard_message(tx):
+            excuse = Failure("A message came that the agent has yet to hear")
+            failing.attempt_excused(tx, attempt, excuse, attempt.candidate, attempt.notes)
+        else:
+            attempts.move(tx, attempt.id, move)
+
+    def _has_unheard_message(self, tx: Tx) -> bool:
+        attempt = attempts.get(tx, self._id)
+        own = (each for each in messages.addressed_to(tx, attempt) if each.task == attempt.task)
+        return not self._command and any(each.heard_by is None for each in own)
 
     async def _judge(self, found: SortedChanges, report: WorkReport, candidate: str, notes: Notes) -> Failure | None:
         if found.trespasses:
@@ -151,7 +163,7 @@ class TaskWorker:
 
         def ask(tx: Tx) -> None:
             if request := approvals.ask(tx, question, self._settings.expire):
-                _park(tx, attempt, consequences.asking([request]))
+                _park(tx, attempt, approvals.asking([request]))
 
         await self._duty.write(ask)
 
@@ -175,8 +187,9 @@ class TaskWorker:
 
         def offer(tx: Tx) -> None:
             attempts.next_step(tx, attempt.id)
-            attempts.move(tx, attempt.id, states.OFFER_ATTEMPT)
+            self._move_on(tx, states.OFFER_ATTEMPT)
 
+        await self._duty.keep(attempt.candidate if self._duty.world.read(self._has_unheard_message) else None)
         await self._duty.write(offer)
 
     async def _give_back(self, failure: Failure, needs_a_person: bool = False) -> None:
@@ -209,22 +222,22 @@ class TaskWorker:
     def _bounds(self, notes: Notes) -> Bounds:
         granted = list(notes.granted)
         if self._task:
-            named = self._task.scope
+            named, widened = self._task.scope, self._task.widened
         else:
             attempt = self._duty.attempt()
-            named = self._duty.plan.features[attempt.feature].scope
+            feature = self._duty.plan.features[attempt.feature]
+            named, widened = feature.scope, feature.all_widened
             merged = self._duty.world.read(lambda tx: attempts.succeeded(tx, attempt.run, attempt.feature))
             granted += [path for each in merged for path in each.notes.granted]
         files = self._settings.files
-        entries = dict.fromkeys([*named, *files.shared, *map(literally, [*granted, *notes.conflicts])])
+        entries = dict.fromkeys([*named, *widened, *files.shared, *map(literally, [*granted, *notes.conflicts])])
         return Bounds(tuple(entries), files.protect, (*named, *notes.conflicts), not self._settings.strict_scope)
 
     async def _briefing(self) -> Briefing:
         attempt = self._duty.attempt()
         bounds = self._bounds(attempt.notes)
         compose = prompts.for_worker if self._task else prompts.for_fixer
-        prompt = self._duty.world.read(lambda tx: compose(tx, self._duty.plan, attempt, bounds))
-        return Briefing(self._settings.worker, prompt, self._settings.stall, bounds)
+        return self._duty.brief(lambda tx: compose(tx, self._duty.plan, attempt, self._duty.engagement, bounds), bounds)
 
 
 def _park(tx: Tx, attempt: Attempt, reason: str | None) -> None:

@@ -44,7 +44,21 @@ class Cancel:
     feature: str
 
 
-Command = Pause | Resume | Down | Answer | Revise | Cancel
+@dataclass(frozen=True)
+class Steer:
+    feature: str
+    task: str  # '' for every agent of the feature
+    text: str
+
+
+@dataclass(frozen=True)
+class Decide:
+    """From a manager agent, whose decision is stored with the referral."""
+
+    referral: int
+
+
+Command = Pause | Resume | Down | Answer | Revise | Cancel | Steer | Decide
 
 
 def recalls(command: Command) -> list[str]:

@@ -18,3 +18,13 @@ DIFF_BYTES = 200 << 10
 FREE_LOSSES = 3
 # Gate runs of one feature that a moving base may spoil before the feature waits for a person.
 GATE_ROUNDS = 20
+
+MESSAGE_CHARACTERS = 20_000
+# What one decision of a manager agent may add.
+PARTS = 5
+WIDENED_PATHS = 20
+# Pauses after an overload, before a person is asked.
+BACK_OFFS = 2
+LONGEST_BACK_OFF_SECONDS = 3_600
+# A reset time further off than this is looked at again.
+LONGEST_RESET_SECONDS = 8 * 86_400

@@ -100,6 +100,10 @@ class Settings:
     max_fail: int | None = None
     last_review: bool = False
 
+    @property
+    def account_names(self) -> set[str]:
+        return {agent.account_name for agent in (self.worker, self.reviewer, *self.roster.values()) if agent}
+
 
 @dataclass(frozen=True)
 class Task:
@@ -117,11 +121,16 @@ class Task:
     covers: tuple[str, ...] = ()  # small tasks folded into this one; each gets its trailer
     by_hand: bool = False  # a person has done it, so an agent is called only if `verify` fails
     terms: Terms | None = None
+    # What manager agents have added. None of it is part of what the task asks for.
+    guidance: tuple[str, ...] = ()
+    widened: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()  # the tasks that were split off it
+    part_of: str = ""
 
     @property
     def asks(self) -> object:
         """Its text, whatever the order of its lists. A task whose text is the same need not run again."""
-        lists = (self.requires, self.scope, self.criteria, self.covers)
+        lists = (set(self.requires) - set(self.parts), self.scope, self.criteria, self.covers)
         return self.title, self.kind, self.do, self.verify, self.command, self.output, *map(frozenset, lists)
 
 
@@ -158,6 +167,8 @@ class Feature:
     note: str = ""  # from a person, for every agent
     roles: Mapping[str, Terms] = field(default_factory=dict[str, Terms])
     budget: Spend = field(default_factory=Spend)
+    guidance: tuple[str, ...] = ()  # from manager agents, for its fixers
+    widened: tuple[str, ...] = ()
     # What it starts with, when it is run again, redone or reverted:
     start: Footing | None = None
     done: Mapping[str, str] = field(default_factory=dict[str, str])  # tasks that are merged already, and their commits
@@ -168,6 +179,10 @@ class Feature:
     @property
     def scope(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(entry for task in self.tasks for entry in task.scope))
+
+    @property
+    def all_widened(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.widened, *(entry for task in self.tasks for entry in task.widened)]))
 
     @property
     def uncovered_criteria(self) -> list[str]:

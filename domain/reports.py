@@ -25,12 +25,14 @@ class Finding:
     message: str
     path: str | None = None
     line: int | None = None
+    feature: str | None = None  # in the last review
 
 
 @dataclass(frozen=True)
 class Verdict:
     verdict: Literal["approve", "changes"]
     findings: tuple[Finding, ...] = ()
+    covered_surfaces: tuple[str, ...] = ()
 
     @property
     def approves(self) -> bool:

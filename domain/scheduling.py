@@ -1,7 +1,7 @@
 """Which task starts next: the longest remaining path first, skipping those whose reservation is held."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 
@@ -9,6 +9,7 @@ from .plan import PlanIndex, TaskKey, TaskKind
 from .reservations import Reservations
 
 _UNHINDERED = ""
+_HINDERED = "\0"  # begins the name of a lane, since no path holds it
 
 
 def remaining_paths(plan: PlanIndex) -> dict[TaskKey, int]:
@@ -61,12 +62,16 @@ class Schedule:
         self._fronts: list[tuple[int, str]] = []
         self._shut: set[str] = set()
         self._shut_by: defaultdict[TaskKey, list[str]] = defaultdict(list)
+        self._hindered: set[str] = set()
         self._questions: list[TaskKey] = []
         for key in [key for key, unmet in self._unmet.items() if not unmet]:
             self._make_ready(key)
 
-    def take(self) -> TaskKey | None:
-        """The best task that can start now, with its reservation held."""
+    def take(self, hindrance: Callable[[TaskKey], str | None] = lambda _: None) -> TaskKey | None:
+        """The best task that can start now, with its reservation held.
+
+        Tasks whose hindrance has the same name share a lane, which is shut until `look_again`.
+        """
         while self._fronts:
             rank, lane = heappop(self._fronts)
             if lane in self._shut or self._lanes[lane][:1] != [rank] or self._shut_if_held(lane):
@@ -74,11 +79,19 @@ class Schedule:
             key = self._by_rank[heappop(self._lanes[lane])]
             self._advertise(lane)
             held = next(filter(self._shut_if_held, self._plan.tasks[key].reservation), None)
+            if held is None and (name := hindrance(key)):
+                self._shut.add(held := _HINDERED + name)
+                self._hindered.add(held)
             if held is None:
                 self.hold(key)
                 return key
             heappush(self._lanes[held], rank)
         return None
+
+    def look_again(self) -> None:
+        while self._hindered:
+            self._shut.discard(lane := self._hindered.pop())
+            self._advertise(lane)
 
     def take_questions(self) -> list[TaskKey]:
         """Ready tasks that a person decides. They need no slot."""
@@ -127,7 +140,8 @@ class Schedule:
             heappush(self._fronts, (self._lanes[lane][0], lane))
 
     def _shut_if_held(self, lane: str) -> bool:
-        if lane != _UNHINDERED and lane not in self._shut and (holder := next(self._reservations.holders(lane), None)):
+        is_a_path = lane != _UNHINDERED and not lane.startswith(_HINDERED)
+        if is_a_path and lane not in self._shut and (holder := next(self._reservations.holders(lane), None)):
             self._shut.add(lane)
             self._shut_by[holder].append(lane)
         return lane in self._shut

@@ -1,5 +1,6 @@
 """What agents use, and the caps on it. What an agent does not tell is None, never zero."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any, TypeVar
 
@@ -73,6 +74,15 @@ class Usage:
     cache_write_tokens: int | None = None
     estimated_cost: float | None = None
     turns: int | None = None
+
+    @classmethod
+    def from_event(cls, data: Mapping[str, object]) -> "Usage":
+        """An agent that is not confined can write its own events, so whatever is no amount counts as unknown."""
+        amounts: dict[str, Any] = {}
+        for each in fields(cls):
+            if isinstance(value := data.get(each.name), int | float) and 0 <= value <= 1e15:
+                amounts[each.name] = value if each.name == "estimated_cost" else int(value)
+        return cls(**amounts)
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(*(_sum(getattr(self, each.name), getattr(other, each.name)) for each in fields(self)))

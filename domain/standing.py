@@ -26,6 +26,19 @@ class Halt:
     text: str = ""  # the question, what it wants to be permitted, or the kind of loop
     resets_at: float | None = None  # of a limit, in seconds since the epoch
 
+    def describe(self, who: str) -> str:
+        """With none of the agent's words."""
+        how = {
+            Cause.LOGIN: "was refused by its provider",
+            Cause.LIMIT: "met a usage limit",
+            Cause.OVERLOAD: "found its provider overloaded",
+            Cause.BUDGET: "was stopped at a budget's cap",
+            Cause.QUESTION: "stopped to ask a question",
+            Cause.PERMISSION: "stopped to ask for a permission",
+            Cause.LOOP: "was stopped in a loop",
+        }
+        return f"{who} {how[self.cause]}"
+
 
 @dataclass(frozen=True)
 class Handoff:

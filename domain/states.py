@@ -62,6 +62,8 @@ class Role(StrEnum):
     WORKER = "worker"
     REVIEWER = "reviewer"
     FIXER = "fixer"
+    MANAGER = "manager"
+    MAIN = "main"
     GATE = "gate"
 
 
@@ -71,6 +73,7 @@ class Hold(StrEnum):
     CHECKOUT = "checkout"
     BASE = "base"
     SPEC = "spec"
+    REVIEW = "review"  # the last one, of all features together
     APPROVAL = "approval"
     PERSON = "person"
 
@@ -84,6 +87,17 @@ class Gate(StrEnum):
     COVERAGE = "coverage"
     TAMPERING = "tampering"
     TASK = "task"  # a task of the kind `person`
+    QUESTION = "question"
+    PERMISSION = "permission"
+    SPEND = "spend"  # one attempt's cap
+    BUDGET = "budget"  # a feature's or the run's
+    LOOP = "loop"
+    ESCALATION = "escalation"
+    ACCOUNT = "account"  # its request has no feature, and the account's name in place of a task
+
+
+# Those that can be approved for a whole run. For any other, that would take away the end of a loop.
+BLANKET_GATES = (Gate.LAND, Gate.RETRY, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
 
 class ApprovalState(StrEnum):
@@ -135,12 +149,12 @@ BLOCK_RUN        = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},   
 CANCEL_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.CANCELLED)
 
 START_FEATURE    = Move("feature.started",     {_F.PENDING},                            _F.RUNNING)
-REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING},                 _F.REVIEWING)
+REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING, _F.WAITING},     _F.REVIEWING)
 FIX_FEATURE      = Move("feature.fixing",      OPEN_FEATURE - {_F.PENDING, _F.FIXING},  _F.FIXING)
 QUEUE_FEATURE    = Move("feature.queued",      {_F.RUNNING, _F.REVIEWING, _F.FIXING},   _F.QUEUED)
 REQUEUE_FEATURE  = Move("feature.queued",      {_F.LANDING, _F.WAITING},                _F.QUEUED)
 GATE_FEATURE     = Move("feature.landing",     {_F.QUEUED},                             _F.LANDING)
-HOLD_FEATURE     = Move("feature.waiting",     {_F.LANDING, _F.WAITING},                _F.WAITING)
+HOLD_FEATURE     = Move("feature.waiting",     OPEN_FEATURE - {_F.PENDING, _F.QUEUED},  _F.WAITING)
 LAND_FEATURE     = Move("feature.landed",      {_F.LANDING},                            _F.LANDED)
 CONCLUDE_FEATURE = Move("feature.landed",      {_F.RUNNING},                            _F.LANDED)  # no destination
 REWORK_FEATURE   = Move("feature.reworked",    OPEN_FEATURE - {_F.PENDING, _F.LANDING}, _F.RUNNING)
@@ -149,7 +163,7 @@ BLOCK_FEATURE    = Move("feature.blocked",     OPEN_FEATURE,                    
 CANCEL_FEATURE   = Move("feature.cancelled",   OPEN_FEATURE,                            _F.CANCELLED)
 
 START_TASK       = Move("task.started",        {_T.PENDING},                            _T.RUNNING)
-HOLD_TASK        = Move("task.waiting",        {_T.PENDING, _T.RUNNING},                _T.WAITING)
+HOLD_TASK        = Move("task.waiting",        OPEN_TASK,                               _T.WAITING)
 REQUEUE_TASK     = Move("task.requeued",       {_T.RUNNING, _T.WAITING},                _T.PENDING)
 RESET_TASK       = Move("task.reset",          set(_T) - {_T.PENDING},                  _T.PENDING)
 CARRY_TASK       = Move("task.carried",        {_T.PENDING},                            _T.MERGED)  # by an earlier run

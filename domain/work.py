@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .scope import Bounds
+from .standing import Halt
 
 
 class Change(NamedTuple):
@@ -42,6 +43,8 @@ class Failure:
     quote: str = ""  # the line of it that status shows
     final: bool = False  # no retry would help
     lost: bool = False
+    halt: Halt | None = None  # why the agent broke off
+    hands_off: bool = False  # the agent did not get to finish
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class Notes:
     failure: Failure | None = None
     stale: tuple[str, ...] = ()  # shared files that are still to be rebuilt
     steps: tuple[str, ...] = ()  # checks and rebuilds, as told to a person
+    together: Mapping[str, str] = field(default_factory=dict[str, str])  # the last review's features, and their heads
     # The gate's: the commit of the destination, or of the base if the destination is new, that it started from;
     # optional checks that were red; and runs of the current one.
     tip: str | None = None

@@ -1,5 +1,6 @@
 """Requests for a person's approval: the one mechanism behind every gate."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -23,6 +24,10 @@ class Approval(NamedTuple):
     for_run: int
     requested_at: float
     expires_at: float | None
+
+    @property
+    def task_name(self) -> str | None:
+        return (self.feature and self.task) or None
 
 
 class Question(NamedTuple):
@@ -88,14 +93,29 @@ def of_run(tx: Tx, run: str) -> list[Approval]:
     return _select(tx, "WHERE run = ? ORDER BY id", run)
 
 
-def notes_for(tx: Tx, run: str, feature: str, task: str) -> list[str]:
-    sql = "SELECT note FROM approvals WHERE run = ? AND feature = ? AND task = ? AND note != '' ORDER BY id"
-    return [note for (note,) in tx.rows(sql, run, feature, task)]
+def answered(tx: Tx, run: str, feature: str) -> list[Approval]:
+    return _select(tx, "WHERE run = ? AND feature = ? AND answered_by NOT NULL ORDER BY id", run, feature)
+
+
+def last_granted(tx: Tx, run: str, feature: str, gate: Gate) -> float:
+    """When the last request of this gate that was approved had been made; 0 if none was."""
+    sql = "SELECT max(requested_at) FROM approvals WHERE run = ? AND state = 'approved' AND feature = ? AND gate = ?"
+    return tx.value(sql, run, feature, gate) or 0
+
+
+def asking(requests: Sequence[Approval]) -> str:
+    """Why work waits, without the summary: that may hold an agent's words."""
+
+    def how(request: Approval) -> str:
+        verb = f"answer {request.id} TEXT" if request.gate is Gate.QUESTION else f"approve {request.id}"
+        return f"Request {request.id} ({request.gate}) needs you: `cohorte fleet {verb}` or `deny`."
+
+    return f"{' '.join(map(how, requests))} `cohorte fleet approvals` says why."
 
 
 def _announce(tx: Tx, approval: Approval, kind: str, state: ApprovalState, **data: object) -> None:
     about = {"state": state, "id": approval.id, "gate": approval.gate, "subject": approval.subject}
-    events.append(tx, kind, approval.run, approval.feature, approval.task or None, about | data)
+    events.append(tx, kind, approval.run, approval.feature or None, approval.task_name, about | data)
 
 
 def _hash(subject: str) -> str:

@@ -1,15 +1,14 @@
-"""Attempts, and what they establish: findings and passed checks."""
+"""Attempts, and the checks that they have seen pass."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..domain import codec
-from ..domain.jobs import JobId, Progress
+from ..domain.jobs import JobId
 from ..domain.plan import Step, TaskKey
-from ..domain.reports import Verdict
+from ..domain.standing import Standing
 from ..domain.states import ACTIVE_ATTEMPT, OPEN_ATTEMPT, AttemptState, Move, Role
 from ..domain.work import Notes
-from . import events, leases
+from . import accounts, events, leases
 from .database import Tx
 
 
@@ -29,6 +28,10 @@ class Attempt(NamedTuple):
     candidate: str | None
     started_at: float
     ended_at: float | None
+    agent: str | None
+    reviewer: str
+    heard: int
+    begun: int
 
     @property
     def key(self) -> TaskKey:
@@ -53,12 +56,14 @@ class Attempt(NamedTuple):
         return self.state in ACTIVE_ATTEMPT
 
 
-def begin(tx: Tx, run: str, feature: str, role: Role, task: str = "") -> Attempt:
-    sql = """INSERT INTO attempts (run, feature, task, role, number, state, started_at)
-             SELECT ?1, ?2, ?3, ?4, coalesce(max(number), 0) + 1, ?5, ?6
+def begin(
+    tx: Tx, run: str, feature: str, role: Role, task: str = "", agent: str | None = None, reviewer: str = ""
+) -> Attempt:
+    sql = """INSERT INTO attempts (run, feature, task, role, number, state, started_at, agent, reviewer)
+             SELECT ?1, ?2, ?3, ?4, coalesce(max(number), 0) + 1, ?5, ?6, ?7, ?8
              FROM attempts WHERE run = ?1 AND feature = ?2 AND task = ?3 AND role = ?4 RETURNING id"""
-    attempt = get(tx, tx.value(sql, run, feature, task, role, AttemptState.WORKING, tx.now))
-    announce(tx, attempt, "attempt.started", state=attempt.state)
+    attempt = get(tx, tx.value(sql, run, feature, task, role, AttemptState.WORKING, tx.now, agent, reviewer))
+    announce(tx, attempt, "attempt.started", state=attempt.state, agent=agent, reviewer=reviewer or None)
     return attempt
 
 
@@ -92,6 +97,8 @@ def move(tx: Tx, attempt_id: int, how: Move[AttemptState], **data: object) -> No
     state = how.after(attempt.state)
     ended_at = None if state in OPEN_ATTEMPT else tx.now
     tx.run("UPDATE attempts SET state = ?, ended_at = ? WHERE id = ?", state, ended_at, attempt_id)
+    if attempt.agent and attempt.state is AttemptState.WORKING:
+        accounts.free_slot(tx, attempt.run, attempt_id)
     if ended_at is not None:
         leases.revoke(tx, attempt.resource)
     announce(tx, attempt, how.event, state=state, **data)
@@ -99,7 +106,7 @@ def move(tx: Tx, attempt_id: int, how: Move[AttemptState], **data: object) -> No
 
 def announce(tx: Tx, attempt: Attempt, kind: str, /, **data: object) -> None:
     about = {"role": attempt.role, "attempt": attempt.number}
-    events.append(tx, kind, attempt.run, attempt.feature, attempt.task or None, about | data)
+    events.append(tx, kind, attempt.run, attempt.feature, attempt.task or None, about | data | about)
 
 
 def set_start(tx: Tx, attempt_id: int, base: str, seed: str, notes: Notes) -> None:
@@ -115,27 +122,27 @@ def next_step(tx: Tx, attempt_id: int) -> None:
     tx.run("UPDATE attempts SET step = step + 1, spooled = 0 WHERE id = ?", attempt_id)
 
 
-def log_progress(tx: Tx, attempt: Attempt, progress: Sequence[Progress], offset: int) -> None:
-    """The offset moves with the events, so a crash neither drops nor repeats one."""
-    for entry in progress:
-        announce(tx, attempt, entry.kind, **entry.data)
-    tx.run("UPDATE attempts SET spooled = ? WHERE id = ?", offset, attempt.id)
+def set_spooled(tx: Tx, attempt_id: int, offset: int) -> None:
+    """In the transaction that records the progress, so a crash neither drops nor repeats any."""
+    tx.run("UPDATE attempts SET spooled = ? WHERE id = ?", offset, attempt_id)
 
 
-def record_findings(tx: Tx, review: Attempt, verdict: Verdict) -> None:
-    """An open finding that this review does not repeat is fixed. One that it approves in spite of is waived."""
-    sql = "SELECT path, message, id FROM findings WHERE run = ? AND feature = ? AND status = 'open'"
-    earlier = {(path, message): number for path, message, number in tx.rows(sql, review.run, review.feature)}
-    sql = "UPDATE findings SET status = 'fixed' WHERE run = ? AND feature = ? AND status = 'open'"
-    tx.run(sql, review.run, review.feature)
-    for finding in verdict.findings:
-        tx.run(
-            "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            earlier.pop((finding.path, finding.message), None),
-            *(review.run, review.feature, review.id),
-            *(finding.severity, finding.path, finding.line, finding.message),
-            "waived" if verdict.approves else "open",
-        )
+def set_heard(tx: Tx, attempt_id: int, message: int) -> None:
+    tx.run("UPDATE attempts SET heard = ? WHERE id = ?", message, attempt_id)
+
+
+def set_begun(tx: Tx, attempt_id: int) -> None:
+    tx.run("UPDATE attempts SET begun = 1 WHERE id = ?", attempt_id)
+
+
+def set_standing(tx: Tx, attempt_id: int, standing: Standing, seconds: float) -> bool:
+    """False if it is set already."""
+    sql = "UPDATE attempts SET standing = ?, seconds = ? WHERE id = ? AND seconds IS NULL"
+    return bool(tx.run(sql, codec.dumps(standing), seconds, attempt_id))
+
+
+def standing(tx: Tx, attempt_id: int) -> Standing:
+    return codec.loads(Standing, tx.value("SELECT standing FROM attempts WHERE id = ?", attempt_id) or "{}")
 
 
 def record_pass(tx: Tx, run: str, tree: str, command: Step) -> None:
@@ -149,7 +156,7 @@ def has_passed(tx: Tx, run: str, tree: str, command: Step) -> bool:
 
 def _select(tx: Tx, where: str, *values: object) -> list[Attempt]:
     sql = f"""SELECT id, run, feature, task, role, state, notes, number, step, spooled, base, seed, candidate,
-              started_at, ended_at FROM attempts {where}"""
+              started_at, ended_at, agent, reviewer, heard, begun FROM attempts {where}"""
     return [
         Attempt(number, run, feature, task, Role(role), AttemptState(state), codec.loads(Notes, notes), *rest)
         for number, run, feature, task, role, state, notes, *rest in tx.rows(sql, *values)

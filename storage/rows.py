@@ -9,6 +9,8 @@ from .database import Tx
 
 FLEET_WORKFLOW = "fleet"
 
+Spent = tuple[float | None, int | None, int | None]  # estimated cost, tokens and turns
+
 
 class RunRow(NamedTuple):
     id: str
@@ -18,6 +20,7 @@ class RunRow(NamedTuple):
     revision: int
     started_at: float
     ended_at: float | None
+    reason: str | None
 
     @property
     def may_start_work(self) -> bool:
@@ -133,6 +136,17 @@ def attempt_counts(tx: Tx, run_id: str) -> dict[tuple[str, str], int]:
     return {(feature_id, name): count for feature_id, name, count in tx.rows(sql, run_id)}
 
 
+def spend_by_feature(tx: Tx, run_id: str) -> dict[str, Spent]:
+    """Under '', the whole run's."""
+    sums = "round(sum(cost), 6), sum(tokens), sum(turns) FROM attempts WHERE run = ?1"
+    found = tx.rows(f"SELECT feature, {sums} GROUP BY feature UNION ALL SELECT '', {sums}", run_id)
+    return {name: (cost, tokens, turns) for name, cost, tokens, turns in found}
+
+
+def has_open_requests(tx: Tx, run_id: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM approvals WHERE run = ? AND state = 'pending'", run_id))
+
+
 def set_aside(tx: Tx, run_id: str) -> dict[tuple[str, str], list[str]]:
     """The files that merged tasks left out."""
     sql = """SELECT feature, task, notes -> fullkey FROM attempts, json_each(notes, '$.set_aside')
@@ -154,7 +168,8 @@ def findings_of(tx: Tx, review: int) -> list[FindingRow]:
 
 
 def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
-    sql = f"SELECT id, workflow, state, stopping, revision, started_at, ended_at FROM runs WHERE project = ? {where}"
+    columns = "id, workflow, state, stopping, revision, started_at, ended_at, reason"
+    sql = f"SELECT {columns} FROM runs WHERE project = ? {where}"
     return [
         RunRow(name, workflow, RunState(state), Stopping(stopping) if stopping else None, *rest)
         for name, workflow, state, stopping, *rest in tx.rows(sql, tx.project, *values)

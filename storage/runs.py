@@ -7,7 +7,7 @@ from ..domain.plan import Feature, Plan, TaskKey
 from ..domain.states import FINISHED_RUN, FeatureState, Hold, Move, RunState, Stopping, TaskState
 from ..domain.text import printable
 from ..domain.work import Problem
-from . import artifacts, events, rows
+from . import artifacts, events, rows, waits
 from .database import Tx
 
 
@@ -36,7 +36,7 @@ def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
         f"{name} = NULL" for name in ("origin", "base", "head", "problem", "ticket", "landed", "landed_on")
     )
     tx.run(f"UPDATE features SET {blank}, pinned = 0 WHERE run = ? AND id = ?", run, feature.id)
-    for table in ("attempts", "approvals"):
+    for table in ("attempts", "approvals", "referrals"):
         tx.run(f"UPDATE {table} SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
     wanted = {task.id for task in feature.tasks}
     for row in rows.tasks_in(tx, run, feature.id, set(TaskState)):
@@ -78,7 +78,10 @@ def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:
     state = move.after(rows.run(tx, run).state)
     sql = "UPDATE runs SET state = ?, ended_at = ? WHERE id = ?"
     tx.run(sql, state, tx.now if state in FINISHED_RUN else None, run)
+    if move is states.RESUME_RUN or state in FINISHED_RUN:
+        tx.run("UPDATE runs SET reason = NULL WHERE id = ?", run)
     if state in FINISHED_RUN or state is RunState.STOPPED:
+        waits.replace(tx, run, ())
         tx.run("UPDATE runs SET stopping = NULL WHERE id = ?", run)
     events.append(tx, move.event, run, data={"state": state})
 
@@ -86,6 +89,25 @@ def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:
 def set_stopping(tx: Tx, run: str, how: Stopping | None) -> None:
     tx.run("UPDATE runs SET stopping = ? WHERE id = ?", how, run)
     events.append(tx, "run.stopping", run, data={"how": how})
+
+
+def stop_by_itself(tx: Tx, run: str, how: Stopping, reason: str) -> None:
+    """The failures so far do not stop it again once it is resumed."""
+    if not (row := rows.run(tx, run)).stopping and row.state is not RunState.STOPPED:
+        sql = "UPDATE runs SET stopping = ?, reason = ?, forgiven = forgiven + ? WHERE id = ?"
+        tx.run(sql, how, reason, unforgiven_failures(tx, run), run)
+        events.append(tx, "run.stopping", run, data={"how": how, "reason": reason})
+
+
+def unforgiven_failures(tx: Tx, run: str) -> int:
+    sql = (
+        "SELECT (SELECT count(*) FROM attempts WHERE run = ?1 AND state = 'failed') - forgiven FROM runs WHERE id = ?1"
+    )
+    return tx.value(sql, run)
+
+
+def set_reason(tx: Tx, run: str, feature: str, reason: str) -> None:
+    tx.run("UPDATE features SET reason = ? WHERE run = ? AND id = ?", reason, run, feature)
 
 
 def move_feature(
@@ -123,7 +145,14 @@ def set_problem(tx: Tx, run: str, feature: str, problem: Problem) -> None:
 
 
 def problem(tx: Tx, run: str, feature: str) -> Problem:
-    return codec.loads(Problem, tx.value("SELECT problem FROM features WHERE run = ? AND id = ?", run, feature))
+    found = find_problem(tx, run, feature)
+    assert found
+    return found
+
+
+def find_problem(tx: Tx, run: str, feature: str) -> Problem | None:
+    text = tx.value("SELECT problem FROM features WHERE run = ? AND id = ?", run, feature)
+    return codec.loads(Problem, text) if text else None
 
 
 def set_landed(tx: Tx, run: str, feature: str, ref: str, commit: str) -> None:

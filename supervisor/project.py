@@ -11,6 +11,7 @@ from ..ports import locks
 from ..storage.database import Database
 
 DATABASE_NAME = "fleet.db"
+PRESENCE_NAME = "supervised"  # locked by the supervisor, for the projects that share its accounts
 
 
 class Holder(NamedTuple):
@@ -47,8 +48,12 @@ class Project:
             root = os.path.dirname(root)
         git_dir = _follow(os.path.join(root, ".git"), "gitdir: ") or os.path.join(root, ".git")
         common_dir = _follow(os.path.join(git_dir, "commondir")) or git_dir
-        chosen = os.path.expanduser(data_dir or os.environ.get("COHORTE_DATA_DIR") or _default_data_dir())
-        return cls(root, os.path.realpath(common_dir), os.path.realpath(os.path.join(start, chosen)))
+        return cls(root, os.path.realpath(common_dir), _data_dir(start, data_dir))
+
+    @classmethod
+    def outside(cls, start: str, data_dir: str | None) -> "Project":
+        """For what all projects share, seen from no repository."""
+        return cls(start, "", _data_dir(start, data_dir))
 
     def open_database(self) -> Database:
         """An empty one in memory if there is none yet, so that looking changes nothing."""
@@ -100,6 +105,11 @@ class Project:
             f"The data directory {self.data_dir} cannot be used ({error.strerror}).",
             "Make it a folder that you can write to, or choose another with --data-dir or COHORTE_DATA_DIR.",
         )
+
+
+def _data_dir(start: str, given: str | None) -> str:
+    chosen = os.path.expanduser(given or os.environ.get("COHORTE_DATA_DIR") or _default_data_dir())
+    return os.path.realpath(os.path.join(start, chosen))
 
 
 def _default_data_dir() -> str:

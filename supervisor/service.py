@@ -8,19 +8,23 @@ from pathlib import Path
 import trio
 
 from ..actors.world import World
+from ..domain.jobs import JobId
 from ..domain.plan import Feature
+from ..ports import locks
 from ..ports.agents.policy import Places
 from ..ports.formats.current import was_edited
 from ..ports.git import objects
 from ..ports.git.adapter import GitRepository
 from ..ports.git.process import Git
 from ..ports.local.executor import LocalExecutor
+from ..ports.local.folder import JobFolder
 from ..ports.local.pool import Pool
 from ..ports.local.provisioning import Provisioner
+from ..storage.accounts import parse_holder
 from ..storage.store import GroupCommitStore
 from . import control
 from .feed import GOING_AWAY, NOTHING_LEFT, PARTING_SECONDS, Feed
-from .project import Project
+from .project import PRESENCE_NAME, Project
 from .pulse import Pulse
 from .recovery import recover
 from .tree import Tree
@@ -31,6 +35,7 @@ _FIRST_CALL_SECONDS = 5.0
 
 async def serve(project: Project, announce: Callable[[], None]) -> None:
     reader, writer = project.create_database(), project.create_database()
+    locks.take(os.path.join(project.folder, PRESENCE_NAME))
     feed, changes = Feed(reader), Pulse()
 
     def on_commit() -> None:
@@ -42,7 +47,8 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
     objects.remove_stale_locks(project.common_dir)
     executor, _ = local_executor(project, git)
     store = GroupCommitStore(reader, writer, on_commit)
-    world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), _probe, _was_edited)
+    probe = partial(_is_alive, project)
+    world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), probe, _was_edited)
 
     async with trio.open_nursery() as services:
         services.start_soon(store.serve)
@@ -93,6 +99,16 @@ def _own_name() -> str:
     return f"supervisor {os.getpid()} {os.urandom(4).hex()}"
 
 
-def _probe(owner: str) -> bool | None:
-    """This process holds the repository's lock, which proves every other supervisor dead."""
-    return False if owner.startswith("supervisor ") else None
+def _is_alive(project: Project, owner: str) -> bool | None:
+    """This process holds the repository's lock, which proves every other supervisor of it dead.
+
+    An account's slot is in use while its project has a supervisor, or while its attempt's agent runs on alone.
+    """
+    if not owner.startswith("attempt "):
+        return False if owner.startswith("supervisor ") else None
+    holder = parse_holder(owner)
+    if holder.project == project.id:
+        return True
+    folder = os.path.join(os.path.dirname(project.folder), holder.project)
+    agent = JobFolder(os.path.join(folder, "jobs", str(JobId(holder.run, holder.attempt, 0))))
+    return any(locks.probe(lock)[0] is not None for lock in (os.path.join(folder, PRESENCE_NAME), agent.claim))

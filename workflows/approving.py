@@ -3,15 +3,16 @@
 import getpass
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..domain.commands import Answer
-from ..domain.errors import NotFound, Refusal
-from ..domain.states import ApprovalState
+from ..domain.errors import NotFound, Refusal, UsageError
+from ..domain.states import ApprovalState, Gate
 from ..storage import approvals
 from ..storage.approvals import Approval
 from . import control
 from .operations import Context, RunRequest, option
+from .steering import without_secrets
 from .status import open_run, timestamp
 
 
@@ -29,6 +30,12 @@ class DenyRequest:
 @dataclass(frozen=True)
 class ApproveRequest(DenyRequest):
     for_run: bool = option(False, "approve every request of this gate, for the rest of the run")
+
+
+@dataclass(frozen=True)
+class AnswerRequest:
+    id: int = option(0, "the request's number", metavar="ID", positional=True, required=True)
+    text: str = option("", "your answer, for the agent that asked", metavar="TEXT", positional=True, required=True)
 
 
 @dataclass(frozen=True)
@@ -66,8 +73,18 @@ def deny(context: Context, request: DenyRequest) -> Requests:
     return _answer(context, Answer(request.id, False, _who(), request.note))
 
 
+def answer(context: Context, request: AnswerRequest) -> Requests:
+    if not request.text.strip():
+        raise UsageError("The answer is empty.", f"Give one, or run `cohorte fleet deny {request.id}`.")
+    found = context.project.open_database().read(lambda tx: approvals.find(tx, request.id))
+    if found and found.gate is not Gate.QUESTION:  # "no" must never approve
+        advice = f"Run `cohorte fleet approve {found.id}` or `deny`, with --note."
+        raise Refusal(f"Request {found.id} ({found.gate}) asks for a yes or a no.", advice)
+    return _answer(context, Answer(request.id, True, _who(), request.text))
+
+
 def view(found: Approval) -> RequestView:
-    about = (found.id, found.gate, found.state, found.feature, found.task or None, found.summary, found.subject)
+    about = (found.id, found.gate, found.state, found.feature, found.task_name, found.summary, found.subject)
     times = (timestamp(found.requested_at), timestamp(found.expires_at) if found.expires_at else None)
     return RequestView(*about, found.note, found.answered_by, bool(found.for_run), *times)
 
@@ -79,7 +96,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
         raise NotFound(f"There is no request {answer.request}.", "List them with `cohorte fleet approvals`.")
     found = _by_now(found)
     if found.state is ApprovalState.PENDING:
-        control.leave(context, database, found.run, answer, "The answer")
+        control.leave(context, database, found.run, replace(answer, note=without_secrets(answer.note)), "The answer")
     elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
         by = f" by {found.answered_by}" if found.answered_by else ""
         advice = "`cohorte fleet approvals` lists those that are open."

@@ -34,9 +34,12 @@ def carry_over(git: Git, database: Database, settings: Settings, feature: Featur
         task = now[name]
         if name in merged and name in before and before[name].asks == task.asks and kept.keys() >= set(task.requires):
             kept[name] = merged[name]
-    if kept.keys() == {row.id for row in found if row.commit}:  # the branch as it is, with its fixes
+    parts = {part for name in kept for part in before[name].parts}
+    if kept.keys() | parts == {row.id for row in found if row.commit}:  # the branch as it is, with its fixes
         return replace(feature, done=kept, start=Footing(origin, head)) if head != outing.row.base else feature
-    return _replayed(git, settings, feature, kept, Footing(origin, head))
+    # The commit of a task that was split holds only its last part.
+    whole = {name: commit for name, commit in kept.items() if not before[name].parts}
+    return _replayed(git, settings, feature, whole, Footing(origin, head))
 
 
 def _replayed(git: Git, settings: Settings, feature: Feature, kept: dict[str, str], old: Footing) -> Feature:

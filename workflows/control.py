@@ -66,11 +66,15 @@ def stop(project: Project, database: Database, run_id: str, how: Stopping) -> No
 
 def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:
     """For a command that is no reason to start a supervisor. The next one reads its inbox before all else."""
-    key = post(database, run_id, command)
-    if wait_until(lambda: database.read(lambda tx: inbox.receipt(tx, key)).handled, reach(context.project)):
-        _check_receipt(database, run_id, key)
-    else:
+    if not await_receipt(context.project, database, run_id, post(database, run_id, command)):
         context.emit(f"There is no supervisor. {what} is stored, and holds when the run has one again.")
+
+
+def await_receipt(project: Project, database: Database, run_id: str, key: str) -> bool:
+    """False if there is no supervisor to give one. Raises if the command was refused."""
+    if handled := wait_until(lambda: database.read(lambda tx: inbox.receipt(tx, key)).handled, reach(project)):
+        _check_receipt(database, run_id, key)
+    return handled
 
 
 def deliver(

@@ -16,7 +16,8 @@ from ..domain.text import counted, duration, listing, one_line
 from ..ports.agents.providers import provider
 from ..ports.git.process import Git
 from ..storage import events, rows
-from . import preflight
+from . import hiring, preflight
+from .confinement import check_confinement, describe_sandbox
 from .forewarning import about_the_base
 from .operations import Context, option
 from .settings import compile_settings
@@ -24,7 +25,6 @@ from .trial import try_the_base
 
 OK, WARNING, PROBLEM = "ok", "warning", "problem"
 _LOW_DISK_BYTES = 2 << 30
-_LOGIN_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
                 examination.look("checks", examination.checks)
             if stored:
                 examination.look("base", examination.base)
-    examination.look("sandbox", _sandbox)
+            examination.look("sandbox", examination.sandbox)
     return Diagnoses(examination.findings)
 
 
@@ -83,7 +83,6 @@ class _Examination:
         return True
 
     def git(self) -> Iterator[Diagnosis]:
-        preflight.check_git_version()
         self._git = preflight.checked_git(self._context.project)
         yield Diagnosis("git", OK, f"{self._git('version').text}, in {self._context.project.root}")
 
@@ -126,8 +125,22 @@ class _Examination:
             yield Diagnosis("config", WARNING, "There is no gate.", "Add your test command under [checks].")
 
     def agents(self) -> Iterator[Diagnosis]:
-        agents = {agent.name: agent for agent in (self._settings.worker, self._settings.reviewer) if agent}
-        yield from map(_login, agents.values())
+        agents = hiring.agents_in(self._settings, ())
+        found = [_login(agent, self._context.project.root) for agent in agents]
+        yield from dict.fromkeys(found)
+        yield from (Diagnosis("config", WARNING, warning) for warning in hiring.about_caps(self._settings, ()))
+
+    def sandbox(self) -> Iterator[Diagnosis]:
+        agents = hiring.agents_in(self._settings, ())
+        check_confinement(self._settings, agents)
+        free = [*dict.fromkeys(agent.name for agent in agents if not agent.sandbox)]
+        free += [f"the check {name}" for name, check in self._settings.checks.items() if not check.sandbox]
+        works, detail = describe_sandbox()
+        if not free:
+            yield Diagnosis("sandbox", OK, "every agent and check is confined")
+            return
+        remedy = "Set `sandbox = true` in their tables." if works else detail
+        yield Diagnosis("sandbox", WARNING, f"These are not confined, and run as you: {listing(free)}.", remedy)
 
     def checks(self) -> Iterator[Diagnosis]:
         if self._settings.checks:
@@ -153,29 +166,17 @@ class _Examination:
         yield from (Diagnosis("base", WARNING, warning) for warning in warnings)
 
 
-def _login(agent: Agent) -> Diagnosis:
+def _login(agent: Agent, root: str) -> Diagnosis:
     subject = f"agent {agent.name}"
-    if agent.driver is Driver.COMMAND:
-        return Diagnosis(subject, OK, f"{shutil.which(agent.command[0])}; its login is its own business")
-    program = provider(agent.driver).login_command(agent)[0]
     try:
-        asked = subprocess.run(
-            [program, "auth", "status"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_LOGIN_SECONDS,
-            check=False,
-        )
-        status = dict(json.loads(asked.stdout))
-    except (OSError, ValueError, TypeError, subprocess.TimeoutExpired) as error:
-        return Diagnosis(
-            subject, PROBLEM, f"Claude Code did not answer ({type(error).__name__}).", "Reinstall cohorte."
-        )
-    if status.get("loggedIn"):
-        return Diagnosis(subject, OK, f"has a login ({one_line(str(status.get('authMethod')))}), which was not tried")
-    return Diagnosis(subject, PROBLEM, "It is not logged in.", f"Run `{program} auth login`, or set ANTHROPIC_API_KEY.")
-
-
-def _sandbox() -> Iterator[Diagnosis]:
-    remedy = "Run cohorte in a container or a virtual machine if you do not trust them with your account."
-    yield Diagnosis("sandbox", WARNING, "There is none: agents and checks run as you.", remedy)
+        found = hiring.login_of(preflight.located(agent, root))
+        if refusal := hiring.billing_objection(agent, found):
+            raise refusal
+    except CohorteError as error:
+        return Diagnosis(subject, PROBLEM, error.message, error.remediation)
+    if found.payer == "nobody":
+        remedy = f"Run `cohorte auth login {agent.name}`, or set its API key."
+        return Diagnosis(subject, PROBLEM, "It is not logged in.", remedy)
+    if agent.command:
+        return Diagnosis(subject, OK, f"{shutil.which(agent.command[0])}; its login is its own business")
+    return Diagnosis(subject, OK, f"billed to {found.detail}; `cohorte auth verify {agent.name} --live` tries it")

@@ -60,12 +60,6 @@ def inspect(root: Path) -> tuple[list[str], list[Problem]]:
     return list(dict.fromkeys(found.files)), found.problems
 
 
-def check_agents(config: Config) -> None:
-    config.agent(config.fleet.worker, "worker")
-    if config.fleet.reviewer and config.fleet.reviewer != "none":
-        config.agent(config.fleet.reviewer, "reviewer")
-
-
 def _config(root: Path, found: _Findings) -> Config | None:
     try:
         names = files_in(root)
@@ -84,7 +78,7 @@ def _config(root: Path, found: _Findings) -> Config | None:
             documents[name] = document
     if not found.problems:
         with found.about(names[0]):
-            check_agents(config := config_from(documents))
+            check_names(config := config_from(documents))
             return config
     return None
 

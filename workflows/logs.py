@@ -41,7 +41,7 @@ class Output:
 def logs(context: Context, request: LogsRequest) -> None:
     project = context.project
     database, run = open_run(project, request.run)
-    feature, task = database.read(lambda tx: _select(tx, run.id, request.task))
+    feature, task = database.read(lambda tx: find_work(tx, run.id, request.task)) if request.task is not None else (None, None)
     tails: dict[int, _AttemptTail] = {}
     newest, printed = 0, False
 
@@ -72,9 +72,7 @@ def logs(context: Context, request: LogsRequest) -> None:
         context.emit("The run has no supervisor. Go on with `cohorte fleet up --resume`.")
 
 
-def _select(tx: Tx, run: str, wanted: str | None) -> tuple[str | None, str | None]:
-    if wanted is None:
-        return None, None
+def find_work(tx: Tx, run: str, wanted: str) -> tuple[str, str | None]:
     tasks = rows.tasks(tx, run)
     if any(task.feature == wanted for task in tasks):
         return wanted, None

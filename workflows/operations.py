@@ -4,7 +4,7 @@ Front ends are views of this table. It imports an operation's module only when t
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
@@ -22,7 +22,9 @@ class Context:
         data_dir: str | None = None,
         emit: Callable[[object], None] = lambda _: None,
         confirm: Callable[[str], bool] | None = None,  # None: there is no one to ask
+        typed: Iterable[str] = (),  # lines from the user, as they come
     ) -> None:
+        self.typed = typed
         self._cwd, self.data_dir, self.emit, self.confirm = cwd, data_dir, emit, confirm
 
     @property
@@ -61,6 +63,11 @@ OPERATIONS = {
     "fleet approvals": Operation("approving", "list_requests", "List the requests that wait for your answer."),
     "fleet approve": _more("approving", "approve", "Approve a request."),
     "fleet deny": _more("approving", "deny", "Deny a request, with a note for the agent."),
+    "fleet answer": _more("approving", "answer", "Answer an agent's question."),
+    "fleet steer": Operation("steering", "steer", "Tell a working agent something, and get a receipt."),
+    "fleet attach": _more("steering", "attach", "Follow an agent; what you type steers it.", streams=True),
+    "fleet brief": _more("hierarchy", "brief", "Show the briefing that a feature's manager agent gets."),
+    "fleet roles": _more("hierarchy", "roles", "Show who does what, and on which terms."),
     "fleet retry": Operation("amending", "retry", "Run blocked features again, keeping their merged tasks."),
     "fleet open": _more("mending", "open_", "Lay blocked work out in a worktree, to mend it by hand."),
     "fleet add": _more("amending", "add", "Add features to the live run."),
@@ -76,6 +83,9 @@ OPERATIONS = {
     "fleet gc": _more("collecting", "gc", "Remove old worktrees, logs, refs and events."),
     "events": Operation("events", "events", "Print the event log.", streams=True),
     "doctor": Operation("doctor", "doctor", "Check that a fleet can work here, and say what to mend."),
+    "auth status": Operation("auth", "status", "Show who is logged in and who is billed. Sends nothing."),
+    "auth verify": _more("auth", "verify", "Check a login; with --live, by one tiny prompt."),
+    "auth login": _more("auth", "login", "Hand over to the client's own login."),
     "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
     "config get": _more("configuration", "get", "Print one setting."),
     "config set": _more("configuration", "set_value", "Change one setting, keeping comments."),

@@ -20,7 +20,7 @@ from ..ports.git.process import Git
 from ..ports.local.editable import find_editable
 from ..storage import rows
 from ..storage.database import Database
-from . import carrying, preflight
+from . import carrying, hiring, preflight
 from .forewarning import forewarn
 from .operations import Context
 from .outings import Outing, last_outing
@@ -41,13 +41,15 @@ class Planner:
         database: Database,
         live: tuple[str, Settings] | None,
         agents: int | None = None,
+        max_fail: int | None = None,
     ) -> None:
         self.project, self.git, self.database = context.project, objects.with_identity(git), database
         self._root = Path(self.project.root)
         self.specs = SpecFolder(self._root, Path(os.path.realpath(context.cwd)))
-        self.settings, self.warnings = (live[1], list[str]()) if live else compile_settings(git, self._root, agents)
+        self.settings, self.warnings = (live[1], list[str]()) if live else compile_settings(git, self._root, agents, max_fail)
         self._live = {row.id: row.state for row in database.read(lambda tx: rows.features(tx, live[0]))} if live else {}
         self.left_out: dict[str, str] = {}
+        self.billed: dict[str, str] = {}
 
     @cached_property
     def record(self) -> Record:
@@ -92,6 +94,10 @@ class Planner:
         placed = tuple(self._place(feature, unlanded) for feature in features)
         if not self._live:
             check_plan(Plan(self.settings, placed))
+        if placed:
+            hiring.check_agents(self.settings, placed, self._root)
+            self.billed = hiring.who_is_billed(self.settings, placed)
+            self.warnings += hiring.about_caps(self.settings, placed)
         verifies = {task.verify[0]: (feature, task) for feature in placed for task in feature.tasks if task.verify}
         for feature, task in verifies.values():
             who = f"{feature.source}: the task `{task.id}`"

@@ -16,7 +16,7 @@ from ..ports.formats.templates import read_templates
 from ..ports.git import objects
 from ..ports.git.process import Git, GitError
 from ..ports.local.editable import find_editable
-from . import preflight
+from . import hiring, preflight
 
 INCLUDE_FILE = ".worktreeinclude"
 LOCK_FILES = (
@@ -36,11 +36,11 @@ LOCK_FILES = (
 )
 
 
-def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[Settings, list[str]]:
+def compile_settings(git: Git, root: Path, agents: int | None = None, max_fail: int | None = None) -> tuple[Settings, list[str]]:
     """With warnings."""
     config = read_config(root)
     fleet, files = config.fleet, config.files
-    reviewer = fleet.reviewer or fleet.worker
+    hiring.refuse_shipped_loosenings(git, root, config)
     base = preflight.base_branch(git, fleet.base)
     checks = {
         name: _step(check, check.required, check.flaky, check.sandbox, check.network)
@@ -55,8 +55,7 @@ def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[S
     )
     settings = Settings(
         base=base,
-        worker=preflight.located(config.agent(fleet.worker, "worker"), str(root)),
-        reviewer=None if reviewer == "none" else preflight.located(config.agent(reviewer, "reviewer"), str(root)),
+        **hiring.staff_settings(config, root),
         agents=agents or fleet.agents,
         retries=fleet.retries,
         fix_cycles=fleet.fix_cycles,
@@ -74,6 +73,10 @@ def compile_settings(git: Git, root: Path, agents: int | None = None) -> tuple[S
         workshop=workshop,
         checks=checks,
         prompts=read_templates(root),
+        questions=fleet.questions,
+        decisions=fleet.decisions,
+        max_fail=max_fail or fleet.max_fail,
+        last_review=fleet.last_review,
     )
     _check_tools(git, root, settings)
     return settings, editable.warnings

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 
 from ..domain.errors import NotFound
 from ..domain.refs import delivery_branch, feature_branch, short_ref
-from ..domain.states import SUPERVISED_RUN, FeatureState, RunState
+from ..domain.states import SUPERVISED_RUN, FeatureState, Hold, RunState
 from ..domain.text import one_line
-from ..storage import rows
+from ..storage import rows, waits
 from ..storage.database import Database, Tx
 from ..supervisor.project import Project
 from .operations import Context, RunRequest
 
 INTERRUPTED = "interrupted"
+_MENDED_IN_GIT = (None, Hold.CHECKOUT, Hold.BASE)
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class RunView:
     stopping: str | None
     started_at: str
     ended_at: str | None
+    reason: str | None = None  # why it stopped by itself
+    spend: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ class FeatureView:
     commit: str | None
     tasks: list[TaskView]
     findings: list[dict[str, object]]
+    spend: dict[str, float | None]
+    held_by: str | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,7 @@ class Status:
     feed_url: str | None
     features: list[FeatureView]
     next_command: str | None
+    waits: list[str]  # what keeps ready work from starting
 
 
 def status(context: Context, request: RunRequest) -> Status:
@@ -83,9 +89,15 @@ def open_run(project: Project, wanted: str | None) -> tuple[Database, rows.RunRo
 def read_status(project: Project, database: Database, run_id: str) -> Status:
     # Before the store: a supervisor that finishes and leaves in between must not look like a crash.
     supervisor = supervisor_view(project)
-    run, features = database.read(lambda tx: (rows.run(tx, run_id), _features(tx, run_id)))
-    view = run_view(run, supervisor.alive)
-    return Status(view, supervisor, project.feed_url(), features, _next(view, features))
+
+    def read(tx: Tx) -> Status:
+        spent, held = rows.spend_by_feature(tx, run_id), waits.of_run(tx, run_id)
+        run, features = run_view(rows.run(tx, run_id), supervisor.alive, spent[""]), _features(tx, run_id, spent, held)
+        next_command = _next(run, features, rows.has_open_requests(tx, run_id))
+        reasons = list(dict.fromkeys(each.reason for each in held))
+        return Status(run, supervisor, project.feed_url(), features, next_command, reasons)
+
+    return database.read(read)
 
 
 def supervisor_view(project: Project) -> SupervisorView:
@@ -93,11 +105,16 @@ def supervisor_view(project: Project) -> SupervisorView:
     return SupervisorView(pid, pid is not None, project.log)
 
 
-def run_view(run: rows.RunRow, supervised: bool) -> RunView:
+def run_view(run: rows.RunRow, supervised: bool, spent: rows.Spent | None = None) -> RunView:
     rests = run.state is RunState.WAITING and run.workflow != rows.FLEET_WORKFLOW
     interrupted = run.state in SUPERVISED_RUN and not supervised and not rests
     ended_at = None if run.ended_at is None else timestamp(run.ended_at)
-    return RunView(run.id, INTERRUPTED if interrupted else run.state, run.stopping, timestamp(run.started_at), ended_at)
+    state = INTERRUPTED if interrupted else run.state
+    return RunView(run.id, state, run.stopping, timestamp(run.started_at), ended_at, run.reason, spent and _spend(spent))
+
+
+def _spend(spent: rows.Spent) -> dict[str, float | None]:
+    return dict(zip(("estimated_cost", "tokens", "turns"), spent, strict=True))
 
 
 def timestamp(seconds: float) -> str:
@@ -106,40 +123,40 @@ def timestamp(seconds: float) -> str:
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(whole))}.{micro:06}Z"
 
 
-def _features(tx: Tx, run: str) -> list[FeatureView]:
+def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.Wait]) -> list[FeatureView]:
+    why = {(each.feature, each.task): each.reason for each in held}
     counts, set_aside = rows.attempt_counts(tx, run), rows.set_aside(tx, run)
     tasks: dict[str, list[TaskView]] = {}
     for task in rows.tasks(tx, run):
         key = task.feature, task.id
-        view = TaskView(task.id, task.title, task.state, task.reason, counts.get(key, 0), set_aside.get(key, []))
+        view = TaskView(task.id, task.title, task.state, task.reason or why.get(key), counts.get(key, 0), set_aside.get(key, []))
         tasks.setdefault(task.feature, []).append(view)
     return [
         FeatureView(
             feature.id,
             feature.title,
             feature.state,
-            feature.reason,
+            why.get((feature.id, ""), feature.reason),
             feature.head and feature_branch(run, feature.id),
             feature.landed_on,
             feature.landed,
             tasks.get(feature.id, []),
             [finding._asdict() for finding in rows.findings(tx, run, feature.id)],
+            _spend(spent.get(feature.id, (None, None, None))),
+            feature.held_by,
         )
         for feature in rows.features(tx, run)
     ]
 
 
-def _next(run: RunView, features: list[FeatureView]) -> str | None:
+def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | None:
     waiting_tasks = any(task.state == "waiting" for feature in features for task in feature.tasks)
     match run.state:
+        case "running" | "waiting" if is_asked:
+            return "cohorte fleet approvals"
         case "running":
             return "cohorte fleet wait"
-        case "waiting" if any("fleet approve" in (each.reason or "") for f in features for each in (f, *f.tasks)):
-            return "cohorte fleet approvals"
-        case "waiting" if (
-            all("lands by itself" in (each.reason or "") for each in features if each.state == "waiting")
-            and not waiting_tasks
-        ):
+        case "waiting" if not waiting_tasks and all(each.held_by in _MENDED_IN_GIT for each in features):
             return "cohorte fleet status"
         case "paused" | "waiting":
             return "cohorte fleet resume"

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from ..domain.errors import NotFound
 from ..domain.refs import kept_ref
+from ..domain.spending import Spend
+from ..domain.standing import Handoff
 from ..domain.states import AttemptState, Role
 from ..ports.git import history
-from ..storage import approvals, attempts, rows
+from ..storage import approvals, attempts, messages, referrals, rows, spend
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import preflight
@@ -46,6 +48,10 @@ class Chapter:
     kept_at: str | None
     findings: list[dict[str, object]]
     steps: tuple[str, ...]
+    agent: str | None
+    reviewer: str | None
+    spend: Spend
+    handoff: Handoff | None
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,8 @@ class Story:
     tasks: dict[str, str]
     attempts: list[Chapter]
     approvals: list[RequestView]
+    messages: list[dict[str, object]]
+    decisions: list[dict[str, object]]
 
 
 @dataclass(frozen=True)
@@ -82,9 +90,15 @@ def why(context: Context, request: WorkRequest) -> Story:
         chapters = [_chapter(tx, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
         requests = [view(each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
         tasks = {row.id: row.state.value for row in rows.tasks(tx, outing.run) if concerns(row.feature, row.id)}
-        return Story(
-            outing.run, name, task and task.id, subject.title, subject.state, subject.reason, tasks, chapters, requests
-        )
+        told = [each for each in messages.of_feature(tx, outing.run, name) if not each.task or concerns(name, each.task)]
+        said: list[dict[str, object]] = [{"id": m.id, "text": m.text, "delivered": bool(m.heard_by)} for m in told]
+        decided: list[dict[str, object]] = [
+            {"role": each.role, "task": each.task or None, **vars(each.decision)}
+            for each in referrals.of_feature(tx, outing.run, name)
+            if each.decision and concerns(name, each.task)
+        ]
+        about = (outing.run, name, task and task.id, subject.title, subject.state, subject.reason)
+        return Story(*about, tasks, chapters, requests, said, decided)
 
     return database.read(tell)
 
@@ -127,4 +141,8 @@ def _chapter(tx: Tx, attempt: Attempt) -> Chapter:
         kept_at=kept_ref(attempt.run, *attempt.key, attempt.role, attempt.number) if kept else None,
         findings=[finding._asdict() for finding in rows.findings_of(tx, attempt.id)],
         steps=notes.steps,
+        agent=attempt.agent,
+        reviewer=attempt.reviewer or None,
+        spend=spend.of_attempt(tx, attempt.id),
+        handoff=attempts.standing(tx, attempt.id).handoff if failure else None,
     )

@@ -1,13 +1,16 @@
-"""Running the checks on the base alone, in a fresh worktree, as the gate would."""
+"""Single jobs outside any run: the checks on the base alone, and a probe of an agent."""
 
 import math
+import os
 import shutil
 import tempfile
 from collections.abc import Sequence
 
 import trio
 
-from ..domain.jobs import Access, Job, JobId, Outcome, Progress
+from ..domain.agents import Agent
+from ..domain.spending import Spend
+from ..domain.jobs import Access, Briefing, Job, JobId, Outcome, Progress
 from ..domain.plan import Settings
 from ..ports.git import objects
 from ..ports.git.process import Git
@@ -16,37 +19,33 @@ from ..supervisor.project import Project
 from ..supervisor.service import local_executor
 
 
+_PROBE = "This is a test of your connection. Use no tool, change nothing, and reply with one word: ready."
+
+
+def try_an_agent(agent: Agent, seconds: float) -> Outcome:
+    """Read-only, for at most two replies, in an empty repository."""
+    with tempfile.TemporaryDirectory(prefix="cohorte-probe-") as made:
+        folder = os.path.realpath(made)
+        project = Project(f"{folder}/empty", f"{folder}/empty/.git", f"{folder}/data")
+        Git(())("init", "--quiet", "--template=", project.root)
+        git = objects.with_identity(Git(["-C", project.root]))
+        commit = objects.commit(git, git("write-tree").text, [], "Empty\n")
+        briefing = Briefing(agent, _PROBE, stall=seconds, allowance=Spend(turns=2))
+        job = Job(JobId("probe", 1, 0), commit, Access.READ, briefing, seconds, {"ROLE": "probe"})
+        return _perform(project, git, project.folder, [job])[0]
+
+
 def try_the_base(project: Project, git: Git, settings: Settings) -> dict[str, Outcome]:
-    """The results are remembered, for the warning before a run."""
+    """In a fresh worktree, as the gate would. The results are remembered, for the warning before a run."""
     database, commit = project.create_database(), objects.resolve(git, settings.base)
     assert commit
+    jobs = [
+        Job(JobId("trial", 1, step), commit, Access.CHECK, check, settings.wall, labels, settings.workshop)
+        for step, (name, check) in enumerate(settings.checks.items())
+        for labels in [{"ROLE": "gate", "CHECK": name}]
+    ]
     folder = tempfile.mkdtemp(prefix="trial-", dir=project.folder)
-    executor, pool = local_executor(project, objects.with_identity(git), folder)
-    outcomes: dict[str, Outcome] = {}
-
-    async def ignore(_: Sequence[Progress], __: int) -> None:
-        pass
-
-    async def run_checks() -> None:
-        await executor.recover([])
-        for step, (name, check) in enumerate(settings.checks.items()):
-            labels = {"ROLE": "gate", "CHECK": name}
-            job = Job(JobId("trial", 1, step), commit, Access.CHECK, check, settings.wall, labels, settings.workshop)
-            await executor.start(job)
-            try:
-                outcomes[name] = await executor.attach(job.id, 0, ignore)
-            finally:
-                if name not in outcomes:  # Ctrl-C, which a detached runner never sees
-                    with trio.CancelScope(shield=True):
-                        await executor.stop(job.id)
-                        await executor.attach(job.id, 0, ignore)
-
-    try:
-        trio.run(run_checks)
-    finally:
-        executor.close()
-        pool.remove_unused(math.inf, dry_run=False)
-        shutil.rmtree(folder, ignore_errors=True)
+    outcomes = dict(zip(settings.checks, _perform(project, objects.with_identity(git), folder, jobs), strict=True))
     tree = objects.tree_of(git, commit)
     required = {name: outcome for name, outcome in outcomes.items() if settings.checks[name].required}
     database.write(
@@ -55,4 +54,33 @@ def try_the_base(project: Project, git: Git, settings: Settings) -> dict[str, Ou
             for name, each in required.items()
         ]
     )
+    return outcomes
+
+
+def _perform(project: Project, git: Git, folder: str, jobs: Sequence[Job]) -> list[Outcome]:
+    """One after another, in a folder that is then removed."""
+    executor, pool = local_executor(project, git, folder)
+    outcomes: list[Outcome] = []
+
+    async def ignore(_: Sequence[Progress], __: int) -> None:
+        pass
+
+    async def run_all() -> None:
+        await executor.recover([])
+        for done, job in enumerate(jobs):
+            await executor.start(job)
+            try:
+                outcomes.append(await executor.attach(job.id, 0, ignore))
+            finally:
+                if len(outcomes) == done:  # Ctrl-C, which a detached runner never sees
+                    with trio.CancelScope(shield=True):
+                        await executor.stop(job.id)
+                        await executor.attach(job.id, 0, ignore)
+
+    try:
+        trio.run(run_all)
+    finally:
+        executor.close()
+        pool.remove_unused(math.inf, dry_run=False)
+        shutil.rmtree(folder, ignore_errors=True)
     return outcomes

@@ -4,14 +4,14 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..domain import limits
 from ..domain.commands import Resume
 from ..domain.errors import Exit, Refusal, UsageError
 from ..domain.plan import Feature, Plan
 from ..domain.states import RunState, Stopping
-from ..storage import events, rows, runs
+from ..storage import accounts, events, rows, runs
 from ..storage.database import Database, Tx
 from ..supervisor.link import ensure_supervisor, refuse_other_data_dir
 from ..supervisor.project import Project
@@ -36,6 +36,7 @@ class UpRequest(RunRequest):
     dry_run: bool = option(False, "show the order, overlaps, critical path and commands; start nothing")
     check_base: bool = option(False, "first run the checks on the base alone, and warn if it is red")
     resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
+    max_fail: int | None = option(None, "stop the run after this many failed attempts", metavar="K")
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Launched(Status):
     preview: Preview | None = None
     waited: bool = False
     interrupted: bool = False
+    billed: dict[str, str] = field(default_factory=dict[str, str])
 
     @property
     def exit_code(self) -> Exit:
@@ -57,7 +59,7 @@ def up(context: Context, request: UpRequest) -> Launched:
     git, database = preflight.checked_git(project), project.open_database()
     if request.resume is not None:
         database, run = open_run(project, request.resume or request.run)
-        return _host(context, database, run.id, request.foreground, database.read(events.latest), {}, [])
+        return _host(context, database, run.id, request.foreground, database.read(events.latest), None)
     from .planning import Planner  # pydantic, which a resume can do without
 
     preflight.check_places(project)
@@ -69,7 +71,7 @@ def up(context: Context, request: UpRequest) -> Launched:
         if not request.dry_run or refusal.code != "RUN_UNFINISHED":
             raise
         warnings.append(f"{refusal.message} Until it ends, this plan would be refused.")
-    planner = Planner(context, git, database, None, request.agents)
+    planner = Planner(context, git, database, None, request.agents, request.max_fail)
     planner.warnings += warnings
     features = planner.select(request.specs, request.all or not request.specs)
     if request.check_base and features:
@@ -97,6 +99,8 @@ def launch(
     refuse_other_data_dir(context.project)
     planner.database = context.project.create_database()
     since = planner.database.read(events.latest)
+    for agent, payer in planner.billed.items():
+        context.emit(f"{agent} is billed to {payer}.")
     hold_starts(planner.git, features)
     run_id = submit(planner.database, rows.FLEET_WORKFLOW, Plan(planner.settings, features))
     stored()
@@ -104,11 +108,16 @@ def launch(
 
 
 def report(context: Context, planner: "Planner", run_id: str, foreground: bool, since: int) -> Launched:
-    return _host(context, planner.database, run_id, foreground, since, planner.left_out, planner.warnings)
+    return _host(context, planner.database, run_id, foreground, since, planner)
 
 
 def _not_started(planner: "Planner", shown: Preview | None) -> Launched:
-    return Launched(None, supervisor_view(planner.project), None, [], None, planner.left_out, planner.warnings, shown)
+    nothing = Status(None, supervisor_view(planner.project), None, [], None, [])
+    return Launched(**vars(nothing), **_remarks(planner), preview=shown)
+
+
+def _remarks(planner: "Planner | None") -> dict[str, Any]:
+    return {name: getattr(planner, name) for name in ("left_out", "warnings", "billed")} if planner else {}
 
 
 def submit(database: Database, workflow: str, plan: Plan) -> str:
@@ -119,16 +128,16 @@ def submit(database: Database, workflow: str, plan: Plan) -> str:
         if workflow == rows.FLEET_WORKFLOW:
             _refuse_second_fleet(tx)
         runs.create(tx, run_id, workflow, plan)
+        accounts.try_again(tx, plan.settings.account_names, limits_too=True)
 
     database.write(create)
     return run_id
 
 
 def _check_usage(request: UpRequest) -> None:
-    if request.resume is not None and (
-        request.specs or request.all or request.agents is not None or request.dry_run or request.check_base
-    ):
-        advice = "Leave out SPEC, --all, -n, --dry-run and --check-base."
+    is_tuned = request.agents is not None or request.max_fail is not None
+    if request.resume is not None and (request.specs or request.all or is_tuned or request.dry_run or request.check_base):
+        advice = "Leave out SPEC, --all, -n, --max-fail, --dry-run and --check-base."
         raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
     if request.run and (request.resume is None or request.resume not in ("", request.run)):
         raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")
@@ -136,6 +145,8 @@ def _check_usage(request: UpRequest) -> None:
         raise UsageError("--dry-run starts nothing, so there is nothing to follow.", "Leave out --foreground.")
     if request.agents is not None and not 1 <= request.agents <= limits.AGENTS:
         raise UsageError(f"-n must be from 1 to {limits.AGENTS}.", "Give another number of agents.")
+    if request.max_fail is not None and not 1 <= request.max_fail <= 10**6:
+        raise UsageError("--max-fail must be from 1 to 1000000.", "Give a number of failed attempts.")
 
 
 def _refuse_second_fleet(tx: Tx) -> None:
@@ -154,14 +165,13 @@ def _host(
     run_id: str,
     foreground: bool,
     since: int,
-    left_out: dict[str, str],
-    warnings: list[str],
+    planner: "Planner | None",
 ) -> Launched:
     project, interrupted = context.project, False
 
     def launched(waited: bool) -> Launched:
         status = vars(read_status(project, database, run_id))
-        return Launched(**status, left_out=left_out, warnings=warnings, waited=waited, interrupted=interrupted)
+        return Launched(**status, **_remarks(planner), waited=waited, interrupted=interrupted)
 
     try:
         _supervise(project, database, run_id)

@@ -1,9 +1,10 @@
 """The entry point: find the operation, build its request, and present what comes back."""
 
+import contextlib
 import json
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from ...domain.errors import CohorteError, Exit, UsageError
 from ...domain.text import printable
@@ -20,7 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
-        if as_json and not {"events", "logs"} & set(words):
+        if as_json and not {"events", "logs", "attach"} & set(words):
             _report(CohorteError("Interrupted.", "Run the command again.", code="INTERRUPTED", retryable=True), True)
         return Exit.INTERRUPTED
     except BrokenPipeError:  # the reader has had enough, as `head` does
@@ -51,9 +52,8 @@ def _run(words: list[str]) -> int:
         return Exit.OK
     emit = _Emitter(call.as_json, OPERATIONS[call.name].streams)
     try:
-        result = call.function(
-            Context(data_dir=call.data_dir, emit=emit, confirm=None if call.as_json else _asker()), call.request
-        )
+        context = Context(None, call.data_dir, emit, None if call.as_json else _asker(), _typed_lines())
+        result = call.function(context, call.request)
     finally:
         emit.close()
     if result is not None and call.as_json:
@@ -73,6 +73,12 @@ def _asker() -> Callable[[str], bool] | None:
         return sys.stdin.readline().strip().lower() in ("y", "yes")
 
     return confirm if sys.stdin and sys.stdin.isatty() else None
+
+
+def _typed_lines() -> Iterator[str]:
+    """Unbuffered, since a thread that holds the lock of `sys.stdin` would make the interpreter abort as it exits."""
+    with contextlib.suppress(OSError), open(0, "rb", buffering=0, closefd=False) as source:
+        yield from (line.decode(errors="replace") for line in source)
 
 
 class _Emitter:

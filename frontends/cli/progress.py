@@ -100,7 +100,8 @@ def _story(event: Event) -> str | None:
     role, reason = data.get("role"), data.get("reason", "")
     match event.kind:
         case "attempt.started" if role != "gate":
-            return f"{role} started" + (f", attempt {data['attempt']}" if data["attempt"] > 1 else "")
+            who = " ".join(filter(None, (data.get("reviewer"), role, data.get("agent") and f"({data['agent']})")))
+            return f"{one_line(who)} started" + (f", attempt {data['attempt']}" if data["attempt"] > 1 else "")
         case "attempt.adopted":
             return f"{role} adopted, still running"
         case "attempt.collected":
@@ -131,6 +132,20 @@ def _story(event: Event) -> str | None:
             return event.kind.partition(".")[2]
         case "task.blocked" | "task.waiting" | "feature.blocked" | "feature.waiting" | "feature.fixing":
             return f"{data['state']}: {reason}"
+        case "work.held":
+            return f"held: {reason}"
+        case "run.stopping" if reason:
+            return reason
+        case "account.out":
+            return f"the account {one_line(data['account'])} is out ({data['cause']})"
+        case "account.back":
+            return f"the account {one_line(data['account'])} works again"
+        case "agent.loop":
+            return f"{role} is in a loop: {one_line(str(data.get('rung'))).replace('_', ' ')}"
+        case "manager.decided":
+            return f"{role} decided: {data['action']}"
+        case "message.delivered":
+            return f"{role} heard message {data['message']}"
         case "actor.crashed":
             return f"{data['actor']} crashed with {data['error']}"
         case _:

@@ -41,6 +41,7 @@ def status(result: Status) -> Lines:
     landed = sum(feature.state == "landed" for feature in result.features)
     state = _RUN_STATES.get(result.run.state, result.run.state) + (", and stopping" if result.run.stopping else "")
     yield f"Run {result.run.id} is {state}. {landed} of {counted(len(result.features), 'feature')} landed."
+    yield from filter(None, [result.run.reason, *result.waits, spend_line(result.run.spend or {})])
     yield ""
     width = min(30, max(len(feature.id) for feature in result.features))
     for feature in result.features:
@@ -50,6 +51,15 @@ def status(result: Status) -> Lines:
         yield from ("", f"The supervisor's log is {result.supervisor.log}.")
     if result.next_command:
         yield from ("", f"Next: {result.next_command}")
+
+
+def spend_line(spend: dict[str, float | None]) -> str:
+    if all(amount is None for amount in spend.values()):
+        return ""
+    from ...domain.spending import Spend
+
+    tokens, turns = (None if amount is None else int(amount) for amount in (spend["tokens"], spend["turns"]))
+    return f"Spent: {Spend(spend['estimated_cost'], tokens, turns)}."
 
 
 def _feature(feature: FeatureView, width: int) -> Lines:
@@ -96,7 +106,7 @@ def launched(result: Launched) -> Lines:
     else:
         yield from opening(result)
         if result.preview:
-            yield from _preview(result.preview)
+            yield from _preview(result.preview, result.billed)
         elif result.run:
             yield "It goes on without this terminal. Look in with `cohorte fleet status` or `cohorte fleet logs -f`."
             yield f"Next: {result.next_command}"
@@ -120,7 +130,7 @@ def opening(result: Launched) -> Lines:
         yield f"Run {result.run.id} is {result.run.state}: {size}."
 
 
-def _preview(preview: Preview) -> Lines:
+def _preview(preview: Preview, billed: dict[str, str]) -> Lines:
     yield f"Order, with {counted(preview.agents, 'agent')} and if every task took the same time:"
     width = min(40, max((len(task.id) for task in preview.order), default=0))
     for task in preview.order:
@@ -138,6 +148,7 @@ def _preview(preview: Preview) -> Lines:
     yield from ("", "Commands:", f"  worker, fixer: {preview.worker}", f"  reviewer: {preview.reviewer or 'none'}")
     yield from (f"  setup {one_line(name)}: {command}" for name, command in preview.setup.items())
     yield from (f"  check {one_line(name)}: {command}" for name, command in preview.checks.items())
+    yield from (f"  {agent} is billed to {payer}." for agent, payer in billed.items())
     yield from ("", f"Lands on {listing(list(dict.fromkeys(preview.destinations.values())))}. Nothing was started.")
 
 
@@ -185,6 +196,13 @@ VIEWS = {
     "fleet approvals": "work_views.approvals",
     "fleet approve": "work_views.approvals",
     "fleet deny": "work_views.approvals",
+    "fleet answer": "work_views.approvals",
+    "fleet steer": "agent_views.receipt",
+    "fleet brief": "agent_views.brief",
+    "fleet roles": "agent_views.roles",
+    "auth status": "agent_views.accounts",
+    "auth verify": "agent_views.accounts",
+    "auth login": "agent_views.accounts",
     "fleet why": "work_views.why",
     "fleet diff": "work_views.diff",
     "fleet open": "work_views.opened",

@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from ...domain import limits, scope
+from ...domain.deciding import Action, Decision, Part
 from ...domain.reports import Finding, InvalidReport, Severity, Verdict, WorkReport, WorkStatus
 from ...domain.spending import Usage
 from ...domain.standing import Cause, Halt, Handoff, Standing
@@ -39,11 +40,25 @@ class _Finding(_Report):
     path: str | None = Field(None, description="From the repository's root.")
     line: int | None = Field(None, ge=0, lt=2**31)
     message: str = Field(min_length=1, description="What is wrong, and what would mend it.")
+    feature: str | None = Field(None, description="Only in a review of several features: the one that is to mend it.")
 
 
 class _Verdict(_Report):
     verdict: Annotated[Literal["approve", "changes"], _Word]
     findings: Annotated[list[_Finding], Field(max_length=1000)] | None = None
+    covered_surfaces: list[str] | None = Field(None, description="The surfaces that you were given and have reviewed.")
+
+
+class _Part(_Report):
+    title: str = Field(max_length=200, pattern=r"\S")
+    do: str = Field(max_length=limits.MESSAGE_CHARACTERS)
+
+
+class _Decision(_Report):
+    action: Annotated[Action, _Word]
+    guidance: str = Field(max_length=limits.MESSAGE_CHARACTERS, pattern=r"\S")
+    paths: list[str] | None = Field(None, description="For `widen`.")
+    parts: list[_Part] | None = Field(None, description="For `split`.")
 
 
 def _or_none(value: object, check: ValidatorFunctionWrapHandler) -> object:
@@ -93,7 +108,7 @@ class _Answer(_Report):
 
 
 # The types of artifact that a read task can ask for.
-OUTPUTS: dict[str, type[BaseModel]] = {"verdict": _Verdict, "answer": _Answer}
+OUTPUTS: dict[str, type[BaseModel]] = {"verdict": _Verdict, "answer": _Answer, "decision": _Decision}
 
 
 def schema_of(output: str) -> dict[str, Any]:
@@ -111,8 +126,16 @@ def read_work_report(text: str) -> WorkReport:
 
 def read_verdict(text: str | None) -> Verdict:
     report = _checked(_Verdict, text, "verdict")
-    findings = (Finding(each.severity, each.message, each.path, each.line) for each in report.findings or ())
-    return Verdict(report.verdict, tuple(findings))
+    findings = (
+        Finding(each.severity, each.message, each.path, each.line, each.feature) for each in report.findings or ()
+    )
+    return Verdict(report.verdict, tuple(findings), tuple(report.covered_surfaces or ()))
+
+
+def read_decision(text: str | None) -> Decision:
+    report = _checked(_Decision, text, "decision")
+    parts = tuple(Part(each.title.strip(), each.do.strip()) for each in report.parts or ())
+    return Decision(report.action, report.guidance.strip(), tuple(report.paths or ()), parts)
 
 
 def read_output(output: str, text: str | None) -> str:

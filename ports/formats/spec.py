@@ -1,6 +1,7 @@
 """`specs/<feature>.toml`, compiled to a feature of a plan."""
 
 import json
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -11,6 +12,7 @@ from ...domain import limits, scope
 from ...domain.plan import Feature, Task
 from ...domain.validation import check_feature
 from .documents import Command, Paths, Table, Title, read_toml, validate
+from .staff_tables import FeatureRoles, SpendTable, TermsTable, no_caps
 
 
 def _not_empty(entries: list[str]) -> list[str]:
@@ -19,7 +21,7 @@ def _not_empty(entries: list[str]) -> list[str]:
     return entries
 
 
-class _Task(Table):
+class _Work(Table):
     title: Title = Field(description="The subject of the task's commit.")
     do: str = Field("", description="The instructions for its agent.")
     requires: list[str] = Field(default_factory=list[str], description="Tasks of this feature that must merge first.")
@@ -30,6 +32,10 @@ class _Task(Table):
     )
     verify: Command | None = Field(None, description="A command that must exit 0 on its work.")
     criteria: list[str] = Field(default_factory=list[str], description="The keys of [criteria] that it is to meet.")
+
+
+class _Task(TermsTable, _Work):
+    pass
 
 
 # What `check_feature` asks of all but drafts, as far as JSON Schema can say it.
@@ -56,6 +62,10 @@ class _Spec(Table):
         default_factory=dict[str, str], description="Named statements that the reviewer judges the feature by."
     )
     tasks: dict[str, _Task] = Field(default_factory=dict[str, _Task], description="The tasks, by name.")
+    roles: FeatureRoles = Field(
+        default_factory=lambda: FeatureRoles.model_validate({}), description="Its terms, over those of the config."
+    )
+    budget: SpendTable = Field(default_factory=no_caps, description="Caps on the whole feature, over the config's.")
 
 
 SPEC_MODEL: type[Table] = _Spec
@@ -72,6 +82,7 @@ def read_spec(path: Path, label: str) -> Spec:
     goal, requires = spec.goal.strip(), _distinct(spec.requires)
     digest = _digest(spec, tasks)
     feature = Feature(path.stem, spec.title, tasks, goal, requires, spec.criteria, digest, label)
+    feature = replace(feature, roles=spec.roles.terms(), budget=spec.budget.compiled())
     if not spec.draft:
         check_feature(feature)
     return Spec(feature, spec.draft)
@@ -88,6 +99,7 @@ def _compile(name: str, task: _Task) -> Task:
         reservation=touches,
         verify=tuple(task.verify or ()),
         criteria=_distinct(task.criteria),
+        terms=task.terms() if task.model_fields_set & TermsTable.model_fields.keys() else None,
     )
 
 
@@ -98,7 +110,8 @@ def _distinct(names: list[str]) -> tuple[str, ...]:
 def _digest(spec: _Spec, tasks: tuple[Task, ...]) -> str:
     """Of what the spec asks for, whatever its layout. It is written into history, so it must never change.
 
-    Empty values are left out, so that a key added to the format alters no existing hash.
+    Empty values are left out, so that a key added to the format alters no existing hash. Who does the
+    work, and on what terms, is no part of what is asked for.
     """
 
     def given(**values: object) -> dict[str, object]:

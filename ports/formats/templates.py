@@ -8,6 +8,15 @@ from .documents import bad_file, read_text
 
 OVERRIDES = Path(".cohorte/prompts")
 _SHIPPED = Path(__file__).with_name("prompts")
+# Added to a template that lacks them: without these an agent would not hear a person, or know how to answer.
+_NEEDED = {
+    "worker": ("notes",),
+    "fixer": ("notes",),
+    "reader": ("notes", "report"),
+    "reviewer": ("focus", "notes", "report"),
+    "last_review": ("report",),
+    "manager": ("briefing", "report"),
+}
 
 
 def read_templates(root: Path | None = None) -> dict[str, str]:
@@ -26,7 +35,6 @@ def read_templates(root: Path | None = None) -> dict[str, str]:
         if unknown := [word for word in Template(text).get_identifiers() if word not in known]:
             advice = f"{did_you_mean(unknown[0], known)}Write $$ for a dollar sign, or use: {', '.join(known)}."
             raise bad_file(label, f"unknown placeholder ${unknown[0]}", advice)
-        # Without it, no reviewer or reader could know how to answer.
-        owes_a_report = name in ("reviewer", "reader") and "report" not in Template(text).get_identifiers()
-        templates[name] = f"{text.rstrip()}\n\n$report\n" if owes_a_report else text
+        missing = [word for word in _NEEDED.get(name, ()) if word not in Template(text).get_identifiers()]
+        templates[name] = "\n\n".join([text.rstrip(), *(f"${word}" for word in missing)]) + "\n" if missing else text
     return templates

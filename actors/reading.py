@@ -1,0 +1,90 @@
+"""Agents that only read: one looks at a commit, changes nothing, and owes a typed report."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..domain import deciding, states
+from ..domain.deciding import Decision
+from ..domain.jobs import Access, Briefing, Setup
+from ..domain.reports import InvalidReport
+from ..domain.states import Role
+from ..domain.text import listing
+from ..domain.work import Failure, Notes
+from ..storage import artifacts, attempts, referrals
+from ..storage.database import Tx
+from . import consequences, prompts, referring
+from .duty import Duty, Program, failure_of
+
+T = TypeVar("T")
+
+
+async def answer(duty: Duty) -> None:
+    """A task of the kind `read`."""
+    attempt, plan = duty.attempt(), duty.plan
+    output = plan.tasks[attempt.key].output
+
+    async def briefing() -> Briefing:
+        return duty.brief(lambda tx: prompts.for_reader(tx, plan, attempt, duty.engagement), output=output)
+
+    def parse(text: str | None) -> str:
+        from ..ports.formats.reports import read_output
+
+        return read_output(output, text)
+
+    if (artifact := await consult(duty, "The agent", briefing, parse)) is not None:
+        await duty.write(lambda tx: consequences.task_merged(tx, attempt, artifact=artifacts.put(tx, artifact)))
+
+
+async def decide(duty: Duty) -> None:
+    """A manager agent, or the main one. It reads the work that failed."""
+    attempt, plan = duty.attempt(), duty.plan
+    if not attempt.active:
+        return
+    referral = duty.world.read(lambda tx: referrals.awaiting(tx, attempt.run, attempt.feature))
+    assert referral  # whatever withdraws one also ends its attempt
+    feature = plan.features[attempt.feature]
+    task = next((each for each in feature.tasks if each.id == referral.task), None)
+    tried = duty.world.read(lambda tx: attempts.history(tx, attempt.run, feature.id, Role.WORKER, referral.task))
+
+    async def briefing() -> Briefing:
+        return duty.brief(lambda tx: prompts.for_manager(tx, plan, attempt, duty.engagement), output="decision")
+
+    def parse(text: str | None) -> Decision:
+        from ..ports.formats.reports import read_decision
+
+        deciding.revised(plan.settings, feature, task, decision := read_decision(text))
+        return decision
+
+    def record(tx: Tx, decision: Decision) -> None:
+        attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+        referring.hand_in(tx, referral, decision)
+
+    work = next((each.candidate for each in reversed(tried) if each.candidate), None)
+    if decision := await consult(duty, f"The {attempt.role} agent", briefing, parse, work):
+        await duty.write(lambda tx: record(tx, decision))
+
+
+async def consult(
+    duty: Duty, who: str, briefing: Program, parse: Callable[[str | None], T], commit: str | None = None
+) -> T | None:
+    """The report; or None, with the attempt ended. By default it reads the feature's head."""
+    attempt = duty.attempt()
+    if not attempt.active:
+        return None
+    seed = attempt.seed or commit or duty.world.feature(attempt.run, attempt.feature).head
+    assert seed
+    if attempt.seed is None:
+        await duty.write(lambda tx: attempts.set_start(tx, attempt.id, seed, seed, Notes()))
+    outcome = await duty.perform(seed, Access.READ, briefing, Setup.SKIP)
+    failure = failure_of(outcome, who)
+    changes = outcome.snapshot.changes if outcome.snapshot else ()
+    await duty.keep(outcome.snapshot.commit if outcome.snapshot and changes else None)
+    if edited := [change.path for change in changes if not change.added]:
+        failure = failure or Failure(f"{who} changed tracked files: {listing(edited)}")
+    if failure is None:
+        try:
+            return parse(outcome.report)
+        except InvalidReport as error:
+            failure = Failure(f"{who} {error}", outcome.output, outcome.last_words)
+    await duty.fail(failure)
+    return None
