@@ -8,7 +8,7 @@ from ..domain.plan import PlanIndex, TaskKey, TaskKind
 from ..domain.states import AttemptState, FeatureState, Hold, Role, RunState, Stopping, TaskState
 from ..storage import accounts, approvals, attempts, inbox, messages, referrals, rows, runs
 from ..storage.database import Tx
-from . import answers, outages, referring, revising
+from . import answers, referring, revising
 from .consequences import needs_an_agent
 
 

@@ -215,7 +215,8 @@ def _answer(request: Approval) -> str:
         answer = request.note or ("Yes." if approved else "None will come. Decide for yourself.")
         return f"Asked: {request.summary}\nAnswer: {answer}"
     if request.gate is Gate.PERMISSION:
-        return f"{'Permitted' if approved else 'Not permitted'}: {request.summary}\n{request.note}".strip()
+        ruling = "Permitted, if you do it exactly as you asked" if approved else "Not permitted"
+        return f"{ruling}: {request.summary}\n{request.note}".strip()
     return request.note
 
 

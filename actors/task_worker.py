@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from ..domain import limits, states
+from ..domain.agents import Driver
 from ..domain.jobs import Access, Briefing, Ending, Outcome, Setup
 from ..domain.plan import Step, Task
 from ..domain.reports import InvalidReport, WorkReport
@@ -180,7 +181,7 @@ class TaskWorker:
         attempt = self._duty.attempt()
         assert attempt.candidate
         if self._task and (verify := self._task.verify):
-            outcome = await self._duty.perform(attempt.candidate, Access.CHECK, Step(verify))
+            outcome = await self._duty.perform(attempt.candidate, Access.CHECK, self._confined(Step(verify)))
             if failure := failure_of(outcome, "`verify`"):
                 await self._give_back(failure, needs_a_person=lacks_a_tool(outcome, verify))
                 return
@@ -191,6 +192,13 @@ class TaskWorker:
 
         await self._duty.keep(attempt.candidate if self._duty.world.read(self._has_unheard_message) else None)
         await self._duty.write(offer)
+
+    def _confined(self, verify: Step) -> Step:
+        """It runs what the agent wrote, so it must be no way out of the sandbox that the user asked for."""
+        agent, checks = self._duty.engagement.agent, self._settings.checks.values()
+        if agent.sandbox and agent.driver is not Driver.CODEX:  # Codex has one unasked, and needs no bubblewrap
+            return verify.confined_like(agent)
+        return replace(verify, sandbox=bool(checks) and all(check.sandbox for check in checks))
 
     async def _give_back(self, failure: Failure, needs_a_person: bool = False) -> None:
         """Where the agent is not at fault its work stands, and only the step that failed runs again."""

@@ -44,7 +44,7 @@ class Briefing:
     stall: float
     bounds: Bounds = field(default_factory=lambda: Bounds(()))
     output: str | None = None  # the type of report that it owes
-    allowance: Spend = field(default_factory=Spend)  # its time is part of the job's `wall`
+    allowance: Spend = field(default_factory=Spend)  # a time in it is shorter than the job's `wall`
     session: str | None = None  # to resume
     may_ask: bool = False  # whether it may break off to ask a person
     permitted: tuple[str, ...] = ()
@@ -124,7 +124,7 @@ class Outcome:
             Ending.STALLED: "was stopped for giving no output and changing no file (`stall`)",
             Ending.TIMED_OUT: f"was stopped after {duration(self.seconds)} (`wall`, or its `timeout`)",
             Ending.UNSTARTABLE: "could not be started",
-            Ending.UNPREPARED: "did not start, because setup failed",
+            Ending.UNPREPARED: "did not start, because setup failed, or a secret or a sandbox is missing",
             Ending.UNSAVED: "left files that git could not save",
             Ending.LOST: "lost its runner or its worktree",
         }

@@ -1,7 +1,7 @@
 """A plan: features of tasks, and the settings they run under. Every workflow compiles to one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
@@ -40,7 +40,12 @@ class Step:
     required: bool = True
     flaky: int = 0
     sandbox: bool = False
-    network: bool = True  # inside the sandbox
+    network: bool = True  # inside the sandbox, as are the paths that it may also read and write
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+
+    def confined_like(self, agent: Agent) -> "Step":
+        return replace(self, sandbox=True, network=agent.network is not False, read=agent.read, write=agent.write)
 
 
 @dataclass(frozen=True)

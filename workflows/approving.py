@@ -12,8 +12,8 @@ from ..storage import approvals
 from ..storage.approvals import Approval
 from . import control
 from .operations import Context, RunRequest, option
-from .steering import without_secrets
 from .status import open_run, timestamp
+from .steering import without_secrets
 
 
 @dataclass(frozen=True)

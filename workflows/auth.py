@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.agents import Agent, Driver
-from ..domain.errors import CohorteError, Exit, NotFound, Refusal, Unavailable, UsageError
+from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
 from ..domain.standing import Cause
 from ..domain.text import did_you_mean, listing, one_line
 from ..ports.agents.providers import provider
@@ -73,7 +73,9 @@ def verify(context: Context, request: VerifyRequest) -> Accounts:
     if refusal := hiring.billing_objection(agent, found):
         raise refusal
     if found.payer == "nobody":
-        raise Refusal(f"{agent.name} is not logged in.", f"Run `cohorte auth login {agent.name}`.", code="AUTH_REQUIRED")
+        raise Refusal(
+            f"{agent.name} is not logged in.", f"Run `cohorte auth login {agent.name}`.", code="AUTH_REQUIRED"
+        )
     if request.live:
         _probe(context, agent, request.timeout)
     return Accounts([_view(context, agent, verified=request.live)])

@@ -1,19 +1,16 @@
 """`cohorte doctor`: whether a fleet could work here, and the remedy for each thing in its way."""
 
-import json
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..domain.agents import Agent, Driver
+from ..domain.agents import Agent
 from ..domain.errors import CohorteError, Exit
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
-from ..ports.agents.providers import provider
 from ..ports.git.process import Git
 from ..storage import events, rows
 from . import hiring, preflight

@@ -104,7 +104,7 @@ def billing_objection(agent: Agent, login: Login) -> Refusal | None:
         return None
     said = f'`billing` is "subscription_only", and the agent `{one_line(agent.name)}`'
     if login.strays:
-        advice = "Unset it, or set `billing` to \"auto\", under which a login wins over a key."
+        advice = 'Unset it, or set `billing` to "auto", under which a login wins over a key.'
         return Refusal(f"{said} could be billed through {listing(login.strays)}.", advice, code="AUTH_MODE_MISMATCH")
     if login.payer != "subscription":
         advice = f"Log in to a subscription with `cohorte auth login {agent.name}`."
@@ -137,7 +137,7 @@ def about_caps(settings: Settings, features: Sequence[Feature]) -> Iterator[str]
             if agent.driver not in roster.BUILT_IN and any(cap.cost or cap.tokens or cap.turns for cap in own):
                 silent[agent.name] = None
     if unpriced:
-        yield f"Codex gives no cost, so a cap on `cost` misses {listing([*unpriced])}. Give it `prices`, or cap `tokens`."
+        yield f"A cap on `cost` misses {listing([*unpriced])}, since Codex gives none. Set `prices`, or cap `tokens`."
     if silent:
         yield f"Caps other than `time` count only what {listing([*silent])} reports of its own usage."
     if settings.last_review and any(feature.requires for feature in features):

@@ -25,6 +25,7 @@ from ..ports.formats.spec import Spec, read_spec
 from ..ports.formats.templates import OVERRIDES, read_templates
 from ..ports.git.process import Git, GitError
 from . import preflight
+from .hiring import check_feature_names, check_names
 from .record import Record
 from .specs import SPECS, specs_in
 
@@ -56,7 +57,12 @@ def inspect(root: Path) -> tuple[list[str], list[Problem]]:
     found = _Findings()
     config = _config(root, found)
     _prompts(root, found)
-    _requirements(root, config, _specs(root, found), found)
+    specs = _specs(root, found)
+    for feature in (spec.feature for spec in specs.values() if spec and not spec.draft):
+        with found.about(feature.source):
+            if config:
+                check_feature_names(feature, config.roster())
+    _requirements(root, config, specs, found)
     return list(dict.fromkeys(found.files)), found.problems
 
 

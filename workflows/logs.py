@@ -41,7 +41,8 @@ class Output:
 def logs(context: Context, request: LogsRequest) -> None:
     project = context.project
     database, run = open_run(project, request.run)
-    feature, task = database.read(lambda tx: find_work(tx, run.id, request.task)) if request.task is not None else (None, None)
+    named = request.task
+    feature, task = (None, None) if named is None else database.read(lambda tx: find_work(tx, run.id, named))
     tails: dict[int, _AttemptTail] = {}
     newest, printed = 0, False
 

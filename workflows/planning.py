@@ -46,7 +46,9 @@ class Planner:
         self.project, self.git, self.database = context.project, objects.with_identity(git), database
         self._root = Path(self.project.root)
         self.specs = SpecFolder(self._root, Path(os.path.realpath(context.cwd)))
-        self.settings, self.warnings = (live[1], list[str]()) if live else compile_settings(git, self._root, agents, max_fail)
+        self.settings, self.warnings = (
+            (live[1], list[str]()) if live else compile_settings(git, self._root, agents, max_fail)
+        )
         self._live = {row.id: row.state for row in database.read(lambda tx: rows.features(tx, live[0]))} if live else {}
         self.left_out: dict[str, str] = {}
         self.billed: dict[str, str] = {}

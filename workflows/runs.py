@@ -32,7 +32,9 @@ def runs(context: Context, request: RunsRequest) -> Runs:
 
     def listed(tx: Tx, run: rows.RunRow) -> ListedRun:
         states = Counter(feature.state.value for feature in rows.features(tx, run.id))
-        return ListedRun(**vars(run_view(run, supervised)), features=dict(states))
+        return ListedRun(
+            **vars(run_view(run, supervised, rows.spend_by_feature(tx, run.id)[""])), features=dict(states)
+        )
 
     database = context.project.open_database()
     return Runs(database.read(lambda tx: [listed(tx, run) for run in rows.recent_runs(tx, request.limit)]))

@@ -36,16 +36,15 @@ LOCK_FILES = (
 )
 
 
-def compile_settings(git: Git, root: Path, agents: int | None = None, max_fail: int | None = None) -> tuple[Settings, list[str]]:
+def compile_settings(
+    git: Git, root: Path, agents: int | None = None, max_fail: int | None = None
+) -> tuple[Settings, list[str]]:
     """With warnings."""
     config = read_config(root)
     fleet, files = config.fleet, config.files
     hiring.refuse_shipped_loosenings(git, root, config)
     base = preflight.base_branch(git, fleet.base)
-    checks = {
-        name: _step(check, check.required, check.flaky, check.sandbox, check.network)
-        for name, check in (config.checks or {}).items()
-    }
+    checks = {name: _step(check, check.required, check.flaky) for name, check in (config.checks or {}).items()}
     editable = find_editable(root, checks.values())
     workshop = Workshop(
         setup={name: _step(step) for name, step in config.setup.items()},
@@ -82,8 +81,9 @@ def compile_settings(git: Git, root: Path, agents: int | None = None, max_fail: 
     return settings, editable.warnings
 
 
-def _step(table: Any, *as_check: Any) -> Step:
-    return Step(tuple(table.argv), table.cwd, table.timeout, table.env, tuple(table.paths), *as_check)
+def _step(table: Any, required: bool = True, flaky: int = 0) -> Step:
+    where = (tuple(table.argv), table.cwd, table.timeout, table.env, tuple(table.paths))
+    return Step(*where, required, flaky, table.sandbox, table.network)
 
 
 def _included(git: Git, root: Path) -> tuple[str, ...]:

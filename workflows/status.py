@@ -23,8 +23,8 @@ class RunView:
     stopping: str | None
     started_at: str
     ended_at: str | None
-    reason: str | None = None  # why it stopped by itself
-    spend: dict[str, float | None] | None = None
+    reason: str | None  # why it stopped by itself
+    spend: dict[str, float | None] | None
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,9 @@ def run_view(run: rows.RunRow, supervised: bool, spent: rows.Spent | None = None
     interrupted = run.state in SUPERVISED_RUN and not supervised and not rests
     ended_at = None if run.ended_at is None else timestamp(run.ended_at)
     state = INTERRUPTED if interrupted else run.state
-    return RunView(run.id, state, run.stopping, timestamp(run.started_at), ended_at, run.reason, spent and _spend(spent))
+    return RunView(
+        run.id, state, run.stopping, timestamp(run.started_at), ended_at, run.reason, spent and _spend(spent)
+    )
 
 
 def _spend(spent: rows.Spent) -> dict[str, float | None]:
@@ -129,7 +131,9 @@ def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.W
     tasks: dict[str, list[TaskView]] = {}
     for task in rows.tasks(tx, run):
         key = task.feature, task.id
-        view = TaskView(task.id, task.title, task.state, task.reason or why.get(key), counts.get(key, 0), set_aside.get(key, []))
+        view = TaskView(
+            task.id, task.title, task.state, task.reason or why.get(key), counts.get(key, 0), set_aside.get(key, [])
+        )
         tasks.setdefault(task.feature, []).append(view)
     return [
         FeatureView(

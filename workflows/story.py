@@ -90,7 +90,9 @@ def why(context: Context, request: WorkRequest) -> Story:
         chapters = [_chapter(tx, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
         requests = [view(each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
         tasks = {row.id: row.state.value for row in rows.tasks(tx, outing.run) if concerns(row.feature, row.id)}
-        told = [each for each in messages.of_feature(tx, outing.run, name) if not each.task or concerns(name, each.task)]
+        told = [
+            each for each in messages.of_feature(tx, outing.run, name) if not each.task or concerns(name, each.task)
+        ]
         said: list[dict[str, object]] = [{"id": m.id, "text": m.text, "delivered": bool(m.heard_by)} for m in told]
         decided: list[dict[str, object]] = [
             {"role": each.role, "task": each.task or None, **vars(each.decision)}

@@ -9,15 +9,14 @@ from collections.abc import Sequence
 import trio
 
 from ..domain.agents import Agent
-from ..domain.spending import Spend
 from ..domain.jobs import Access, Briefing, Job, JobId, Outcome, Progress
 from ..domain.plan import Settings
+from ..domain.spending import Spend
 from ..ports.git import objects
 from ..ports.git.process import Git
 from ..storage import projects
 from ..supervisor.project import Project
 from ..supervisor.service import local_executor
-
 
 _PROBE = "This is a test of your connection. Use no tool, change nothing, and reply with one word: ready."
 

@@ -136,7 +136,9 @@ def submit(database: Database, workflow: str, plan: Plan) -> str:
 
 def _check_usage(request: UpRequest) -> None:
     is_tuned = request.agents is not None or request.max_fail is not None
-    if request.resume is not None and (request.specs or request.all or is_tuned or request.dry_run or request.check_base):
+    if request.resume is not None and (
+        request.specs or request.all or is_tuned or request.dry_run or request.check_base
+    ):
         advice = "Leave out SPEC, --all, -n, --max-fail, --dry-run and --check-base."
         raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
     if request.run and (request.resume is None or request.resume not in ("", request.run)):

@@ -25,16 +25,20 @@ def approvals(result: Requests) -> Lines:
         yield "Nothing waits for an answer."
     for request in result.requests:
         yield from _request(request)
-    if pending := [request.id for request in result.requests if request.state == "pending"]:
-        yield from ("", f'Next: cohorte fleet approve {pending[0]}, or cohorte fleet deny {pending[0]} --note "…"')
+    if first := next((request for request in result.requests if request.state == "pending"), None):
+        yes = f'answer {first.id} "…"' if first.gate == "question" else f"approve {first.id}"
+        yield from ("", f'Next: cohorte fleet {yes}, or cohorte fleet deny {first.id} --note "…"')
 
 
 def _request(request: RequestView) -> Lines:
     by = f" by {request.answered_by}{', for the run' if request.for_run else ''}" if request.answered_by else ""
     until = f", until {request.expires_at[:19]}Z" if request.expires_at and request.state == "pending" else ""
-    work = "/".join(filter(None, (request.feature, request.task)))
+    work = "/".join(filter(None, (request.feature, request.task))) or "the run"
     yield f"Request {request.id} ({request.gate}) of {work} is {request.state}{by}{until}"
-    yield f"    {one_line(request.summary, 4000)}."
+    if request.gate in ("question", "permission"):  # the agent's own words, whole: they are what is answered
+        yield from (f"    | {line}" for line in request.summary.splitlines())
+    else:
+        yield f"    {one_line(request.summary, 4000)}."
     if request.note:
         yield f"    Note: {one_line(request.note, 1000)}"
 
@@ -53,13 +57,20 @@ def why(story: Story) -> Lines:
             yield from _tail(chapter.output)
     for request in story.approvals:
         yield from ("", *_request(request))
+    for each in story.decisions:
+        yield from ("", f"The {each['role']} agent chose {each['action']}: {one_line(str(each['guidance']), 1000)}")
+    for each in story.messages:
+        heard = "was heard" if each["delivered"] else "has not been heard"
+        yield from ("", f"Message {each['id']} {heard}: {one_line(str(each['text']), 1000)}")
 
 
 def _chapter(chapter: Chapter) -> Lines:
     took = "" if chapter.seconds is None else f" after {duration(chapter.seconds)}"
-    who = " ".join(filter(None, (chapter.role, chapter.task)))
+    who = " ".join(filter(None, (chapter.reviewer, chapter.role, chapter.task)))
     yield from ("", f"{chapter.started_at[:19]}Z  {who}, attempt {chapter.attempt}: {chapter.state}{took}")
+    handoff: dict[str, str] = vars(chapter.handoff) if chapter.handoff else {}
     details = {
+        "Agent": chapter.agent and f"{chapter.agent}{f' ({chapter.spend})' if chapter.spend else ''}",
         "Changed": listing(chapter.changed, 20),
         "Set aside": listing(chapter.set_aside, 20),
         "Asked for": listing([f"{path} ({reason})" for path, reason in chapter.granted.items()], 20),
@@ -67,6 +78,7 @@ def _chapter(chapter: Chapter) -> Lines:
         "Steps": "; ".join(chapter.steps),
         "Kept at": chapter.kept_at,
         "Why": chapter.failure,
+        **{f"Handoff, {part}": one_line(text, 500) for part, text in handoff.items()},
     }
     yield from (f"    {label}: {text}" for label, text in details.items() if text)
     yield from (f"    {finding_line(finding)}" for finding in chapter.findings)

@@ -87,6 +87,8 @@ class _Step(Table):
         default_factory=dict[str, str], description="Variables to add. A secret is `env:NAME` or `op://…`."
     )
     paths: Paths = Field(default_factory=list[str], description="Run it again when files that match these change.")
+    sandbox: bool = Field(False, description="Confine it with bubblewrap: it writes only its worktree.")
+    network: bool = Field(True, description="false: its sandbox reaches no network.")
 
     @field_validator("cwd")
     @classmethod
@@ -99,8 +101,6 @@ class _Check(_Step):
     paths: Paths = Field(default_factory=list[str], description="Run it only when files that match these changed.")
     required: bool = Field(True, description="false: a red result is recorded, but does not block.")
     flaky: int = Field(0, ge=0, le=limits.REPEATS, description="How many times to run it again when it is red.")
-    sandbox: bool = Field(False, description="Confine it with bubblewrap: it writes only its worktree.")
-    network: bool = Field(True, description="false: its sandbox reaches no network.")
 
 
 def _as_table(value: object) -> object:
@@ -223,9 +223,9 @@ def config_from(documents: Mapping[str, Document]) -> Config:
     if config.fleet.land == "pr":
         instead = 'Use "base", or "branch" and open the pull request yourself.'
         raise Unsupported(f'{label}: `land = "pr"` is not supported yet.', instead)
-    for name, check in config.checks.items():
-        if not check.network and not check.sandbox:
-            problem = f"`network` in [checks.{one_line(name)}] has no effect without `sandbox = true`"
+    for group, steps in (("checks", config.checks), ("setup", config.setup)):
+        for name in (name for name, step in steps.items() if not step.network and not step.sandbox):
+            problem = f"`network` in [{group}.{one_line(name)}] has no effect without `sandbox = true`"
             raise bad_file(label, problem, "Add that, or remove `network`.")
     for name, table in config.agents.items():
         roster.check_agent(name, table, label)

@@ -92,6 +92,7 @@ def loosenings(document: Mapping[str, Any], agents: Mapping[str, AgentTable]) ->
             'permissions = "skip"': said.get("permissions") == "skip",
             "trust_repository = true": said.get("trust_repository"),
             "sandbox = false": said.get("sandbox") is False and driver_of(name, table) is Driver.CODEX,
+            "read": said.get("read"),
             "write": said.get("write"),
             **dict.fromkeys(sorted(words & _SKIPPING_FLAGS), not table.sandbox),
         }

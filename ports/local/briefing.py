@@ -25,7 +25,8 @@ def lay_out(folder: JobFolder, briefing: Briefing, access: Access, places: Place
     if agent.driver is Driver.COMMAND:
         if agent.sandbox:
             os.makedirs(folder.outbox, exist_ok=True)
-        return Step(agent.command, env=agent.env, sandbox=agent.sandbox, network=agent.network is not False)
+        step = Step(agent.command, timeout=briefing.allowance.time, env=agent.env)
+        return step.confined_like(agent) if agent.sandbox else step
     policy = Policy(
         agent,
         access,
@@ -39,7 +40,7 @@ def lay_out(folder: JobFolder, briefing: Briefing, access: Access, places: Place
         briefing.forbidden,
     )
     Path(folder.policy).write_text(codec.dumps(policy))
-    return Step(tuple(driver_command(agent.driver, folder.path)), env=agent.env)
+    return Step(tuple(driver_command(agent.driver, folder.path)), timeout=briefing.allowance.time, env=agent.env)
 
 
 def variables(folder: JobFolder, briefing: Briefing) -> dict[str, str]:

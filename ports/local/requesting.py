@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import partial
 
-from ...domain.agents import Agent, Driver
+from ...domain.agents import Driver
 from ...domain.jobs import Briefing, Job, Setup
 from ...domain.plan import Step
 from ..agents.policy import Places
@@ -42,7 +42,7 @@ class RequestWriter:
         self.remember([value[4:] for each in steps for value in each.env.values() if value.startswith("env:")])
         if any(each.sandbox for each in steps) or (agent and agent.sandbox):
             worktree.distrust()
-        build = partial(self._command, folder, worktree, agent, job.wall)
+        build = partial(self._command, folder, worktree, job.wall)
         return Request(
             command=build(step, ""),
             setup=[] if job.setup is Setup.SKIP else due_setup(worktree, job.workshop, build),
@@ -60,13 +60,11 @@ class RequestWriter:
             stashes=self._stash.entries() if agent else [],
         )
 
-    def _command(
-        self, folder: JobFolder, worktree: Worktree, agent: Agent | None, wall: float, step: Step, label: str
-    ) -> Command:
+    def _command(self, folder: JobFolder, worktree: Worktree, wall: float, step: Step, label: str) -> Command:
         plain = command(step, worktree.path, wall, label)
         if not step.sandbox:
             return plain
-        grants = sandbox.Grants(agent.read if agent else (), agent.write if agent else (), step.network)
+        grants = sandbox.Grants(step.read, step.write, step.network)
         environment = os.environ | {
             name: os.environ.get(value[4:], "") if value.startswith("env:") else value
             for name, value in step.env.items()
