@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Self, assert_never
 
 import trio
@@ -33,8 +33,9 @@ class Duty:
     def __init__(self, world: World, fenced: Fenced, attempt_id: int, inbox: Mailbox[AttemptMessage]) -> None:
         self.world, self.write, self.journal = world, fenced.write, Journal(world, fenced)
         self._id, self._inbox = attempt_id, inbox
-        self.run = self.attempt().run
-        self.plan = world.plan(self.run)
+        attempt = self.attempt()
+        self.run, self.plan = attempt.run, world.plan(attempt.run)
+        self.engagement = Engagement(self.plan, attempt)
         self._heard = 0  # the last message that its prompt holds
 
     @classmethod
@@ -44,10 +45,6 @@ class Duty:
 
     def attempt(self) -> Attempt:
         return self.world.read(lambda tx: attempts.get(tx, self._id))
-
-    @cached_property
-    def engagement(self) -> Engagement:
-        return Engagement(self.plan, self.attempt())
 
     def history(self) -> list[Attempt]:
         """The earlier attempts at the same thing, oldest first."""
