@@ -75,10 +75,11 @@ def plan(tx: Tx, run: str, revision: int) -> Plan:
 
 
 def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:
-    state = move.after(rows.run(tx, run).state)
+    before = rows.run(tx, run).state
+    state = move.after(before)
     sql = "UPDATE runs SET state = ?, ended_at = ? WHERE id = ?"
     tx.run(sql, state, tx.now if state in FINISHED_RUN else None, run)
-    if move is states.RESUME_RUN or state in FINISHED_RUN:
+    if before is RunState.STOPPED or state in FINISHED_RUN:
         tx.run("UPDATE runs SET reason = NULL WHERE id = ?", run)
     if state in FINISHED_RUN or state is RunState.STOPPED:
         waits.replace(tx, run, ())
@@ -87,7 +88,7 @@ def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:
 
 
 def set_stopping(tx: Tx, run: str, how: Stopping | None) -> None:
-    tx.run("UPDATE runs SET stopping = ? WHERE id = ?", how, run)
+    tx.run("UPDATE runs SET stopping = ?1, reason = iif(?1 NOT NULL, reason, NULL) WHERE id = ?2", how, run)
     events.append(tx, "run.stopping", run, data={"how": how})
 
 

@@ -12,13 +12,15 @@ from cohorte.domain.errors import Refusal
 from cohorte.domain.scope import Bounds
 from cohorte.domain.spending import Spend
 from cohorte.domain.standing import Cause, Halt
-from cohorte.ports.agents.claude import provider
+from cohorte.ports.agents.claude import billing, provider
 
 from .support.model import Failure
 from .support.proving import Ground
 from .support.rigs import API_KEY, TOKENS_IN, TOKENS_OUT, Answer, Hang, Refuse, Say, Shell, Write
 from .support.site import PATIENCE
 from .test_conformance import VERDICT, playing
+
+pytestmark = pytest.mark.outside
 
 STRAY_KEY = "stray-key-0123456789"
 PUSH = "git push -q origin HEAD:refs/heads/pushed"
@@ -152,6 +154,7 @@ async def test_a_message_during_the_last_reply_is_still_heard(ground):
 async def test_a_login_wins_over_a_stray_key_and_neither_reaches_the_shell(
     ground, monkeypatch, subscribes, table, header
 ):
+    ground.site.commit({".env": f"ANTHROPIC_API_KEY=copied-{STRAY_KEY}\n"})
     async with claude(ground, [Shell("env")], **table):
         monkeypatch.setenv("ANTHROPIC_API_KEY", STRAY_KEY)
         if not subscribes:
@@ -196,6 +199,9 @@ def test_it_says_who_pays_and_shows_no_credential(site):
     assert login(**key) == ("subscription", *key)
     assert login(Billing.API_KEY, **key) == ("api_key", *key)
     assert login(Billing.API_KEY) == ("nobody",)
+    agent = Agent("claude", Driver.CLAUDE)
+    assert url.keys() < set(billing.unwanted(agent, provider.login(agent, site.env | key | url)))
+    assert not url.keys() & set(billing.unwanted(agent, provider.login(agent, site.env | url)))
 
 
 @pytest.mark.parametrize(
@@ -314,7 +320,6 @@ def web():
         server.shutdown()
 
 
-@pytest.mark.outside
 @pytest.mark.parametrize("network", [False, True, None])
 async def test_its_sandbox_confines_the_shell(ground, web, network):
     site = ground.site
@@ -344,7 +349,6 @@ async def test_its_sandbox_confines_the_shell(ground, web, network):
     assert web.visits == bool(network), outcome.output
 
 
-@pytest.mark.outside
 @pytest.mark.parametrize("killed", [False, True])
 async def test_a_sandbox_that_is_cut_short_leaves_only_the_agent_s_work(ground, killed):
     async with claude(ground, [Shell("touch busy; sleep 600")], sandbox=True):

@@ -273,7 +273,7 @@ def cases(good, bad):
         *('setup.a = "a && b"', 'setup.a = "a \'b"', 'setup.a = " "', "setup.a = []", 'setup.a = [""]', "setup.a = {}"),
         *('setup.a = { argv = "a", flaky = 1 }', 'setup.a = { argv = "a", cwd = "/b" }', 'files.union = ["../a"]'),
         *('setup.a = { argv = "a", env."A=" = "" }', 'files.rebuild.".git/x" = "a"', 'files.union = "a"'),
-        'agents.a = { command = "a", sandbox = true }',
+        *('agents.a = { command = "a", sandbox = 1 }', "budget.run.cost = 0", 'roles.worker.model = "-x"'),
         'setup.a = "a\xa0b"',
     ],
 )

@@ -157,15 +157,12 @@ def test_a_bad_config_is_refused_by_file_and_culprit(config, content, culprit):
     "content",
     [
         '[checks]\n[fleet]\nland = "pr"',
-        '[checks]\n[fleet]\nworker = "codex"',
         "version = 2\n[novelty]",
-        '[checks]\n[agents.mine]\ncommand = ["x"]\nsandbox = true',
-        '[checks.test]\nargv = ["x"]\nsandbox = true',
     ],
 )
 def test_what_is_not_built_is_refused_and_never_ignored(config, content):
     with pytest.raises(Unsupported):
-        (read := config(content)).agent(read.fleet.worker, "worker")
+        config(content)
 
 
 def test_the_local_config_lies_over_the_shared_one(config):

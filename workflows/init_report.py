@@ -14,6 +14,11 @@ _TITLES = {
     "union": "Changelogs, which any task may add to",
     "protect": "CI files, which are protected",
 }
+_AS_COMMAND = "usable as a command under [agents]"
+_USES = {
+    "codex": 'usable as "codex", with cohorte\'s extra of that name',
+    **dict.fromkeys(("gemini", "opencode"), 'usable under [agents] with driver = "acp"'),
+}
 _OUTCOMES = {
     "add": "new",
     "present": "already there",
@@ -40,7 +45,7 @@ def report(root: str, findings: Findings, choices: Sequence[Choice], has_config:
             yield from (line for choice in chosen for line in _setting(choice, width, has_config))
     yield from ("", "Agents:" if findings.agents else "Agents: none found.")
     for agent in findings.agents:
-        yield f"  {agent.name}  ({agent.path})" + ("" if agent.built_in else "; usable as a command under [agents]")
+        yield f"  {agent.name}  ({agent.path})" + ("" if agent.built_in else f"; {_USES.get(agent.name, _AS_COMMAND)}")
     yield ""
 
 

@@ -85,7 +85,7 @@ def _is_main(name: str) -> bool:
 def _nearest_command(name: str) -> str | None:
     group, _, verb = name.rpartition(" ")
     anywhere = {word: word for word in (each.split()[0] for each in summaries())}
-    anywhere = {each.split()[-1]: each for each in summaries()} | anywhere
+    anywhere = {each.split()[-1]: each for each in reversed(summaries())} | anywhere
     nearby = {each.split()[-1]: each for each in summaries(group)} if group else {}
     if verb in anywhere:  # the right word in the wrong place
         return anywhere[verb]

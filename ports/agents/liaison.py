@@ -87,16 +87,17 @@ class Liaison:
 
     def planned(self, steps: Iterable[str]) -> None:
         """The open steps of the agent's own plan."""
-        self._plan = "; ".join(steps)
+        self._plan = self._clean("; ".join(steps))
 
     def tool_started(self, call: str, name: str, kind: ToolKind, detail: object) -> None:
         """`name` goes into an event, so it must be the client's own word, never one that the model chose."""
-        text = detail if isinstance(detail, str) else json.dumps(detail, ensure_ascii=False)
+        text = self._clean(detail if isinstance(detail, str) else json.dumps(detail, ensure_ascii=False))
         self._calls[call] = name, kind, text
         self.show(f"> {name} {text[:_SHOWN_CHARACTERS]}")
 
     def tool_ended(self, call: str, outcome: ToolOutcome, output: str = "", wrote: Iterable[str] = ()) -> None:
         name, kind, detail = self._calls.pop(call, ("unknown", "other", ""))
+        output = self._clean(output)  # before it is cut, which could leave a part of a secret
         self._denials += outcome == "denied"
         self.emit("agent.tool", tool=name, category=kind, outcome=outcome)
         self.show(f"< {'' if outcome == 'ok' else f'{outcome}: '}{output[:_SHOWN_CHARACTERS]}".rstrip())
@@ -184,7 +185,7 @@ class Liaison:
         if self._loop:
             self.halt(self._loop)
         running = "; ".join(f"{name} {one_line(detail, 300)} did not end" for name, _, detail in self._calls.values())
-        words = "" if self.last_words.rstrip().endswith(("}", "```")) else one_line(self.last_words, 1000)
+        words = "" if self.last_words.rstrip().endswith(("}", "```")) else one_line(self._clean(self.last_words), 1000)
         noted = map(self._clean, (words, one_line(self._plan, 1000), running or self._trouble))
         self._stand(handoff=Handoff(*noted))
         told: Any = self._report.pop("also_touches", None) or {}

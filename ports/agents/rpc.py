@@ -15,6 +15,7 @@ Json = dict[str, Any]
 # Both get a method and its parameters. Notifications come in order; each request has a task of its own.
 Notified = Callable[[str, Json], None]
 Asked = Callable[[str, Json], Awaitable[object]]
+Lines = Callable[[str], None]
 
 METHOD_NOT_FOUND = -32601
 _LINE_BYTES = 64 << 20
@@ -30,8 +31,13 @@ class RpcError(ClientFailed):
         self.code, self.message, self.data = code, message, data
 
 
+def _pass_over(_: str) -> None:
+    pass
+
+
 class Peer:
-    def __init__(self, process: trio.Process, notified: Notified, asked: Asked) -> None:
+    def __init__(self, process: trio.Process, notified: Notified, asked: Asked, logged: Lines, strayed: Lines) -> None:
+        self._logged, self._strayed = logged, strayed
         self.process, self._notified, self._asked = process, notified, asked
         self._numbers = itertools.count(1)
         self._waiting: dict[int, trio.MemorySendChannel[Json]] = {}
@@ -81,8 +87,12 @@ class Peer:
 
     async def _keep_stderr(self) -> None:
         assert self.process.stderr
+        rest = b""
         async for chunk in self.process.stderr:
             self._stderr = (self._stderr + chunk)[-_STDERR_BYTES:]
+            *lines, rest = (rest[:_STDERR_BYTES] + chunk).split(b"\n")
+            for line in lines:
+                self._logged(line.decode(errors="replace"))
         self._stderr_ended.set()
 
     async def _read(self, nursery: trio.Nursery) -> None:
@@ -101,12 +111,15 @@ class Peer:
                 raise ClientFailed(f"it sent a message of more than {_LINE_BYTES >> 20} MiB")
 
     def _take(self, line: bytes, nursery: trio.Nursery) -> bool:
-        """Whether another task has it now. A line that is no message is passed over: some programs print banners."""
-        try:
-            parsed = json.loads(line.decode(errors="replace"))
-        except (ValueError, RecursionError):
+        """Whether another task has it now."""
+        text, parsed = line.decode(errors="replace").strip(), None
+        with contextlib.suppress(ValueError, RecursionError):
+            parsed = json.loads(text)
+        if not isinstance(parsed, dict):
+            if text:
+                self._strayed(text)
             return False
-        message = cast(Json, parsed) if isinstance(parsed, dict) else {}
+        message = cast(Json, parsed)
         number, method, params = message.get("id"), message.get("method"), message.get("params")
         params = cast(Json, params) if isinstance(params, dict) else {}
         if not isinstance(method, str):
@@ -129,14 +142,22 @@ class Peer:
 
 @contextlib.asynccontextmanager
 async def spawn(
-    command: Sequence[str], environment: Mapping[str, str], notified: Notified, asked: Asked
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    notified: Notified,
+    asked: Asked,
+    logged: Lines = _pass_over,
+    strayed: Lines = _pass_over,
 ) -> AsyncGenerator[Peer]:
-    """Should the child end, the block is cancelled and ClientFailed is raised. Errors leave it in a group."""
+    """Should the child end, the block is cancelled and ClientFailed is raised. Errors leave it in a group.
+
+    `logged` gets each line of error output, and `strayed` each line of output that is no message, such as a banner.
+    """
     pipe = subprocess.PIPE
     process = await trio.lowlevel.open_process(command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe)
     try:
         async with trio.open_nursery() as nursery:
-            peer = Peer(process, notified, asked)
+            peer = Peer(process, notified, asked, logged, strayed)
             nursery.start_soon(peer.serve)
             yield peer
             nursery.cancel_scope.cancel()

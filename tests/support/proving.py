@@ -10,7 +10,7 @@ import trio
 
 from cohorte.domain.jobs import Access, Briefing, Job, JobId
 from cohorte.domain.scope import Bounds
-from cohorte.ports.formats.config import LOCAL, config_from
+from cohorte.ports.formats.config import LOCAL, config_from, overlay
 from cohorte.ports.local.folder import JobFolder
 from cohorte.workflows.preflight import located
 
@@ -30,7 +30,7 @@ class Ground:
         with rig as self.rig:
             for name, value in rig.env.items():
                 self._monkeypatch.setenv(name, value)
-            config = config_from({LOCAL: {"checks": {}, "agents": {"it": rig.table | table}}})
+            config = config_from({LOCAL: {"checks": {}, "agents": {"it": overlay(rig.table, table)}}})
             self.agent = located(config.agent("it", "worker"), str(self.site.repo))
             await self.new_supervisor()
             try:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from cohorte.ports.formats.config import overlay
 from cohorte.supervisor.project import Project
 
 AGENT = Path(__file__).with_name("agent.sh")
@@ -96,15 +97,17 @@ class Site:
 
     # Arranging
 
-    def configure(self, checks=None, files=None, setup=None, **fleet):
+    def configure(self, checks=None, files=None, setup=None, tables=None, **fleet):
+        """The agent `spare` plays the same scripts, and tells itself apart by $WHO."""
+        scripted = {"command": ["bash", str(AGENT), str(self.folder)]}
         config = {
             "fleet": {"worker": "scripted", "reviewer": "none"} | fleet,
             "checks": checks or {},
             "files": files or {},
             "setup": setup or {},
-            "agents": {"scripted": {"command": ["bash", str(AGENT), str(self.folder)]}},
+            "agents": {"scripted": scripted, "spare": scripted | {"env": {"WHO": "spare"}}},
         }
-        self.write("cohorte.toml", to_toml(config))
+        self.write("cohorte.toml", to_toml(overlay(config, tables or {})))
 
     def feature(self, name, tasks=None, **keys):
         """A task is a table, or just its agent's script. By default it may touch, and writes, one file."""
@@ -204,13 +207,18 @@ class Site:
     def events(self, kind=""):
         return [json.loads(line) for line in self.cohorte("events", "--json", "--kind", kind).splitlines()]
 
-    def await_event(self, kind, **fields):
+    def await_event(self, kind, count=1, **fields):
         def seen():
             with contextlib.closing(self.project.open_database()) as database:
                 lines = database.read(lambda tx: tx.rows("SELECT line FROM events WHERE kind = ?", kind))
-            return next((event for (line,) in lines if fields.items() <= (event := json.loads(line)).items()), None)
+            found = [event for (line,) in lines if fields.items() <= (event := json.loads(line)).items()]
+            return found[count - 1] if len(found) >= count else None
 
         return until(seen, f"the event {kind} {fields}")
+
+    def await_file(self, name, text):
+        """In any job's folder."""
+        until(lambda: any(text in path.read_text() for path in self.data.glob(f"projects/*/jobs/*/*/*/{name}")), name)
 
     def signalled(self, name):
         until((self.folder / "signals" / name).exists, f"the signal {name}")

@@ -10,7 +10,7 @@ from ....domain.text import one_line
 from ..driving import Client, ClientFailed, SessionGone
 from ..liaison import Liaison
 from ..replies import last_object
-from ..rpc import METHOD_NOT_FOUND, Json, Peer, RpcError
+from ..rpc import METHOD_NOT_FOUND, Json, Peer, RpcError, spawn
 from . import known, sessions
 from .launching import fingerprint, launch_of, vet
 from .outages import outage
@@ -19,7 +19,6 @@ from .schema import VERSION, Greeting, Notice, PermissionRequest, TurnEnd, read
 from .sessions import Bookmark
 from .spending import Spending
 from .turn import Turn
-from .wire import spawn
 
 _OPENING_SECONDS = 120  # `npx` may have to fetch it first
 _MOST_NUDGES = 5

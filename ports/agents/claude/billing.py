@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ....domain.agents import Agent, Billing
@@ -34,7 +34,9 @@ def login(program: str, agent: Agent, environment: Mapping[str, str], sources: s
     subscribes = bool(status) and status.get("authMethod") in _SUBSCRIPTIONS and not own_key
     wanted = [name for name in keys if name in agent.env or agent.billing is Billing.API_KEY]
     if subscribes and not wanted and agent.billing is not Billing.API_KEY:
-        return Login("subscription", f"your Claude subscription{through}", strays)
+        through = "" if _comes_with_a_key(agent, keys) else through
+        ignored = f"; {keys[0]} is ignored" if keys else ""
+        return Login("subscription", f"your Claude subscription{through}{ignored}", strays)
     if sources_of_keys := wanted or keys or ([own_key] if own_key else []):
         return Login("gateway" if urls else "api_key", f"the key from {sources_of_keys[0]}{through}", strays)
     if agent.billing is Billing.API_KEY:
@@ -44,11 +46,17 @@ def login(program: str, agent: Agent, environment: Mapping[str, str], sources: s
     return Login("nobody", "nobody: it is not logged in, and has no key", strays)
 
 
-def unwanted_keys(agent: Agent, login: Login) -> list[str]:
+def unwanted(agent: Agent, login: Login) -> list[str]:
     """To be kept from the client. A key that the agent's own table names is deliberate, and beats a stray one too."""
-    if login.payer == "subscription" or any(name in agent.env for name in KEYS):
-        return [name for name in KEYS if name not in agent.env]
-    return []
+    if login.payer != "subscription" and not any(name in agent.env for name in KEYS):
+        return []
+    drops_url = login.payer == "subscription" and _comes_with_a_key(agent, login.strays)
+    return [name for name in (*KEYS, *[_BASE_URL] * drops_url) if name not in agent.env]
+
+
+def _comes_with_a_key(agent: Agent, strays: Sequence[str]) -> bool:
+    """Such a gateway is the stray key's, and must not be sent the login's token."""
+    return _BASE_URL not in agent.env and any(name in strays for name in KEYS)
 
 
 def _status(program: str, environment: dict[str, str], sources: str) -> dict[str, Any]:

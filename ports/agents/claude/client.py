@@ -210,7 +210,7 @@ def _apply_billing(liaison: Liaison) -> None:
         trio.from_thread.run_sync(liaison.halt, Halt(Cause.LOGIN, why))
     elif login.payer == "nobody":
         trio.from_thread.run_sync(liaison.halt, Halt(Cause.LOGIN, f"Claude is billed to {login.detail}"))
-    for name in billing.unwanted_keys(agent, login):
+    for name in billing.unwanted(agent, login):
         os.environ.pop(name, None)
 
 

@@ -13,7 +13,7 @@ class ClaudeRig(Rig):
 
     def __enter__(self):
         self._model = Model(self._reply).__enter__()
-        self.table = {"driver": "claude"}
+        self.table = {"driver": "claude", "env": {"ANTHROPIC_BASE_URL": self._model.env["ANTHROPIC_BASE_URL"]}}
         self.env = self._model.env | {"CLAUDE_CODE_OAUTH_TOKEN": API_KEY, "CLAUDE_CODE_SUBSCRIPTION_TYPE": "max"}
         del self.env["ANTHROPIC_API_KEY"]
         return self
