@@ -6,13 +6,14 @@ import os
 import pty
 import subprocess
 import sys
-from dataclasses import fields
+from dataclasses import FrozenInstanceError, asdict, dataclass, fields, replace
 from pathlib import Path
 
 import pytest
 
+from cohorte.domain.records import record
 from cohorte.frontends.cli.views import VIEWS
-from cohorte.workflows.operations import OPERATIONS
+from cohorte.workflows.operations import OPERATIONS, option
 
 
 @pytest.mark.parametrize("name", OPERATIONS)
@@ -44,7 +45,40 @@ def test_status_imports_nothing_heavy(site):
     code = "import sys; from cohorte.frontends.cli.main import main; main(['fleet', 'status']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=site.repo, env=site.env, text=True).split()
     assert "apsw" in loaded
-    assert not {"pydantic", "trio", "psutil", "claude_agent_sdk", "subprocess"} & set(loaded)
+    assert not {"pydantic", "trio", "psutil", "claude_agent_sdk", "subprocess", "dataclasses", "argparse"} & set(loaded)
+
+
+def test_a_record_is_a_frozen_dataclass_whatever_is_asked_of_it_first():
+    def changed(point):
+        with pytest.raises(FrozenInstanceError):
+            point.x = 3
+        return True
+
+    def extended(point):
+        @dataclass(frozen=True)
+        class Solid(type(point)):
+            z: int = option(7, "depth")
+
+        return vars(Solid(1)) == {"x": 1, "y": 2, "z": 7}
+
+    for holds in (
+        lambda point: point == type(point)(y=2, x=1) != type(point)(1, 3),
+        lambda point: len({point, replace(point)}) == 1,
+        lambda point: repr(point).endswith("Point(x=1, y=2)"),
+        lambda point: asdict(point) == {"x": 1, "y": 2} and fields(point)[1].metadata["meaning"] == "height",
+        changed,
+        extended,
+    ):
+
+        @record
+        class Point:
+            x: int
+            y: int = option(2, "height")
+
+        for values, named in (((), {}), ((1, 2, 3), {}), ((1,), {"x": 1}), ((1,), {"z": 1})):
+            with pytest.raises(TypeError):
+                Point(*values, **named)
+        assert holds(Point(1))
 
 
 def test_a_dry_run_shows_the_plan_and_changes_nothing(site):

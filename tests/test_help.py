@@ -10,8 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from cohorte.domain.errors import UsageError
-from cohorte.frontends.cli.arguments import parse, read
+from cohorte.frontends.cli.arguments import parse
 from cohorte.frontends.cli.completion import candidates
+from cohorte.frontends.cli.flags import read
 from cohorte.workflows.operations import OPERATIONS, option
 
 from .support.site import COHORTE

@@ -5,11 +5,11 @@ Front ends are views of this table. It imports an operation's module only when t
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from ..domain.records import LateField, record
 from ..supervisor.project import Project
 
 
@@ -101,9 +101,9 @@ def option(default: Any, meaning: str, **presentation: Any) -> Any:
 
     `presentation` may hold `metavar`, `short`, `positional`, `required`, and `bare`: its value when given with none.
     """
-    return field(default=default, metadata={"meaning": meaning, **presentation})
+    return LateField(default, {"meaning": meaning, **presentation})
 
 
-@dataclass(frozen=True)
+@record
 class RunRequest:
     run: str | None = option(None, "the run to act on; by default the latest", metavar="RUN")

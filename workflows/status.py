@@ -1,9 +1,9 @@
 """`fleet status`: read from the store alone, so it works with no supervisor alive."""
 
 import time
-from dataclasses import dataclass
 
 from ..domain.errors import NotFound
+from ..domain.records import record
 from ..domain.refs import delivery_branch, feature_branch, short_ref
 from ..domain.states import SUPERVISED_RUN, FeatureState, Hold, RunState
 from ..domain.text import one_line
@@ -16,7 +16,7 @@ INTERRUPTED = "interrupted"
 _MENDED_IN_GIT = (None, Hold.CHECKOUT, Hold.BASE)
 
 
-@dataclass(frozen=True)
+@record
 class RunView:
     id: str
     state: str
@@ -27,14 +27,14 @@ class RunView:
     spend: dict[str, float | None] | None
 
 
-@dataclass(frozen=True)
+@record
 class SupervisorView:
     pid: int | None
     alive: bool
     log: str
 
 
-@dataclass(frozen=True)
+@record
 class TaskView:
     id: str
     title: str
@@ -44,7 +44,7 @@ class TaskView:
     set_aside: list[str]
 
 
-@dataclass(frozen=True)
+@record
 class FeatureView:
     id: str
     title: str
@@ -59,7 +59,7 @@ class FeatureView:
     held_by: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Status:
     run: RunView | None
     supervisor: SupervisorView

@@ -1,21 +1,10 @@
-"""From words to a request. Flags and help come from the request's own fields."""
+"""From words to a call."""
 
-import argparse
 import json
 from collections.abc import Callable
-from dataclasses import Field, fields
-from typing import Any, NamedTuple, NoReturn, get_args
+from typing import Any, NamedTuple
 
-from ...domain.errors import UsageError
-from ...domain.text import did_you_mean, one_line
-from ...workflows.operations import OPERATIONS, Context
-
-SHARED = {
-    "--json": "print one JSON object",
-    "--data-dir DIR": "keep state and worktrees here (or set COHORTE_DATA_DIR)",
-    "-h, --help": "show help; after a command, its own",
-    "--version": "show the version",
-}
+from ...workflows.operations import OPERATIONS, Context, RunRequest
 
 
 class Call(NamedTuple):
@@ -24,18 +13,6 @@ class Call(NamedTuple):
     request: object
     as_json: bool
     data_dir: str | None
-
-
-class _Parser(argparse.ArgumentParser):
-    def __init__(self, name: str, summary: str) -> None:
-        # With a width given, argparse does not import shutil, which costs as much as the database.
-        def formatter(prog: str) -> argparse.HelpFormatter:
-            return argparse.HelpFormatter(prog, max_help_position=28, width=100)
-
-        super().__init__(f"cohorte {name}", description=summary, allow_abbrev=False, formatter_class=formatter)
-
-    def error(self, message: str) -> NoReturn:
-        raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self.prog} --help`.")
 
 
 def parse(words: list[str]) -> Call | str:
@@ -56,57 +33,27 @@ def parse(words: list[str]) -> Call | str:
 
         return answer(name, rest, flags)
     request_type, function = OPERATIONS[name].load()
-    request, as_json, data_dir = read(name, request_type, rest)
-    return Call(name, function, request, as_json, data_dir)
+    if request_type is RunRequest and (plain := read_plainly(rest)):
+        return Call(name, function, *plain)
+    from .flags import read
+
+    return Call(name, function, *read(name, request_type, rest))
+
+
+def read_plainly(words: list[str]) -> tuple[RunRequest, bool, str | None] | None:
+    """What `flags.read` gives for the usual words of `fleet status`, without the cost of argparse. None for others."""
+    values: dict[str, str] = {}
+    left = iter(words)
+    for word in left:
+        if word in ("--run", "--data-dir") and not (value := next(left, "-")).startswith("-"):
+            values[word] = value
+        elif word != "--json":
+            return None
+    return RunRequest(values.get("--run")), "--json" in words, values.get("--data-dir")
 
 
 def as_reply(data: object) -> str:
     return json.dumps({"ok": True, "data": data}, default=vars)
-
-
-def parser_of(name: str, request_type: type[Any], summary: str = "") -> argparse.ArgumentParser:
-    parser = _Parser(name, summary)
-    for each in fields(request_type):
-        _declare(parser, each)
-    streams = name in OPERATIONS and OPERATIONS[name].streams
-    parser.add_argument("--json", action="store_true", help=SHARED["--json"] + " a line" * streams)
-    parser.add_argument("--data-dir", metavar="DIR", help=SHARED["--data-dir DIR"])
-    return parser
-
-
-def read(name: str, request_type: type[Any], words: list[str]) -> tuple[Any, bool, str | None]:
-    """The request, whether `--json` was given, and the data directory."""
-    parser = parser_of(name, request_type)
-    cut = words.index("--") if "--" in words else len(words)
-    known = [flag for each in fields(request_type) for flag in flags_of(each)]
-    for word in words[:cut]:  # before argparse, which would first miss what the mistyped flag was to give
-        if word.startswith("--") and " " not in word.partition("=")[0]:
-            check_flag(name, word, known)
-    # parse_intermixed_args loses a `--`, so what follows one is marked with a character that no argument can hold.
-    values = vars(parser.parse_intermixed_args([*words[:cut], *(f"\0{word}" for word in words[cut + 1 :])]))
-    as_json, data_dir = values.pop("json"), values.pop("data_dir")
-    given = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
-    return request_type(**given), as_json, data_dir
-
-
-def check_flag(name: str, word: str, own: list[str]) -> None:
-    flag, known = word.partition("=")[0], [*own, "--json", "--data-dir", "--help", "--version"]
-    if flag not in known:
-        command = f"cohorte {name}".rstrip()
-        # The dashes alone would make any two short flags look alike.
-        guess = did_you_mean(flag.lstrip("-"), [each[2:] for each in known if each[1] == "-"]).replace("`", "`--", 1)
-        raise UsageError(f"`{command}` has no option `{one_line(flag)}`.", f"{guess}See `{command} --help`.")
-
-
-def flags_of(field: Field[Any]) -> list[str]:
-    """None for a positional."""
-    spellings = [field.metadata.get("short", ""), "--" + field.name.replace("_", "-")]
-    return [] if field.metadata.get("positional") else list(filter(None, spellings))
-
-
-def type_of(field: Field[Any]) -> Any:
-    """Of one value."""
-    return (get_args(field.type) or (field.type,))[0]
 
 
 def split(words: list[str]) -> tuple[str, list[str]]:
@@ -118,26 +65,3 @@ def split(words: list[str]) -> tuple[str, list[str]]:
         incomplete = not name or any(known.startswith(" ".join(name) + " ") for known in OPERATIONS)
         (name if incomplete and not is_value and not word.startswith("-") else rest).append(word)
     return " ".join(name), rest
-
-
-def _declare(parser: argparse.ArgumentParser, field: Field[Any]) -> None:
-    about, kind = field.metadata, type_of(field)
-    required = about.get("required", False)
-    settings: dict[str, Any] = {"default": field.default, "help": about["meaning"].replace("%", "%%")}
-    if field.type is bool:
-        settings["action"] = "store_true"
-    else:
-
-        def convert(word: str) -> Any:
-            return kind(word.removeprefix("\0"))
-
-        convert.__name__ = kind.__name__  # argparse says "invalid int value"
-        settings |= {"type": convert, "metavar": about["metavar"]}
-    if "bare" in about:
-        settings |= {"nargs": "?", "const": about["bare"]}
-    if flags := flags_of(field):
-        parser.add_argument(*flags, required=required, **settings)
-    else:
-        one, many = (None, "+") if required else ("?", "*")
-        settings["nargs"] = many if field.default == () else one
-        parser.add_argument(field.name, **settings)

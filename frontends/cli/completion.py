@@ -9,7 +9,8 @@ from pathlib import Path
 from ...domain.errors import CohorteError, UsageError
 from ...domain.text import did_you_mean, one_line
 from ...workflows.operations import Context
-from .arguments import flags_of, split
+from .arguments import split
+from .flags import flags_of
 from .help import request_of, summaries
 
 # With no candidate, each falls back to the names of files.

@@ -6,7 +6,8 @@ from typing import Any
 from ...domain.errors import UsageError
 from ...domain.text import nearest, one_line
 from ...workflows.operations import OPERATIONS, option
-from .arguments import SHARED, as_reply, check_flag, flags_of, parser_of, read, type_of
+from .arguments import as_reply
+from .flags import SHARED, check_flag, flags_of, parser_of, read, type_of
 
 _ABOUT = "cohorte runs a fleet of coding agents in git worktrees, and lands checked, reviewed work."
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}

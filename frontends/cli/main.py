@@ -1,6 +1,8 @@
 """The entry point: find the operation, build its request, and present what comes back."""
 
+import atexit
 import contextlib
+import gc
 import json
 import os
 import sys
@@ -13,6 +15,7 @@ from ...domain.text import printable
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     as_json = "--json" in words
+    atexit.register(gc.freeze)  # looking for cycles in a process that is ending would take a tenth of `fleet status`
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")

@@ -1,0 +1,96 @@
+"""A request's fields as flags and arguments, and the parser that reads them."""
+
+import argparse
+from dataclasses import Field, fields
+from typing import Any, NoReturn, get_args
+
+from ...domain.errors import UsageError
+from ...domain.text import did_you_mean, one_line
+from ...workflows.operations import OPERATIONS
+
+SHARED = {
+    "--json": "print one JSON object",
+    "--data-dir DIR": "keep state and worktrees here (or set COHORTE_DATA_DIR)",
+    "-h, --help": "show help; after a command, its own",
+    "--version": "show the version",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, name: str, summary: str) -> None:
+        # With a width given, argparse does not import shutil, which costs as much as the database.
+        def formatter(prog: str) -> argparse.HelpFormatter:
+            return argparse.HelpFormatter(prog, max_help_position=28, width=100)
+
+        super().__init__(f"cohorte {name}", description=summary, allow_abbrev=False, formatter_class=formatter)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self.prog} --help`.")
+
+
+def parser_of(name: str, request_type: type[Any], summary: str = "") -> argparse.ArgumentParser:
+    parser = _Parser(name, summary)
+    for each in fields(request_type):
+        _declare(parser, each)
+    streams = name in OPERATIONS and OPERATIONS[name].streams
+    parser.add_argument("--json", action="store_true", help=SHARED["--json"] + " a line" * streams)
+    parser.add_argument("--data-dir", metavar="DIR", help=SHARED["--data-dir DIR"])
+    return parser
+
+
+def read(name: str, request_type: type[Any], words: list[str]) -> tuple[Any, bool, str | None]:
+    """The request, whether `--json` was given, and the data directory."""
+    parser = parser_of(name, request_type)
+    cut = words.index("--") if "--" in words else len(words)
+    known = [flag for each in fields(request_type) for flag in flags_of(each)]
+    for word in words[:cut]:  # before argparse, which would first miss what the mistyped flag was to give
+        if word.startswith("--") and " " not in word.partition("=")[0]:
+            check_flag(name, word, known)
+    # parse_intermixed_args loses a `--`, so what follows one is marked with a character that no argument can hold.
+    values = vars(parser.parse_intermixed_args([*words[:cut], *(f"\0{word}" for word in words[cut + 1 :])]))
+    as_json, data_dir = values.pop("json"), values.pop("data_dir")
+    given = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
+    return request_type(**given), as_json, data_dir
+
+
+def check_flag(name: str, word: str, own: list[str]) -> None:
+    flag, known = word.partition("=")[0], [*own, "--json", "--data-dir", "--help", "--version"]
+    if flag not in known:
+        command = f"cohorte {name}".rstrip()
+        # The dashes alone would make any two short flags look alike.
+        guess = did_you_mean(flag.lstrip("-"), [each[2:] for each in known if each[1] == "-"]).replace("`", "`--", 1)
+        raise UsageError(f"`{command}` has no option `{one_line(flag)}`.", f"{guess}See `{command} --help`.")
+
+
+def flags_of(field: Field[Any]) -> list[str]:
+    """None for a positional."""
+    spellings = [field.metadata.get("short", ""), "--" + field.name.replace("_", "-")]
+    return [] if field.metadata.get("positional") else list(filter(None, spellings))
+
+
+def type_of(field: Field[Any]) -> Any:
+    """Of one value."""
+    return (get_args(field.type) or (field.type,))[0]
+
+
+def _declare(parser: argparse.ArgumentParser, field: Field[Any]) -> None:
+    about, kind = field.metadata, type_of(field)
+    required = about.get("required", False)
+    settings: dict[str, Any] = {"default": field.default, "help": about["meaning"].replace("%", "%%")}
+    if field.type is bool:
+        settings["action"] = "store_true"
+    else:
+
+        def convert(word: str) -> Any:
+            return kind(word.removeprefix("\0"))
+
+        convert.__name__ = kind.__name__  # argparse says "invalid int value"
+        settings |= {"type": convert, "metavar": about["metavar"]}
+    if "bare" in about:
+        settings |= {"nargs": "?", "const": about["bare"]}
+    if flags := flags_of(field):
+        parser.add_argument(*flags, required=required, **settings)
+    else:
+        one, many = (None, "+") if required else ("?", "*")
+        settings["nargs"] = many if field.default == () else one
+        parser.add_argument(field.name, **settings)
