@@ -1,5 +1,6 @@
-"""The checks of one landing: which to run, what a red one means, and whose fault it is."""
+"""The checks of one batch: which to run, what a red one means, and whose fault it is."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from ..domain.plan import Step
 from ..domain.scope import Scope
 from ..domain.text import listing
 from ..domain.work import Failure, Notes
-from ..storage import attempts, projects
+from ..storage import attempts, merge_queue, projects
 from ..storage.database import Tx
 from .duty import Duty, failure_of, lacks_a_tool
 
@@ -20,21 +21,27 @@ class Red(NamedTuple):
     lacks_a_tool: bool = False
 
 
-async def first_red_check(duty: Duty) -> Red | None:
+async def first_red_check(duty: Duty, commit: str) -> Red | None:
+    """Only a feature that is alone gets reruns, and a run on the base."""
     attempt, repository = duty.attempt(), duty.world.repository
-    assert attempt.base and attempt.seed
+    assert attempt.base
     checks = duty.plan.settings.checks
     if not checks:
         return None
-    tree = await repository.tree_of(attempt.seed)
-    selective = any(check.paths for check in checks.values())
-    changed = [change.path for change in await repository.changes(attempt.base, attempt.seed)] if selective else []
-    for name, check in checks.items():
-        if not check.paths or any(map(Scope(check.paths).covers, changed)):
-            run = _CheckRun(duty, name, check)
-            if red := await run.on_the_landing(attempt.seed, tree):
-                return red if red.failure.lost or red.lacks_a_tool else await run.on_the_base(attempt.base, red)
+    tree = await repository.tree_of(commit)
+    for name in await due_checks(duty, checks, attempt.base, commit):
+        run = _CheckRun(duty, name, checks[name])
+        if red := await run.on_the_landing(commit, tree):
+            is_final = red.failure.lost or red.lacks_a_tool or attempt.notes.riders
+            return red if is_final else await run.on_the_base(attempt.base, red)
     return None
+
+
+async def due_checks(duty: Duty, names: Iterable[str], old: str, new: str) -> list[str]:
+    """Those of the checks that a change calls for."""
+    paths = {name: duty.plan.settings.checks[name].paths for name in names}
+    changed = [change.path for change in await duty.world.repository.changes(old, new)] if any(paths.values()) else []
+    return [name for name, only in paths.items() if not only or any(map(Scope(only).covers, changed))]
 
 
 class _CheckRun:
@@ -42,6 +49,7 @@ class _CheckRun:
 
     def __init__(self, duty: Duty, name: str, check: Step) -> None:
         self._duty, self._name, self._check = duty, name, check
+        self._size = 1 + len(duty.attempt().notes.riders)
 
     async def on_the_landing(self, commit: str, tree: str) -> Red | None:
         while not self._has_passed(tree) and self._name not in (notes := self._duty.attempt().notes).waived:
@@ -53,7 +61,7 @@ class _CheckRun:
                 return Red(failure, self._name, lacks_a_tool=missing)
             if not failure:
                 kind, after = "check.flaky" if notes.reruns else "check.passed", replace(notes, reruns=0)
-            elif notes.reruns < self._check.flaky:
+            elif self._size == 1 and notes.reruns < self._check.flaky:
                 kind, after = "check.failed", replace(notes, reruns=notes.reruns + 1)
             elif self._check.required:
                 kind, after = "check.failed", replace(notes, failure=failure)
@@ -66,7 +74,7 @@ class _CheckRun:
         tree = await self._duty.world.repository.tree_of(base)
         while not self._has_passed(tree):
             notes = self._duty.attempt().notes
-            if notes.base_runs > self._check.flaky:
+            if notes.base_runs > self._check.flaky or (not notes.base_runs and self._holds_another(tree)):
                 return red._replace(on_the_base=True)
             outcome, failure = await self._perform(base)
             if failure and failure.lost:
@@ -74,6 +82,15 @@ class _CheckRun:
             kind = "base.red" if failure else "base.green"
             await self._record(kind, base, tree, outcome, replace(notes, base_runs=notes.base_runs + 1))
         return red
+
+    def _holds_another(self, base_tree: str) -> bool:
+        """A red base is believed only while a feature waits for it, so `fleet resume` has it checked again."""
+
+        def read(tx: Tx) -> bool:
+            was_red = merge_queue.red_checks(tx, self._duty.run).get(self._name) == base_tree
+            return was_red and merge_queue.waits_for_the_base(tx, self._duty.run)
+
+        return self._duty.world.read(read)
 
     def _has_passed(self, tree: str) -> bool:
         return self._duty.world.read(lambda tx: attempts.has_passed(tx, self._duty.run, tree, self._check))
@@ -90,9 +107,12 @@ class _CheckRun:
 
         def record(tx: Tx) -> None:
             about = {"check": self._name, "required": self._check.required, "seconds": round(outcome.seconds, 3)}
-            attempts.announce(tx, attempt, kind, commit=commit, rewrote=len(outcome.rewrote), **about)
+            attempts.announce(tx, attempt, kind, commit=commit, rewrote=len(outcome.rewrote), batch=self._size, **about)
             if outcome.succeeded:
                 attempts.record_pass(tx, attempt.run, tree, self._check)
+                merge_queue.set_green(tx, attempt.run, self._name)
+            elif notes.base_runs > self._check.flaky:
+                merge_queue.set_red(tx, attempt.run, self._name, tree)
             if kind.startswith("base."):
                 projects.record_base_check(tx, tree, self._check, outcome.succeeded)
             attempts.set_work(tx, attempt.id, None, replace(notes, steps=(*notes.steps, step)))

@@ -13,8 +13,9 @@ from ..domain.text import printable
 from ..storage import attempts, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from .duty import Duty, give_up_attempt, give_up_features
-from .landing import Landing, in_the_way
+from .batch import Batch, members_of
+from .duty import give_up_features
+from .landing import Landing, give_up_landing, in_the_way, own_change
 from .mailbox import Mailbox
 from .messages import AttemptMessage, AttemptYielded, FeatureChanged, IntegratorMessage, QueueChanged, Stop
 from .supervision import Child, Children
@@ -66,7 +67,8 @@ class Integrator:
                 case AttemptYielded():
                     attempt = self._world.read(partial(attempts.get, attempt_id=message.attempt))
                     self._world.executor.release(attempt.job)
-                    await self._world.tell_fleet(attempt.run, FeatureChanged(attempt.feature))
+                    for member in self._world.read(partial(members_of, leader=attempt.id)):
+                        await self._world.tell_fleet(member.run, FeatureChanged(member.feature))
                 case Stop():
                     await self._gate.tell(message.run, message)
                 case _:
@@ -80,12 +82,12 @@ class Integrator:
             attempt = await self._write(_open_gate)
         if attempt:
             body = partial(self._land, attempt.id)
-            give_up = partial(give_up_attempt, self._world, attempt.id)
+            give_up = partial(give_up_landing, self._world, attempt.id)
             report = partial(self._inbox.send, AttemptYielded(attempt.id))
             self._gate.start(attempt.run, Child(attempt.name, attempt.run, body, give_up, report))
 
     async def _land(self, attempt_id: int, inbox: Mailbox[AttemptMessage]) -> None:
-        await Landing(await Duty.take(self._world, attempt_id, inbox)).run()
+        await Landing(await Batch.take(self._world, attempt_id, inbox)).run()
 
     async def _look_at_obstacles(self) -> None:
         waiting = self._world.read(partial(_features_in, state=FeatureState.WAITING))
@@ -129,8 +131,7 @@ class Integrator:
         if row.held_by is Hold.BASE:
             tip = await repository.resolve(feature.destination) or await repository.resolve(plan.settings.base)
             return row.reason if tip == last.notes.tip else None
-        assert last.seed
-        obstacle = await repository.obstacle(feature.destination, last.notes.tip, last.seed)
+        obstacle = await repository.obstacle(feature.destination, *own_change(last))
         return obstacle and printable(in_the_way(obstacle))
 
 
@@ -139,8 +140,10 @@ def _features_in(tx: Tx, state: FeatureState) -> list[tuple[rows.RunRow, rows.Fe
 
 
 def _gate_under_way(tx: Tx) -> Attempt | None:
+    """A batch's leader is its oldest attempt."""
     landing = _features_in(tx, FeatureState.LANDING)
-    return next((attempts.open_in(tx, run.id, feature.id)[0] for run, feature in landing), None)
+    under_way = (attempts.open_in(tx, run.id, feature.id)[0] for run, feature in landing)
+    return min(under_way, key=lambda attempt: attempt.id, default=None)
 
 
 def _open_gate(tx: Tx) -> Attempt | None:

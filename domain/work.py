@@ -67,6 +67,10 @@ class Notes:
     waived: tuple[str, ...] = ()
     reruns: int = 0
     base_runs: int = 0
+    # In a batch: the attempts that ride behind this one, or the one that it rides behind; see `batching` for room.
+    riders: tuple[int, ...] = ()
+    leader: int | None = None
+    room: int = 0
 
     def rebuilt(self) -> "Notes":
         """Once the first of the stale files has been made again."""

@@ -1,0 +1,132 @@
+"""One feature at the gate: the commit that would land it, what holds it back, and how its attempt ends."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..domain import batching, limits, states
+from ..domain.plan import Feature
+from ..domain.refs import short_ref
+from ..domain.scope import Scope
+from ..domain.states import AttemptState, Gate, Hold
+from ..domain.text import listing
+from ..domain.work import Failure, Problem
+from ..storage import approvals, attempts, runs
+from ..storage.approvals import Question
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from . import consequences, failing
+from .inspection import signs_of_tampering
+from .joining import Joiner
+from .world import World
+
+
+class Proposal(NamedTuple):
+    commit: str
+    stale: tuple[str, ...]  # while there are any, the commit is only a start for rebuilding them
+
+
+class Setback(NamedTuple):
+    """The feature is not at fault. It keeps its place in the queue, or waits."""
+
+    cause: str
+    hold: Hold | None = None
+    reason: str = ""
+    quote: str = ""
+    room: int = 0
+
+
+class Candidate:
+    def __init__(self, world: World, run: str, name: str) -> None:
+        self._world, self._repository, self._run, self._plan = world, world.repository, run, world.plan(run)
+        self._settings = self._plan.settings
+        self.feature, self.row = self._plan.features[name], world.feature(run, name)
+        self._joiner = Joiner(self._repository, self._settings, self.row)
+        assert self.feature.destination
+        self.destination, self.branch = self.feature.destination, short_ref(self.feature.destination)
+
+    async def propose(self, onto: str) -> Proposal | Problem:
+        merge, parents, _ = await self._joiner.join(onto)
+        if merge.conflicts:
+            return Problem(f"It conflicts with {self.branch} in {listing(merge.conflicts)}", onto=onto)
+        if stale := tuple(dict.fromkeys((*merge.stale, *self.feature.stale))):
+            message = "Merge, with shared files to rebuild\n"
+            return Proposal(await self._repository.commit(merge.tree, parents, message), stale)
+        return Proposal(await self.landing(onto, merge.tree), ())
+
+    async def landing(self, onto: str, content: str) -> str:
+        return await self._joiner.landing(self.feature, onto, content)
+
+    async def edited(self) -> Setback | None:
+        if self.row.pinned or not await self._world.was_edited(self.feature):
+            return None
+        name = self.feature.id
+        advice = f"Run `cohorte fleet update {name}` to follow the edit, or `cohorte fleet resume` to land it as it is."
+        return Setback("Its spec was edited", Hold.SPEC, f"{self.feature.source} was edited. {advice}")
+
+    async def questions(self) -> dict[Gate, str]:
+        feature, gates = self.feature, self._settings.approve
+        asks: dict[Gate, str] = {}
+        if Gate.TAMPERING in gates:
+            named = {entry for task in feature.tasks for entry in task.scope}
+            signs = await signs_of_tampering(self._repository, self._plan, self.row)
+            if unnamed := [f"{sign.path}: {sign.what}" for sign in signs if sign.path not in named]:
+                asks[Gate.TAMPERING] = f"It may have weakened its own tests or checks: {listing(unnamed, 20)}"
+        if Gate.COVERAGE in gates and feature.uncovered_criteria:
+            asks[Gate.COVERAGE] = f"No task covers the criteria {listing(feature.uncovered_criteria, 20)}"
+        if Gate.SCOPE in gates and (paths := await self._unapproved_paths()):
+            asks[Gate.SCOPE] = f"Beyond its `touches` it changes {listing(paths, 20)}"
+        if Gate.LAND in gates:
+            asks[Gate.LAND] = f"It has passed its checks, and is ready to land on {self.branch}"
+        return asks
+
+    async def _unapproved_paths(self) -> list[str]:
+        """From the diff, since a fixer, an earlier run or a person may have brought them."""
+        assert self.row.base and self.row.head
+        merged = self._world.read(lambda tx: attempts.succeeded(tx, self._run, self.feature.id))
+        approved = {path for each in merged if each.task for path in each.notes.granted}
+        reasons = {path: why for each in merged for path, why in each.notes.granted.items()}
+        planned = Scope([*self.feature.scope, *self._settings.files.shared])
+        changed = (change.path for change in await self._repository.changes(self.row.base, self.row.head))
+        beyond = (path for path in changed if path not in approved and not planned.covers(path))
+        return [f"{path} ({reasons[path]})" if path in reasons else path for path in beyond]
+
+    def ask(self, tx: Tx, asks: dict[Gate, str]) -> Setback | None:
+        name = self.feature.id
+        questions = (Question(self._run, name, "", gate, f"{self.row.head} {why}", why) for gate, why in asks.items())
+        pending = list(filter(None, (approvals.ask(tx, question, self._settings.expire) for question in questions)))
+        if not pending:
+            return None
+        return Setback(
+            "It needs approval", Hold.APPROVAL, f"{approvals.asking(pending)} See `cohorte fleet diff {name}`."
+        )
+
+    def record_fault(self, tx: Tx, attempt: Attempt, problem: Problem, quote: str) -> None:
+        notes = replace(attempt.notes, failure=Failure(problem.summary, problem.output), room=batching.FULL_ROOM)
+        attempts.set_work(tx, attempt.id, None, notes)
+        attempts.move(tx, attempt.id, states.FAIL_ATTEMPT, reason=problem.summary)
+        consequences.call_fixer(tx, self._plan, self._run, self.feature.id, problem, quote)
+
+
+def record_landing(tx: Tx, attempt: Attempt, feature: Feature) -> None:
+    commit, ref, reverted = attempt.seed, feature.destination, bool(feature.reverts)
+    assert commit and ref
+    attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    runs.set_landed(tx, attempt.run, feature.id, ref, commit)
+    runs.move_feature(tx, attempt.run, feature.id, states.LAND_FEATURE, commit=commit, ref=ref, revert=reverted)
+
+
+def record_setback(tx: Tx, attempt: Attempt, setback: Setback) -> None:
+    cause, hold, reason, quote, room = setback
+    run, feature = attempt.run, attempt.feature
+    # A round that leaves less room is no round in vain: there can be only so many.
+    history = attempts.history(tx, run, feature, attempt.role)
+    rounds = 1 + sum(each.state is AttemptState.INTERRUPTED and not each.notes.room for each in history)
+    if not room and rounds % limits.GATE_ROUNDS == 0 and hold in (None, Hold.CHECKOUT):
+        hold, reason = Hold.PERSON, f"It went through the gate {rounds} times and could not land. {reason or cause}"
+    output = attempt.notes.failure.output if attempt.notes.failure else ""
+    failing.attempt_excused(tx, attempt, Failure(cause, output), None, replace(attempt.notes, room=room))
+    if hold:
+        resume = " Then run `cohorte fleet resume`." if hold is Hold.PERSON else ""
+        runs.hold_feature(tx, run, feature, hold, reason + resume, quote)
+    else:
+        runs.move_feature(tx, run, feature, states.REQUEUE_FEATURE)
