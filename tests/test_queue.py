@@ -4,7 +4,15 @@ import itertools
 
 import pytest
 
+from cohorte.actors import supervision
+from cohorte.actors.duty import give_up_features
+from cohorte.actors.messages import FeatureChanged
 from cohorte.domain import batching
+from cohorte.domain.plan import Step
+from cohorte.storage import rows
+
+from .support.engine import feature, plan
+from .test_engine import Faulty
 
 # The first run waits at `go`, so that all other features queue up behind the first. One with a file `hold` waits too.
 CHECK = """echo check >>"$SITE/starts"
@@ -94,7 +102,9 @@ def test_sixteen_features_need_two_runs_though_the_supervisor_is_killed(site):
     assert_every_move_was_checked(site)
 
 
-@pytest.mark.parametrize("history", ["merge", "linear", pytest.param("squash", marks=pytest.mark.outside)])
+@pytest.mark.parametrize(
+    "history", ["linear", *(pytest.param(each, marks=pytest.mark.outside) for each in ("merge", "squash"))]
+)
 def test_a_feature_in_the_middle_of_a_batch_is_reverted_alone(site, history):
     line_up(site, plain("abc"), history=history)
     site.open()
@@ -123,6 +133,7 @@ def test_a_conflict_with_a_member_that_does_not_land_pays_no_fixer(site):
     assert (landed(site), site.show("README")) == (["first", "b", "c"], "good")
 
 
+@pytest.mark.outside
 def test_a_red_base_is_checked_once_and_the_feature_that_mends_it_is_found(site):
     features = {"a": {}, "b": writes("bad", "x"), "c": writes("mended", "x"), "d": {}}
     line_up(site, features, "test -e mended -a ! -e bad", fix_cycles=0)
@@ -134,6 +145,7 @@ def test_a_red_base_is_checked_once_and_the_feature_that_mends_it_is_found(site)
     assert_every_move_was_checked(site)
 
 
+@pytest.mark.outside
 def test_shared_files_are_rebuilt_for_each_member_and_paths_see_the_whole_batch(site):
     features = {name: {"script": f"work; echo {name} >lock"} for name in "abc"}
     files = {"rebuild": {"lock": ["sh", "-c", "echo ?-a.txt >lock"]}}
@@ -192,3 +204,60 @@ def test_a_member_whose_rebuild_fails_is_judged_alone(site):
     site.wait(code=1)
     assert (landed(site), batches(site)) == (["first", "a", "c"], [1, 2])
     assert "rebuilds lock" in site.reasons()
+
+
+@pytest.fixture
+def batch_of_three(site, engine, monkeypatch):
+    """Runs the features a, b and c as one batch under faults, and returns their states in the order of the queue."""
+    monkeypatch.setattr(supervision, "FIRST_PAUSE_SECONDS", 0)
+    run = engine.submit(plan(site, *map(feature, "abc"), checks={"rule": Step(("true",))}))
+    order = []
+
+    def at_the_gate(tx):
+        return [row.id for state in ("landing", "queued") for row in rows.features_in(tx, run, state)]
+
+    async def block(place):
+        await give_up_features(engine.world, run, [order[place]], "Its manager crashed.")
+        await engine.world.tell_fleet(run, FeatureChanged(order[place]))
+
+    async def under(fault):
+        async def fails(name, when, _):
+            if name == "merge" and not order:
+                await engine.until(lambda tx: len(at_the_gate(tx)) == 3)
+                order.extend(engine.database.read(at_the_gate))
+            return await fault(f"{when} {name}", block)
+
+        async with engine.running(lambda port: Faulty(port, fails)):
+            await engine.finished(run)
+        states = [engine.world.feature(run, name).state for name in order]
+        names = sorted(name for name, state in zip(order, states, strict=True) if state == "landed")
+        assert site.merged() == [f"{name}/a" for name in names]
+        assert sorted(event["feature"] for event in engine.events("feature.landed")) == names
+        return states
+
+    return under
+
+
+async def test_a_batch_that_moved_the_base_and_crashed_lands_once(engine, batch_of_three):
+    async def fault(moment, _):
+        return moment == "after land"
+
+    assert await batch_of_three(fault) == ["landed"] * 3
+    assert (len(engine.events("actor.crashed")), len(engine.events("check.passed"))) == (1, 1)
+
+
+async def test_a_batch_that_keeps_crashing_is_tried_one_by_one(engine, batch_of_three):
+    async def fault(moment, _):
+        return moment == "before land" and len(engine.events("actor.crashed")) < supervision.MOST_CRASHES
+
+    assert await batch_of_three(fault) == ["landed"] * 3
+    assert [event["data"]["batch"] for event in engine.events("check.passed")] == [3, 1, 1]
+
+
+@pytest.mark.parametrize("place", [0, 2])
+async def test_a_member_that_is_blocked_meanwhile_does_not_land_and_the_others_do(engine, batch_of_three, place):
+    async def fault(moment, block):
+        if moment == "before tree_of" and not engine.events("feature.blocked"):
+            await block(place)
+
+    assert await batch_of_three(fault) == ["blocked" if each == place else "landed" for each in range(3)]
