@@ -95,8 +95,8 @@ def features(tx: Tx, run_id: str) -> list[FeatureRow]:
 
 def last_outing(tx: Tx, name: str) -> tuple[str, FeatureRow] | None:
     """The latest run that had this feature, and how it stands there."""
-    sql = """SELECT run FROM features JOIN runs ON runs.id = run WHERE features.id = ? AND project = ?
-             ORDER BY position DESC LIMIT 1"""
+    sql = """SELECT run FROM features CROSS JOIN runs ON runs.id = run WHERE features.id = ? AND project = ?
+             ORDER BY position DESC LIMIT 1"""  # CROSS: by the name, and not through every run of the project
     found: str | None = tx.value(sql, name, tx.project)
     return (found, feature(tx, found, name)) if found else None
 
@@ -163,7 +163,8 @@ def findings(tx: Tx, run_id: str, feature_id: str) -> list[FindingRow]:
 
 
 def findings_of(tx: Tx, review: int) -> list[FindingRow]:
-    sql = "SELECT severity, path, line, message, status FROM findings WHERE attempt = ? ORDER BY id"
+    sql = """SELECT severity, path, line, message, status FROM findings
+             WHERE (run, feature) = (SELECT run, feature FROM attempts WHERE id = ?1) AND attempt = ?1 ORDER BY id"""
     return [FindingRow(*row) for row in tx.rows(sql, review)]
 
 

@@ -24,6 +24,10 @@ class _Parser(argparse.ArgumentParser):
 
         super().__init__(f"cohorte {name}", description=summary, allow_abbrev=False, formatter_class=formatter)
 
+    def print_help(self, file: object = None) -> NoReturn:
+        """A lone `-h` never gets this far."""
+        self.error("-h cannot be joined to other letters")
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self.prog} --help`.")
 

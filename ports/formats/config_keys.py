@@ -154,6 +154,5 @@ def parse_value(key: Key, text: str) -> object:
 
 
 def spelling(key: Key) -> str:
-    return ".".join(
-        part if re.fullmatch(r"[A-Za-z0-9_-]+", part) else json.dumps(part, ensure_ascii=False) for part in key
-    )
+    parts = (part if re.fullmatch(r"[A-Za-z0-9_-]+", part) else json.dumps(part, ensure_ascii=False) for part in key)
+    return ".".join(parts).replace("\x7f", "\\u007f")  # the one character that JSON leaves bare and TOML refuses

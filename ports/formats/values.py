@@ -8,13 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, WithJsonSchema
 from .documents import NO_NUL
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
-_AMOUNT = re.compile(r"\s*(\d{1,9}(?:\.\d{1,9})?)\s*(ms|s|m|h|d)")
+_AMOUNT = re.compile(r"(\d{1,9}(?:\.\d{1,9})?)\s*(ms|s|m|h|d)")
 
 
 def seconds_in(value: object) -> float:
     text = value.lower().strip() if isinstance(value, str) else ""
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in _AMOUNT.findall(text))
-    if _AMOUNT.sub("", text) or not seconds:
+    if _AMOUNT.sub("", text).strip() or not seconds:
         raise ValueError('must be a duration above zero, such as "90s", "10m" or "1h30m"')
     return float(seconds)
 

@@ -16,7 +16,9 @@ OP_SECONDS = 30.0
 _OP_DEFAULTS = {"OP_BIOMETRIC_UNLOCK_ENABLED": "false", "OP_CACHE": "false"}
 _OP_ADVICE = "Set OP_SERVICE_ACCOUNT_TOKEN or sign in, so that `op read` works with no prompt."
 _LARGEST = 1 << 16
-_ASSIGNMENT = re.compile(r"""^\s*(?:export\s+)?([^\s=#]+)\s*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.MULTILINE)
+_ASSIGNMENT = re.compile(
+    r"""^\ufeff?[^\S\n]*(?:export[ \t]+)?([^\s=#]+)[ \t]*=[ \t]*(?:"([^"]*)"|'([^']*)'|(\S*))""", re.MULTILINE
+)
 
 
 class Unresolved(Exception):

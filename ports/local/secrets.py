@@ -50,19 +50,25 @@ class Redactor:
 
     def feed(self, chunk: bytes) -> bytes:
         """The part of a stream that is safe to write; what might begin a secret is held back."""
-        data = self.whole(self._held + chunk)
+        # First as it came: a secret that is whole may still be the beginning of a longer one.
+        data, undecided = self._split(self._held + chunk)
+        safe, held = self._split(self.whole(data))
+        self._held = held + undecided
+        return safe
+
+    def _split(self, data: bytes) -> tuple[bytes, bytes]:
+        """Before the end that might begin a secret."""
         cut = len(data)
         for secret in self.forms:
             start = data.find(secret[0], max(0, len(data) - len(secret) + 1))
             while start >= 0 and not secret.startswith(data[start:]):
                 start = data.find(secret[0], start + 1)
             cut = min(cut, start) if start >= 0 else cut
-        self._held = data[cut:]
-        return data[:cut]
+        return data[:cut], data[cut:]
 
     def flush(self) -> bytes:
         held, self._held = self._held, b""
-        return held
+        return self.whole(held)
 
 
 def forms_of(value: str) -> set[bytes]:
