@@ -104,6 +104,8 @@ class Settings:
     decisions: int = 3  # of manager agents, for each feature
     max_fail: int | None = None
     last_review: bool = False
+    build: str = ""  # of the cohorte that started the run
+    run_format: int = 0
 
     @property
     def account_names(self) -> set[str]:

@@ -42,7 +42,7 @@ class States:
             ("attempt", self.attempts, stored.attempts, None),
         )
         return [
-            f"{noun} {_name(key)} is {kept.get(key, 'missing')}, but by its events {told.get(key, unmoved or 'missing')}"
+            f"{noun} {_name(key)} is {kept.get(key, 'absent')}, but by its events {told.get(key, unmoved or 'absent')}"
             for noun, told, kept, unmoved in tables
             for key in told | kept
             if key[:1] in self.runs and told.get(key, unmoved) != kept.get(key)

@@ -27,6 +27,14 @@ def stored_states(tx: Tx) -> States:
     return States(runs, features, tasks, attempts)
 
 
+def pin(tx: Tx, run: str) -> tuple[str, int]:
+    """The build that started a run, and its format. They are read as JSON, since the rest may not decode."""
+    sql = """SELECT json_extract(CAST(content AS TEXT), '$.settings.build', '$.settings.run_format')
+             FROM revisions JOIN artifacts ON hash = plan WHERE run = ? AND number = 1"""
+    build, run_format = json.loads(tx.value(sql, run) or "[null, null]")
+    return build or "", run_format or 0
+
+
 def damaged_artifacts(tx: Tx) -> list[str]:
     """Of all projects, since they share them."""
     found = tx.connection.execute("SELECT hash, content FROM artifacts")

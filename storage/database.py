@@ -39,13 +39,15 @@ class Tx:
 class Database:
     """One connection, seen from one project. Transactions run inline."""
 
-    def __init__(self, path: str, project: str, clock: Callable[[], float] = time.time) -> None:
+    def __init__(
+        self, path: str, project: str, clock: Callable[[], float] = time.time, guard: Callable[[], None] = lambda: None
+    ) -> None:
         self.path, self._project, self._clock = path, project, clock
         try:
             self.connection = apsw.Connection(path)
             self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
             self.connection.execute("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-            migrations.migrate(self.connection, path)
+            migrations.migrate(self.connection, path, guard=guard)
         except apsw.Error as error:
             raise self.explain(error) from error
 

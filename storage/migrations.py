@@ -6,6 +6,7 @@ A released file is never edited. An existing database is copied, and the copy ve
 import contextlib
 import os
 import time
+from collections.abc import Callable
 
 import apsw
 
@@ -15,8 +16,11 @@ SCHEMA_FOLDER = os.path.join(os.path.dirname(__file__), "schema")
 APPLICATION_ID = int.from_bytes(b"coho")
 
 
-def migrate(connection: apsw.Connection, path: str, folder: str = SCHEMA_FOLDER) -> None:
-    scripts = sorted(name for name in os.listdir(folder) if name.endswith(".sql"))
+def migrate(
+    connection: apsw.Connection, path: str, folder: str = SCHEMA_FOLDER, guard: Callable[[], None] = lambda: None
+) -> None:
+    """`guard` raises if an existing database must not change now."""
+    scripts = _scripts(folder)
     if _version(connection, path, len(scripts)) == len(scripts):
         return
     _use_wal(connection)
@@ -25,14 +29,41 @@ def migrate(connection: apsw.Connection, path: str, folder: str = SCHEMA_FOLDER)
         # Another process may have migrated while this one waited for the lock.
         version = _version(connection, path, len(scripts))
         if 0 < version < len(scripts):
+            guard()
             _back_up(path, version)
-        for name in scripts[version:]:
-            with open(os.path.join(folder, name), encoding="utf-8") as script:
-                connection.execute(script.read()).fetchall()
-        connection.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(scripts)}; COMMIT")
+        _apply(connection, scripts, version)
+        connection.execute("COMMIT")
     finally:
         if connection.in_transaction:
             connection.execute("ROLLBACK")
+
+
+def migrate_copy(copy: apsw.Connection, name: str) -> None:
+    """For a private copy, which needs no guard and no backup."""
+    scripts = _scripts(SCHEMA_FOLDER)
+    with copy:
+        _apply(copy, scripts, _version(copy, name, len(scripts)))
+
+
+def _scripts(folder: str) -> list[str]:
+    try:
+        return sorted(os.path.join(folder, name) for name in os.listdir(folder) if name.endswith(".sql"))
+    except NotADirectoryError:  # a supervisor runs from a zip file
+        found: list[str] = []
+        with contextlib.suppress(OSError):
+            while _read(path := os.path.join(folder, f"{len(found) + 1:03}.sql")):
+                found.append(path)
+        return found
+
+
+def _read(path: str) -> str:
+    return globals()["__loader__"].get_data(path).decode()
+
+
+def _apply(connection: apsw.Connection, scripts: list[str], version: int) -> None:
+    for path in scripts[version:]:
+        connection.execute(_read(path)).fetchall()
+    connection.execute(f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {len(scripts)}")
 
 
 def _version(connection: apsw.Connection, path: str, newest: int) -> int:

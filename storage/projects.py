@@ -4,12 +4,27 @@ import os
 
 from ..domain import codec
 from ..domain.plan import Step
-from .database import Tx
+from .database import Database, Tx
 
 
 def register(tx: Tx, root: str) -> None:
     sql = "INSERT INTO projects VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET root = excluded.root"
     tx.run(sql, tx.project, os.fsencode(root), tx.now)
+
+
+def ensure_registered(database: Database, root: str) -> None:
+    if database.read(lambda tx: roots(tx).get(tx.project)) != root:
+        database.write(lambda tx: register(tx, root))
+
+
+def roots(tx: Tx) -> dict[str, str]:
+    return {name: os.fsdecode(root) for name, root in tx.rows("SELECT id, root FROM projects")}
+
+
+def with_work_under_way(tx: Tx) -> list[str]:
+    """Those with a run that is neither finished nor stopped."""
+    sql = "SELECT DISTINCT project FROM runs WHERE ended_at IS NULL AND (state != 'stopped' OR stopping NOT NULL)"
+    return [name for (name,) in tx.rows(sql)]
 
 
 def record_base_check(tx: Tx, tree: str, check: Step, passed: bool) -> None:

@@ -2,13 +2,16 @@
 
 The socket carries no commands. Connecting wakes the supervisor, which answers with one byte once it has
 looked at the store, and with one more after each change. The end of the stream is the end of the supervisor.
+While a watcher is there to start another, a link waits for that one.
 """
 
 import contextlib
 import json
 import os
 import socket
+import struct
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Generator
@@ -16,13 +19,14 @@ from typing import Self
 
 from ..domain.errors import CohorteError, Refusal
 from ..ports.local.launching import module_command
-from ..storage import rows
+from ..storage import projects, rows
 from .project import Project
 
 SERVING, CHANGED = b"+", b"."
 STARTUP_SECONDS = 90.0
 _ANSWER_SECONDS = 30.0
 _LONGEST_SOCKET_PATH = 100
+_RESTART_PAUSE_SECONDS = 0.1
 
 
 @contextlib.contextmanager
@@ -37,8 +41,8 @@ def short_path(path: str) -> Generator[str]:
 
 
 class Link:
-    def __init__(self, connection: socket.socket) -> None:
-        self._connection = connection
+    def __init__(self, project: Project, connection: socket.socket | None) -> None:
+        self._project, self._connection = project, connection
 
     def __enter__(self) -> Self:
         return self
@@ -47,27 +51,52 @@ class Link:
         self.close()
 
     def close(self) -> None:
-        self._connection.close()
+        if self._connection:
+            self._connection.close()
+        self._connection = None
 
     def wait(self, seconds: float | None = None) -> bool:
-        """Until something changes or the time is up. False when the supervisor has gone."""
+        """Until something changes or the time is up. False when the supervisor has gone for good."""
+        if not self._connection:
+            time.sleep(min(_RESTART_PAUSE_SECONDS, _RESTART_PAUSE_SECONDS if seconds is None else max(seconds, 0)))
+            self._connection = _call(self._project, min(_ANSWER_SECONDS, max(seconds or _ANSWER_SECONDS, 0.5)))
+            return bool(self._connection or self._project.watcher().pid)
         self._connection.settimeout(None if seconds is None else min(max(seconds, 0.001), 86400))
         try:
-            return bool(self._connection.recv(1 << 16))
+            if self._connection.recv(1 << 16):
+                return True
         except TimeoutError:
             return True
         except ConnectionError:
-            return False
+            pass
+        self.close()
+        return self._project.watcher().pid is not None
 
 
 def connect(project: Project, seconds: float = _ANSWER_SECONDS) -> Link | None:
     """None unless a supervisor answered."""
+    connection = _call(project, seconds)
+    return connection and Link(project, connection)
+
+
+def listener_of(path: str) -> int | None:
+    """The pid of the process that listens on a socket."""
+    with socket.socket(socket.AF_UNIX) as connection, contextlib.suppress(OSError), short_path(path) as address:
+        connection.settimeout(_ANSWER_SECONDS)
+        connection.connect(address)
+        if sys.platform == "linux":
+            return struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))[0]
+        return connection.getsockopt(0, 2)  # SOL_LOCAL and LOCAL_PEERPID; untried
+    return None
+
+
+def _call(project: Project, seconds: float) -> socket.socket | None:
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(seconds)
     with contextlib.suppress(OSError), short_path(project.control_socket) as path:
         connection.connect(path)
         if connection.recv(1) == SERVING:
-            return Link(connection)
+            return connection
     connection.close()
     return None
 
@@ -91,7 +120,7 @@ def ensure_supervisor(project: Project) -> Link:
 
 def refuse_other_data_dir(project: Project) -> None:
     """The repository's last supervisor may have kept its runs somewhere else, or somewhere that is gone."""
-    pid, serving, elsewhere = project.holder()
+    pid, serving, elsewhere, *_ = project.holder()
     if (
         serving
         and elsewhere
@@ -114,20 +143,49 @@ def refuse_other_data_dir(project: Project) -> None:
             )
 
 
+def ensure_watcher(project: Project) -> None:
+    """Call it once a supervisor serves. Returns when a watcher watches, or has found nothing left to watch."""
+    from .builds import keep
+
+    holder = project.holder()
+    if holder.serving and not holder.build:
+        raise Refusal(
+            "The run's supervisor is of a build that cannot be restarted.",
+            f"Run `kill {holder.pid}`, which leaves its agents working, then `cohorte fleet up --resume --restart`.",
+            code="BUILD_DIFFERS",
+        )
+    if not project.watcher().pid:
+        python, *rest = module_command("supervisor.watcher", keep(project.data_dir))
+        _detach(project, [python, "-S", *rest])
+
+
 def _spawn(project: Project) -> None:
     """Returns when the new process serves, or has left because another one does."""
-    command = [*module_command("supervisor.main"), project.root, project.common_dir, project.data_dir]
+    from . import builds, compatibility
+
+    copy = builds.keep(project.data_dir)
+    with contextlib.closing(project.create_database()) as database:
+        compatibility.refuse_newer_runs(project, database, builds.id_of(copy))
+        projects.ensure_registered(database, project.root)
+        if not project.watcher().pid:  # what an earlier one had to say is history
+            with contextlib.suppress(FileNotFoundError):
+                os.truncate(project.watcher_lock, 0)
+        word = _detach(project, module_command("supervisor.main", copy))
+    if word != SERVING:
+        advice = f"See {project.log}, mend the cause, then run `cohorte fleet up --resume`."
+        cause = json.loads(word or '"it ended with no word"')
+        raise CohorteError(f"The supervisor could not start: {cause}", advice, impact="The run is stored, and idle.")
+
+
+def _detach(project: Project, command: list[str]) -> bytes:
+    """What the process said before it let go of its standard output."""
     with open(project.log, "ab") as log:
-        started = subprocess.run(
-            command,
+        return subprocess.run(
+            [*command, project.root, project.common_dir, project.data_dir],
             cwd=project.folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,
             start_new_session=True,
             check=False,
-        )
-    if started.stdout != SERVING:
-        advice = f"See {project.log}, mend the cause, then run `cohorte fleet up --resume`."
-        cause = json.loads(started.stdout or '"it ended with no word"')
-        raise CohorteError(f"The supervisor could not start: {cause}", advice, impact="The run is stored, and idle.")
+        ).stdout

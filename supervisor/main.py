@@ -12,8 +12,11 @@ import time
 
 from ..domain.errors import CohorteError
 from ..ports import locks
+from ..ports.local.launching import OWN_COPY
+from . import builds, sharing, watcher
+from .compatibility import RUN_FORMAT, command_shapes
 from .link import SERVING
-from .project import Project
+from .project import PRESENCE_NAME, Project
 
 _PREDECESSOR_SECONDS = 60.0
 # Two for each running job, with room to spare.
@@ -44,13 +47,20 @@ def main(root: str, common_dir: str, data_dir: str) -> int:
         if lock is None:
             tell_starter(SERVING)
             return 0
+        os.makedirs(project.folder, mode=0o700, exist_ok=True)
+        lifeline = watcher.hold_lifeline(project.folder, OWN_COPY or "-m")
+        locks.take(os.path.join(project.folder, PRESENCE_NAME))
+        with sharing.door(data_dir, fcntl.LOCK_SH):
+            pass
         if os.fstat(2).st_size > _LOG_BYTES:
             os.ftruncate(2, 0)
         _outwait_predecessor(project)
         _allow_more_descriptors()
 
         def announce() -> None:
-            identity = json.dumps({"pid": os.getpid(), "data_dir": data_dir}).encode()
+            build = {"build": builds.id_of(OWN_COPY) if OWN_COPY else builds.own_id(), "run_format": RUN_FORMAT}
+            process = {"pid": os.getpid(), "data_dir": data_dir, "started_at": time.time()}
+            identity = json.dumps(process | build | {"commands": command_shapes()}).encode()
             os.pwrite(lock, identity.ljust(os.fstat(lock).st_size), 0)
             tell_starter(SERVING)
 
@@ -62,6 +72,7 @@ def main(root: str, common_dir: str, data_dir: str) -> int:
         gc.freeze()
         gc.enable()
         trio.run(serve, project, announce)
+        watcher.dismiss(project.folder, lifeline)
     except Exception as error:
         logging.exception("the supervisor failed")
         tell_starter(json.dumps(error.message if isinstance(error, CohorteError) else repr(error)).encode())

@@ -6,7 +6,7 @@ import sys
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from ..domain.errors import Unavailable
+from ..domain.errors import Refusal, Unavailable
 from ..ports import locks
 from ..storage.database import Database
 
@@ -20,6 +20,16 @@ class Holder(NamedTuple):
     pid: int | None  # None: no one has it now
     serving: bool
     data_dir: str | None
+    build: str | None = None
+    run_format: int = 0
+    started_at: float = 0
+    commands: dict[str, str] | None = None  # those that it can read, and their shapes
+
+
+class Watcher(NamedTuple):
+    pid: int | None  # None: a dead supervisor stays dead
+    restarts: int
+    gave_up: bool
 
 
 class Project:
@@ -31,6 +41,7 @@ class Project:
         self.jobs = os.path.join(self.folder, "jobs")
         self.worktrees = os.path.join(self.folder, "worktrees")
         self.control_socket = os.path.join(self.folder, "control.sock")
+        self.watcher_lock = os.path.join(self.folder, "watcher")
         self.feed_address = os.path.join(self.folder, "feed.json")
         self.log = os.path.join(self.folder, "supervisor.log")
         # In git's folder, so that two data directories cannot allow two supervisors.
@@ -63,7 +74,18 @@ class Project:
             return Database(":memory:", self.id)
         except OSError as error:
             raise self._unusable(error) from None
-        return Database(self.database, self.id)
+        return Database(self.database, self.id, guard=self._refuse_migration)
+
+    def look(self) -> Database:
+        """For one read. While an older build's supervisor keeps the database in its format, that is of a copy."""
+        try:
+            return self.open_database()
+        except Refusal as refusal:
+            if refusal.code != "UPGRADE_WAITS":
+                raise
+        from ..storage.copies import in_memory
+
+        return in_memory(self.database, self.id)
 
     def create_database(self) -> Database:
         try:
@@ -74,13 +96,19 @@ class Project:
                 os.close(os.open(self.database, os.O_WRONLY | os.O_CREAT, 0o600))
         except OSError as error:
             raise self._unusable(error) from None
-        return Database(self.database, self.id)
+        return Database(self.database, self.id, guard=self._refuse_migration)
 
     def holder(self) -> Holder:
         pid, text = locks.probe(self.lock)
         said = _json_object(text)
         current = pid is None or said.get("pid") == pid
-        return Holder(pid, pid is not None and current, said.get("data_dir") if current else None)
+        known: dict[str, Any] = {name: said[name] for name in Holder._fields[2:] if current and name in said}
+        return Holder(pid, pid is not None and current, known.pop("data_dir", None), **known)
+
+    def watcher(self) -> Watcher:
+        pid, text = locks.probe(self.watcher_lock)
+        said = _json_object(text)
+        return Watcher(pid, said.get("restarts", 0), said.get("gave_up", False))
 
     def supervisor_pid(self) -> int | None:
         """Of a supervisor that serves this data directory."""
@@ -99,6 +127,11 @@ class Project:
     def feed_url(self) -> str | None:
         address = self.saved_feed_address()
         return address and "ws://127.0.0.1:{}/events?token={}".format(*address)
+
+    def _refuse_migration(self) -> None:
+        from .sharing import refuse_migration
+
+        refuse_migration(self.data_dir)
 
     def _unusable(self, error: OSError) -> Unavailable:
         return Unavailable(

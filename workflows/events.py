@@ -39,7 +39,7 @@ def events(context: Context, request: EventsRequest) -> None:
     if request.since < 0:
         raise UsageError("--since must be zero or more.", "Give the seq of the last event that you have.")
     kinds, reader = KindFilter([request.kind or ""]), Reader(request.since)
-    database = context.project.open_database()
+    database = context.project.open_database() if request.follow else context.project.look()
     for word in filter(None, (each.strip() for each in (request.kind or "").split(","))):
         if "." not in word:
             context.emit(f"No kind is named `{word}`. For a prefix, end it with a dot, as in `task.`")

@@ -36,5 +36,5 @@ def runs(context: Context, request: RunsRequest) -> Runs:
             **vars(run_view(run, supervised, rows.spend_by_feature(tx, run.id)[""])), features=dict(states)
         )
 
-    database = context.project.open_database()
+    database = context.project.look()
     return Runs(database.read(lambda tx: [listed(tx, run) for run in rows.recent_runs(tx, request.limit)]))

@@ -32,6 +32,10 @@ class SupervisorView:
     pid: int | None
     alive: bool
     log: str
+    build: str | None
+    watcher: int | None  # the pid of the process that restarts it
+    restarts: int
+    gave_up: bool
 
 
 @record
@@ -70,12 +74,12 @@ class Status:
 
 
 def status(context: Context, request: RunRequest) -> Status:
-    database, run = open_run(context.project, request.run)
+    database, run = open_run(context.project, request.run, context.project.look())
     return read_status(context.project, database, run.id)
 
 
-def open_run(project: Project, wanted: str | None) -> tuple[Database, rows.RunRow]:
-    database = project.open_database()
+def open_run(project: Project, wanted: str | None, database: Database | None = None) -> tuple[Database, rows.RunRow]:
+    database = database or project.open_database()
     run = database.read(lambda tx: rows.find_run(tx, wanted) if wanted else rows.latest_fleet_run(tx))
     if run:
         return database, run
@@ -101,8 +105,9 @@ def read_status(project: Project, database: Database, run_id: str) -> Status:
 
 
 def supervisor_view(project: Project) -> SupervisorView:
-    pid = project.supervisor_pid()
-    return SupervisorView(pid, pid is not None, project.log)
+    holder = project.holder()
+    pid = holder.pid if holder.serving and holder.data_dir == project.data_dir else None
+    return SupervisorView(pid, pid is not None, project.log, holder.build if pid else None, *project.watcher())
 
 
 def run_view(run: rows.RunRow, supervised: bool, spent: rows.Spent | None = None) -> RunView:

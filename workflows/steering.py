@@ -15,6 +15,7 @@ from ..domain.text import printable
 from ..ports.local.secrets import Redactor
 from ..storage import attempts, messages, rows, runs
 from ..storage.database import Database, Tx
+from ..supervisor.compatibility import refuse_unreadable
 from . import control, logs
 from .operations import Context, RunRequest, option
 from .status import open_run
@@ -59,7 +60,8 @@ def steer(context: Context, request: SteerRequest) -> Receipt:
     project, text = context.project, _checked(request.message)
     database, run = open_run(project, request.run)
     feature, task = database.read(lambda tx: logs.find_work(tx, run.id, request.task))
-    key = control.post(database, run.id, Steer(feature, task or "", text))
+    refuse_unreadable(context.project, command := Steer(feature, task or "", text))
+    key = control.post(database, run.id, command)
     if not control.await_receipt(project, database, run.id, key):
         return Receipt(None, feature, task, "stored", None, False)
 

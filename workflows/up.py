@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from ..domain import limits
@@ -11,9 +11,11 @@ from ..domain.commands import Resume
 from ..domain.errors import Exit, Refusal, UsageError
 from ..domain.plan import Feature, Plan
 from ..domain.states import RunState, Stopping
-from ..storage import accounts, events, rows, runs
+from ..storage import accounts, events, projects, rows, runs
 from ..storage.database import Database, Tx
-from ..supervisor.link import ensure_supervisor, refuse_other_data_dir
+from ..supervisor import builds
+from ..supervisor.compatibility import RUN_FORMAT
+from ..supervisor.link import ensure_supervisor, ensure_watcher, refuse_other_data_dir
 from ..supervisor.project import Project
 from . import control, preflight
 from .events import Reader
@@ -37,6 +39,7 @@ class UpRequest(RunRequest):
     check_base: bool = option(False, "first run the checks on the base alone, and warn if it is red")
     resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
     max_fail: int | None = option(None, "stop the run after this many failed attempts", metavar="K")
+    restart: bool = option(False, "start the supervisor again if it dies")
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,7 @@ def up(context: Context, request: UpRequest) -> Launched:
     git, database = preflight.checked_git(project), project.open_database()
     if request.resume is not None:
         database, run = open_run(project, request.resume or request.run)
-        return _host(context, database, run.id, request.foreground, database.read(events.latest), None)
+        return _host(context, database, run.id, request.foreground, database.read(events.latest), None, request.restart)
     from .planning import Planner  # pydantic, which a resume can do without
 
     preflight.check_places(project)
@@ -82,7 +85,7 @@ def up(context: Context, request: UpRequest) -> Launched:
     placed = planner.place(features)
     if request.dry_run and placed:
         return _not_started(planner, preview(Plan(planner.settings, placed)))
-    return launch(context, planner, placed, request.foreground)
+    return launch(context, planner, placed, request.foreground, restart=request.restart)
 
 
 def launch(
@@ -91,6 +94,7 @@ def launch(
     features: tuple[Feature, ...],
     foreground: bool,
     stored: Callable[[], None] = lambda: None,
+    restart: bool = False,
 ) -> Launched:
     from .carrying import hold_starts
 
@@ -102,9 +106,11 @@ def launch(
     for agent, payer in planner.billed.items():
         context.emit(f"{agent} is billed to {payer}.")
     hold_starts(planner.git, features)
-    run_id = submit(planner.database, rows.FLEET_WORKFLOW, Plan(planner.settings, features))
+    projects.ensure_registered(planner.database, context.project.root)
+    settings = replace(planner.settings, build=builds.own_id(), run_format=RUN_FORMAT)
+    run_id = submit(planner.database, rows.FLEET_WORKFLOW, Plan(settings, features))
     stored()
-    return report(context, planner, run_id, foreground, since)
+    return _host(context, planner.database, run_id, foreground, since, planner, restart)
 
 
 def report(context: Context, planner: "Planner", run_id: str, foreground: bool, since: int) -> Launched:
@@ -145,6 +151,8 @@ def _check_usage(request: UpRequest) -> None:
         raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")
     if request.dry_run and request.foreground:
         raise UsageError("--dry-run starts nothing, so there is nothing to follow.", "Leave out --foreground.")
+    if request.dry_run and request.restart:
+        raise UsageError("--dry-run starts nothing, so there is nothing to restart.", "Leave out --restart.")
     if request.agents is not None and not 1 <= request.agents <= limits.AGENTS:
         raise UsageError(f"-n must be from 1 to {limits.AGENTS}.", "Give another number of agents.")
     if request.max_fail is not None and not 1 <= request.max_fail <= 10**6:
@@ -168,6 +176,7 @@ def _host(
     foreground: bool,
     since: int,
     planner: "Planner | None",
+    restart: bool = False,
 ) -> Launched:
     project, interrupted = context.project, False
 
@@ -177,6 +186,8 @@ def _host(
 
     try:
         _supervise(project, database, run_id)
+        if restart and database.read(lambda tx: rows.run(tx, run_id)).ended_at is None:
+            ensure_watcher(project)
         if foreground:
             context.emit(launched(waited=False))
             follow(context, database, run_id, since)

@@ -55,6 +55,8 @@ def reach(project: Project, deadline: float = math.inf) -> Link | None:
     """The repository's supervisor, given time to answer if it is starting or busy. Never starts one."""
     while not (link := connect(project, min(5.0, max(0.5, deadline - time.monotonic())))):
         holder = project.holder()
+        if holder.pid is None and project.watcher().pid:
+            return Link(project, None)
         if holder.pid is None or holder.data_dir not in (None, project.data_dir) or time.monotonic() >= deadline:
             return None
         time.sleep(0.02)

@@ -41,7 +41,7 @@ def status(result: Status) -> Lines:
     landed = sum(feature.state == "landed" for feature in result.features)
     state = _RUN_STATES.get(result.run.state, result.run.state) + (", and stopping" if result.run.stopping else "")
     yield f"Run {result.run.id} is {state}. {landed} of {counted(len(result.features), 'feature')} landed."
-    yield from filter(None, [result.run.reason, *result.waits, spend_line(result.run.spend or {})])
+    yield from filter(None, [_restart_line(result), result.run.reason, *result.waits, spend_line(result.run.spend or {})])
     yield ""
     width = min(30, max(len(feature.id) for feature in result.features))
     for feature in result.features:
@@ -51,6 +51,16 @@ def status(result: Status) -> Lines:
         yield from ("", f"The supervisor's log is {result.supervisor.log}.")
     if result.next_command:
         yield from ("", f"Next: {result.next_command}")
+
+
+def _restart_line(result: Status) -> str:
+    supervisor, restarts = result.supervisor, counted(result.supervisor.restarts, "restart")
+    if result.run and result.run.state == "interrupted":
+        if supervisor.watcher:
+            return "Its supervisor died, and is about to be restarted."
+        if supervisor.gave_up:
+            return f"Its supervisor kept dying, and was given up after {restarts}. See {supervisor.log}."
+    return f"Its supervisor has needed {restarts}." if supervisor.watcher and supervisor.restarts else ""
 
 
 def spend_line(spend: dict[str, float | None]) -> str:

@@ -114,10 +114,17 @@ class JobFolder:
         return f"{self.outbox}/result.json" if os.path.isdir(self.outbox) else self.result
 
     def read_request(self) -> Request | None:
-        return read_json(self.request)
+        request = read_json(self.request)
+        if request and "admin" not in request:  # its runner is of a build that had no sandboxes or references
+            admin = _admin_of(request["worktree"])
+            request = {"admin": admin, "referenced": [], "env_files": [], "stashes": []} | request
+        return request  # pyright: ignore[reportReturnType, reportUnknownVariableType]
 
     def read_exit_record(self) -> ExitRecord | None:
-        return read_json(self.exit_record)
+        record = read_json(self.exit_record)
+        if record:
+            record.setdefault("scrubbed", False)
+        return record
 
     def output_tail(self, size: int) -> bytes:
         tail = b""
@@ -135,6 +142,12 @@ class JobFolder:
             open(self.result_file(), "rb", opener=lambda at, _: os.open(at, flags)) as file,
         ):
             return file.read(limit + 1) if stat.S_ISREG(os.fstat(file.fileno()).st_mode) else None
+
+
+def _admin_of(worktree: str) -> str:
+    with contextlib.suppress(OSError), open(f"{worktree}/.git", "rb") as file:
+        return os.path.join(worktree, os.fsdecode(file.read(8192)).rstrip("\n").removeprefix("gitdir: "))
+    return f"{worktree}/.git"
 
 
 def read_json(path: str) -> Any:

@@ -18,11 +18,13 @@ _JOB_VARIABLES = {
         *("MODEL", "EFFORT", "TOOLS", "SESSION", "SCRATCH"),
     )
 }
+# The zip file that this process imports from, if it is a supervisor or descends from one.
+OWN_COPY: str | None = getattr(__spec__ and __spec__.loader, "archive", None)
 
 
-def module_command(module: str) -> list[str]:
+def module_command(module: str, copy: str | None = OWN_COPY) -> list[str]:
     """-P keeps the current folder, which may be a user's project, off the import path."""
-    return [sys.executable, "-P", "-m", f"cohorte.{module}"]
+    return [sys.executable, "-P", copy or "-m", f"cohorte.{module}"]
 
 
 def driver_command(driver: str, job_folder: str) -> list[str]:

@@ -1,0 +1,115 @@
+"""What identifies a build, and the copy of its code that a supervisor runs from.
+
+Pip may replace the installed files at any moment. A supervisor, its watcher, its launcher and its drivers import
+only from one zip file in the data directory, so a live run never sees that.
+"""
+
+import contextlib
+import marshal
+import os
+import struct
+import sys
+from hashlib import sha256
+from importlib.machinery import SourceFileLoader
+from importlib.util import MAGIC_NUMBER, cache_from_source
+
+from ..domain.errors import Unavailable
+from .sharing import users
+
+_FOLDERS = ("domain", "storage", "ports", "actors", "supervisor")
+_ROOT = os.path.dirname(os.path.dirname(__file__))
+_KEPT = 5
+_MAIN = "import runpy, sys\nrunpy.run_module(sys.argv.pop(1), run_name='__main__')\n"
+
+
+def own_id() -> str:
+    """The hash of the engine's installed code. The package's version does not tell builds apart."""
+    digest = sha256()
+    for name in _files():
+        with open(os.path.join(_ROOT, name), "rb", buffering=0) as file:
+            digest.update(name.encode() + b"\0" + file.read() + b"\0")
+    return digest.hexdigest()[:12]
+
+
+def id_of(copy: str) -> str:
+    return os.path.basename(copy).partition(".")[0]
+
+
+def keep(data_dir: str) -> str:
+    """The path of this build's copy, which is made if need be."""
+    folder = os.path.join(data_dir, "builds")
+    try:
+        build = own_id()
+        path = os.path.join(folder, f"{build}.{sys.implementation.cache_tag}.zip")
+        with contextlib.suppress(FileNotFoundError):
+            os.utime(path)
+            return path
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        _prune(folder, data_dir)
+        _write(path, build)
+    except OSError as error:
+        raise Unavailable(
+            f"Cohorte's code could not be copied to {folder}: {error}.",
+            "Check the free space there, let any upgrade of cohorte end, then run `cohorte fleet up --resume`.",
+            impact="The run is stored, and idle.",
+        ) from None
+    return path
+
+
+def _files() -> list[str]:
+    found: list[str] = []
+    pending = list(_FOLDERS)
+    for folder in pending:
+        for entry in os.scandir(os.path.join(_ROOT, folder)):
+            if entry.name.endswith((".py", ".sql")):
+                found.append(f"{folder}/{entry.name}")
+            elif entry.name != "__pycache__" and entry.is_dir():
+                pending.append(f"{folder}/{entry.name}")
+    return sorted(found)
+
+
+def _write(path: str, build: str) -> None:
+    from zipfile import ZipFile, ZipInfo
+
+    draft = f"{path}.{os.getpid()}"
+    try:
+        with open(draft, "wb", buffering=1 << 16) as file:
+            with ZipFile(file, "w") as archive:
+                # As a regular package, `cohorte` hides the installed one.
+                archive.writestr(ZipInfo("cohorte/__init__.pyc"), _bytecode(compile("", "cohorte", "exec")))
+                archive.writestr(ZipInfo("__main__.pyc"), _bytecode(compile(_MAIN, "__main__", "exec")))
+                for name in _files():
+                    loader = SourceFileLoader(name, source := os.path.join(_ROOT, name))
+                    if name.endswith(".py"):
+                        archive.writestr(ZipInfo(f"cohorte/{name}c"), _cached(loader) or _bytecode(loader.get_code(name)))
+                    else:
+                        archive.writestr(ZipInfo(f"cohorte/{name}"), loader.get_data(source))
+            file.flush()
+            os.fsync(file.fileno())
+        if own_id() != build:
+            raise OSError("it changed while it was read")
+        os.replace(draft, path)
+    finally:
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(draft)
+
+
+def _cached(loader: SourceFileLoader) -> bytes | None:
+    """Python's own compiled file, if it is of today's source."""
+    with contextlib.suppress(OSError):
+        data, source = loader.get_data(cache_from_source(loader.path)), os.stat(loader.path)
+        if data.startswith(MAGIC_NUMBER + struct.pack("<III", 0, int(source.st_mtime) % 2**32, source.st_size)):
+            return data
+    return None
+
+
+def _bytecode(code: object) -> bytes:
+    return MAGIC_NUMBER + bytes(12) + marshal.dumps(code)  # pyright: ignore[reportArgumentType]
+
+
+def _prune(folder: str, data_dir: str) -> None:
+    """The latest few stay, since the agents of a dead supervisor may still run from one."""
+    with contextlib.suppress(FileNotFoundError):
+        old = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)[:-_KEPT]
+        for entry in old if old and not users(data_dir) else ():
+            os.unlink(entry)
