@@ -36,7 +36,7 @@ def revert_message(feature: Feature) -> str:
 
 
 def message(title: str, trailers: Iterable[str] = ()) -> str:
-    subject = one_line(title, limit=1000)
+    subject = one_line(title, limit=1000) or "Untitled"  # with no subject, git would take the trailers for one
     # Quoted, a title can neither pass for a trailer nor be the scissors line that hides those below it.
     if subject.lower().startswith("cohorte-") or ">8" in subject:
         subject = f'"{subject}"'

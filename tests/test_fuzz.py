@@ -23,6 +23,7 @@ def test_a_parser_holds_its_properties_on_mutated_input(name, tmp_path):
     [
         ("config_key", "checks.test\x7f"),
         ("command_line", "fleet wait -hh"),
+        ("through_git", "\x1f"),
         ("durations", "1" + "\n" * 500_000 + "x"),
     ],
     ids=lambda value: ascii(value[:20]),
