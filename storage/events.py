@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .database import Tx
 
 PAGE = 500
+RESTORED = "store.restored"  # the only event whose seq may leap
 
 
 class Logged(NamedTuple):
@@ -24,13 +25,25 @@ def append(
     feature: str | None = None,
     task: str | None = None,
     data: Mapping[str, object] | None = None,
+    after: int = 0,
 ) -> None:
     last = tx.rows("SELECT seq, hash FROM events WHERE project = ? ORDER BY seq DESC LIMIT 1", tx.project)
     seq, previous = last[0] if last else (0, b"")
+    seq = max(seq, after)
     time = datetime.fromtimestamp(tx.now, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     event = {"seq": seq + 1, "time": time, "kind": kind, "run": run, "feature": feature, "task": task}
     line = json.dumps(event | {"data": dict(data or {})})
     tx.run("INSERT INTO events VALUES (?, ?, ?, ?, ?)", tx.project, seq + 1, kind, line, _link(previous, line))
+
+
+def append_restored(tx: Tx, seen: int) -> None:
+    """Its seq follows `seen`, so that none is used twice."""
+    append(tx, RESTORED, None, data={"to_seq": latest(tx)}, after=seen)
+
+
+def time_of_latest(tx: Tx) -> float:
+    time = tx.value("SELECT line ->> '$.time' FROM events WHERE project = ? ORDER BY seq DESC LIMIT 1", tx.project)
+    return datetime.fromisoformat(time).timestamp() if time else tx.now
 
 
 def latest(tx: Tx) -> int:
@@ -53,10 +66,14 @@ def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
     """Drops the oldest events, up to a time and below a seq."""
     sql = "SELECT min(seq) FROM events WHERE project = ? AND line ->> '$.time' >= ?"
     keep_from = min(tx.value(sql, tx.project, time) or limit, limit, latest(tx))
-    first = tx.value("SELECT min(seq) FROM events WHERE project = ?", tx.project) or keep_from
-    for seq in () if dry_run else range(first, keep_from):
-        tx.run("DELETE FROM events WHERE project = ? AND seq = ?", tx.project, seq)
-    return max(0, keep_from - first)
+    count = tx.value("SELECT count(*) FROM events WHERE project = ? AND seq < ?", tx.project, keep_from)
+    if count and not dry_run:
+        # The trigger would take the event before a restore's leap for the last one.
+        trigger = tx.value("SELECT sql FROM sqlite_schema WHERE name = 'events_are_kept'")
+        tx.run("DROP TRIGGER events_are_kept")
+        tx.run("DELETE FROM events WHERE project = ? AND seq < ?", tx.project, keep_from)
+        tx.run(trigger)
+    return count
 
 
 def first_of(tx: Tx, run: str) -> int | None:
@@ -67,9 +84,9 @@ def first_of(tx: Tx, run: str) -> int | None:
 def first_broken_link(tx: Tx) -> int | None:
     """Where older events were dropped, the chain is taken up at the first that is left."""
     last, previous = 0, b""
-    rows = tx.connection.execute("SELECT seq, line, hash FROM events WHERE project = ? ORDER BY seq", (tx.project,))
-    for seq, line, digest in rows:
-        if (last or seq == 1) and (seq != last + 1 or digest != _link(previous, line)):
+    sql = "SELECT seq, kind, line, hash FROM events WHERE project = ? ORDER BY seq"
+    for seq, kind, line, digest in tx.connection.execute(sql, (tx.project,)):
+        if (last or seq == 1) and ((seq != last + 1 and kind != RESTORED) or digest != _link(previous, line)):
             return last + 1
         last, previous = seq, digest
     return None

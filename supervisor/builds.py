@@ -58,7 +58,7 @@ def keep(data_dir: str) -> str:
 
 def _files() -> list[str]:
     found: list[str] = []
-    pending = list(_FOLDERS)
+    pending = list[str](_FOLDERS)
     for folder in pending:
         for entry in os.scandir(os.path.join(_ROOT, folder)):
             if entry.name.endswith((".py", ".sql")):
@@ -81,7 +81,9 @@ def _write(path: str, build: str) -> None:
                 for name in _files():
                     loader = SourceFileLoader(name, source := os.path.join(_ROOT, name))
                     if name.endswith(".py"):
-                        archive.writestr(ZipInfo(f"cohorte/{name}c"), _cached(loader) or _bytecode(loader.get_code(name)))
+                        archive.writestr(
+                            ZipInfo(f"cohorte/{name}c"), _cached(loader) or _bytecode(loader.get_code(name))
+                        )
                     else:
                         archive.writestr(ZipInfo(f"cohorte/{name}"), loader.get_data(source))
             file.flush()

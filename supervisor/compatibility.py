@@ -1,7 +1,7 @@
 """Whether this build can take over a stored run, and whether a supervisor of another build can read a command."""
 
 import dataclasses
-from enum import Enum
+from enum import EnumType
 from functools import cache
 from hashlib import sha256
 from typing import Any, get_args
@@ -67,8 +67,8 @@ def _decodes(tx: Tx, run: rows.RunRow) -> bool:
 
 @cache
 def _shape(kind: Any) -> str:
-    if isinstance(kind, type) and issubclass(kind, Enum):
-        return str(sorted(each.value for each in kind))
+    if isinstance(kind, EnumType):
+        return str(sorted(kind.__members__))
     if dataclasses.is_dataclass(kind):
         return str(sorted((each.name, _shape(each.type)) for each in dataclasses.fields(kind)))
     return "".join(map(_shape, get_args(kind)))

@@ -141,11 +141,11 @@ class Project:
 
 
 def _data_dir(start: str, given: str | None) -> str:
-    chosen = os.path.expanduser(given or os.environ.get("COHORTE_DATA_DIR") or _default_data_dir())
+    chosen = os.path.expanduser(given or os.environ.get("COHORTE_DATA_DIR") or default_data_dir())
     return os.path.realpath(os.path.join(start, chosen))
 
 
-def _default_data_dir() -> str:
+def default_data_dir() -> str:
     if sys.platform == "darwin":  # untried
         return "~/Library/Application Support/cohorte"
     shared = os.environ.get("XDG_DATA_HOME", "")

@@ -11,36 +11,31 @@ from ..domain.errors import CohorteError, Exit
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
-from ..ports.git.process import Git
-from ..storage import events, rows
-from . import hiring, preflight
+from ..ports.git.process import Git, GitError
+from ..storage import audit, events, rows
+from ..storage.database import Database
+from ..supervisor import builds
+from . import hiring, preflight, verifying
 from .confinement import check_confinement, describe_sandbox
+from .diagnosis import OK, PROBLEM, WARNING, Diagnosis
 from .forewarning import about_the_base
 from .operations import Context, option
 from .settings import compile_settings
 from .trial import try_the_base
 
-OK, WARNING, PROBLEM = "ok", "warning", "problem"
 _LOW_DISK_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
 class DoctorRequest:
     quick: bool = option(False, "do not run setup and the checks")
-
-
-@dataclass(frozen=True)
-class Diagnosis:
-    subject: str
-    state: str
-    detail: str
-    remedy: str | None = None
-    output: str = ""
+    verify: bool = option(False, "instead, check the stored runs against their events and against git")
 
 
 @dataclass(frozen=True)
 class Diagnoses:
     findings: list[Diagnosis]
+    verified: bool = False
 
     @property
     def exit_code(self) -> Exit:
@@ -49,7 +44,10 @@ class Diagnoses:
 
 def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
     examination = _Examination(context)
-    if examination.look("git", examination.git):
+    if request.verify:
+        if examination.look("git", examination.git) and examination.look("database", examination.store):
+            examination.look("git", examination.history)
+    elif examination.look("git", examination.git):
         stored = examination.look("database", examination.database)
         examination.look("disk", examination.disk)
         if examination.look("config", examination.config):
@@ -59,12 +57,13 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
             if stored:
                 examination.look("base", examination.base)
             examination.look("sandbox", examination.sandbox)
-    return Diagnoses(examination.findings)
+    return Diagnoses(examination.findings, request.verify)
 
 
 class _Examination:
     _git: Git
     _settings: Settings
+    _database: Database
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -77,7 +76,17 @@ class _Examination:
         except CohorteError as error:
             self.findings.append(Diagnosis(subject, PROBLEM, error.message, error.remediation))
             return False
+        except GitError as error:
+            self.findings.append(Diagnosis(subject, PROBLEM, one_line(str(error)), "`git fsck` says more."))
+            return False
         return True
+
+    def store(self) -> Iterator[Diagnosis]:
+        self._database = self._context.project.look()
+        return verifying.verify_store(self._database)
+
+    def history(self) -> Iterator[Diagnosis]:
+        return verifying.verify_git(self._git, self._database)
 
     def git(self) -> Iterator[Diagnosis]:
         self._git = preflight.checked_git(self._context.project)
@@ -89,11 +98,16 @@ class _Examination:
         database = project.create_database()
         database.check_integrity()
         if broken := database.read(events.first_broken_link):
-            remedy = "Restore the database from a backup; landed work is safe in git."
+            remedy = "Go back to a backup with `cohorte restore`; landed work is safe in git."
             yield Diagnosis("database", PROBLEM, f"The event log was altered at seq {broken}.", remedy)
         else:
             yield Diagnosis("database", OK, project.database)
         run = database.read(rows.latest_fleet_run)
+        detail = builds.own_id()
+        if run and run.ended_at is None:
+            pinned = database.read(lambda tx: audit.pin(tx, run.id))[0]
+            detail += f"; run {run.id} was started by {'this one' if pinned == detail else pinned or 'an older one'}"
+        yield Diagnosis("build", OK, detail)
         if run and run.ended_at is None and not project.supervisor_pid():
             remedy = "Go on with `cohorte fleet up --resume`, or end it with `cohorte fleet down --abandon`."
             yield Diagnosis("run", WARNING, f"Run {run.id} is unfinished, and has no supervisor.", remedy)

@@ -41,7 +41,9 @@ def status(result: Status) -> Lines:
     landed = sum(feature.state == "landed" for feature in result.features)
     state = _RUN_STATES.get(result.run.state, result.run.state) + (", and stopping" if result.run.stopping else "")
     yield f"Run {result.run.id} is {state}. {landed} of {counted(len(result.features), 'feature')} landed."
-    yield from filter(None, [_restart_line(result), result.run.reason, *result.waits, spend_line(result.run.spend or {})])
+    yield from filter(
+        None, [_restart_line(result), result.run.reason, *result.waits, spend_line(result.run.spend or {})]
+    )
     yield ""
     width = min(30, max(len(feature.id) for feature in result.features))
     for feature in result.features:
@@ -218,6 +220,11 @@ VIEWS = {
     "fleet open": "work_views.opened",
     "fleet gc": "work_views.collected",
     "doctor": "work_views.doctor",
+    "backup": "upkeep_views.backed_up",
+    "restore": "upkeep_views.restored",
+    "service install": "upkeep_views.installed",
+    "service uninstall": "upkeep_views.uninstalled",
+    "service resume": "upkeep_views.resumed",
     "init": "init_view.init",
     "config show": "config_views.show",
     "config get": "config_views.get",

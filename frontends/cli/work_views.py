@@ -135,4 +135,5 @@ def doctor(result: Diagnoses) -> Lines:
         if finding.remedy:
             yield f"{'':8} -> {finding.remedy}"
     problems = sum(finding.state == "problem" for finding in result.findings)
-    yield from ("", f"{counted(problems, 'problem')}." if problems else "Ready. Next: cohorte fleet up --dry-run")
+    fine = "Nothing is damaged." if result.verified else "Ready. Next: cohorte fleet up --dry-run"
+    yield from ("", f"{counted(problems, 'problem')}." if problems else fine)
