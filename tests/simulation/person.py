@@ -1,0 +1,143 @@
+"""The user, who meddles at any moment, and in the end clears the way."""
+
+import contextlib
+from dataclasses import replace
+
+from cohorte.domain.commands import Answer, Cancel, Down, Pause, Resume, Revise, Steer
+from cohorte.domain.states import Stopping
+from cohorte.storage import approvals, inbox, rows
+from cohorte.storage.leases import StaleFence
+
+from .agents import BUG, OIL, WATER
+from .git import BASE, MARKER
+from .planning import COMMON_FILES, random_feature, random_task
+from .watching import RUN
+
+
+class Person:
+    def __init__(self, simulation):
+        self._it, self._fate, self._graph, self._store = simulation, simulation.fate, simulation.graph, simulation.store
+        self._acts = 0
+        every = [self._pause, self._resume, self._down, self._cancel, self._update, self._add, self._retry]
+        every += [self._steer, self._commit, self._dirty, self._edit_a_spec, self._jump, self._reboot, self._haunt]
+        self._habits = [self._answer, self._resume, *(habit for habit in every if self._fate.odds(0.4))]
+
+    async def meddle(self):
+        self._acts += 1
+        await self._fate.choice(self._habits)()
+
+    async def clear_the_way(self):
+        self._graph.dirty.clear()
+        self._it.edited.clear()
+        files = self._graph.files(BASE)
+        mended = {
+            path: tuple(line for line in lines if line not in (BUG, MARKER, WATER)) for path, lines in files.items()
+        }
+        if mended != files:
+            self._commit_files(mended)
+        for request in self._store.read(lambda tx: approvals.pending(tx, RUN)):
+            await self._post(Answer(request.id, True, "someone", "Yes"))
+        run = self._store.read(lambda tx: rows.run(tx, RUN))
+        # A run that says that it is running must need no one.
+        if run.state != "running" or self._store.read(lambda tx: tx.value("SELECT 1 FROM outages")):
+            await self._post(Resume())
+
+    async def _post(self, command):
+        self._acts += 1
+
+        def post(tx):
+            if rows.run(tx, RUN).ended_at is None:
+                inbox.post(tx, f"command {self._acts}", RUN, command)
+
+        self._store.write_now(post)
+        if self._fate.is_calm or not self._fate.odds(0.05):  # the sender may die first
+            await self._it.wake()
+
+    def _feature(self):
+        return self._fate.choice(list(self._it.plan().features.values()))
+
+    async def _pause(self):
+        await self._post(Pause())
+
+    async def _resume(self):
+        await self._post(Resume(release=self._fate.odds(0.8), fix=self._fate.odds(0.3)))
+
+    async def _down(self):
+        await self._post(Down(self._fate.choices(list(Stopping), [5, 10, 1])[0]))
+
+    async def _cancel(self):
+        await self._post(Cancel(self._feature().id))
+
+    async def _answer(self):
+        for request in self._store.read(lambda tx: approvals.pending(tx, RUN)):
+            await self._post(Answer(request.id, self._fate.odds(0.75), "someone", self._fate.choice(["", "A note"])))
+
+    async def _steer(self):
+        feature = self._feature()
+        await self._post(Steer(feature.id, self._fate.choice(["", *(task.id for task in feature.tasks)]), "A word"))
+
+    async def _update(self):
+        fate, feature = self._fate, _as_in_its_spec(self._feature())
+        tasks = [replace(task, do=f"Edit {self._acts}") if fate.odds(0.3) else task for task in feature.tasks]
+        tasks = tasks[:-1] if len(tasks) > 1 and fate.odds(0.3) else tasks
+        tasks += [random_task(fate, feature.id, f"new{self._acts}", tasks)] if fate.odds(0.3) else []
+        self._it.edited.discard(feature.id)
+        await self._post(Revise((replace(feature, tasks=tuple(tasks), digest=str(self._acts)),), update=True))
+
+    async def _add(self):
+        plan = self._it.plan()
+        feature = random_feature(self._fate, plan.settings, f"new{self._acts}", 1, list(plan.features.values()))
+        await self._post(Revise((feature,)))
+
+    async def _retry(self):
+        blocked = self._store.read(lambda tx: rows.features_in(tx, RUN, "blocked"))
+        if blocked and not self._store.read(lambda tx: inbox.unhandled(tx, RUN)):
+            await self._post(Revise(tuple(_as_in_its_spec(self._it.plan().features[each.id]) for each in blocked)))
+
+    async def _commit(self):
+        path, files = self._fate.choice(["README", *COMMON_FILES]), self._graph.files(BASE)
+        extra = self._fate.choices([(), (BUG,), (OIL,)], [6, 1, 1])[0]
+        self._commit_files(files | {path: (*files.get(path, ()), f"mine {self._acts}", *extra)})
+
+    def _commit_files(self, files):
+        self._graph.refs[BASE] = self._graph.commit(self._graph.tree(files), [self._graph.refs[BASE]], "By the user\n")
+
+    async def _dirty(self):
+        self._graph.dirty ^= {self._fate.choice(self._feature().scope)}
+
+    async def _edit_a_spec(self):
+        self._it.edited ^= {self._feature().id}
+
+    async def _jump(self):
+        self._it.clock_error += self._fate.choice([7200, 86_400, -30, -3600])
+
+    async def _reboot(self):
+        self._fate.supervisor.cancel()
+        self._it.executor.reboot()
+
+    async def _haunt(self):
+        """An owner that has been fenced out wakes up, and sends its last write again."""
+        watch = self._it.watch
+        stale = [each for lease, each in watch.last_writes.items() if lease.fence < watch.fences[lease.resource]]
+        for fenced, transaction in self._fate.sample(stale, min(3, len(stale))):
+            with contextlib.suppress(StaleFence):
+                await replace(fenced, store=_Directly(self._store)).write(transaction)
+
+
+class _Directly:
+    def __init__(self, store):
+        self._store = store
+
+    async def write(self, transaction):
+        return self._store.write_now(transaction)
+
+
+def _as_in_its_spec(feature):
+    tasks = (
+        replace(
+            task, requires=tuple(n for n in task.requires if n not in task.parts), parts=(), guidance=(), widened=()
+        )
+        for task in feature.tasks
+        if not task.part_of
+    )
+    return replace(feature, tasks=tuple(replace(task, reservation=task.scope) for task in tasks))
