@@ -56,7 +56,7 @@ class Admission:
         agent = next((each for each in chain if each.account_name not in out), None)
         if agent is None:
             found = list(dict.fromkeys(out[each.account_name] for each in chain))
-            reason = " ".join(outages.describe(plan, each, self._tx.now) for each in found)
+            reason = "\n".join(outages.describe(plan, each, self._tx.now) for each in found)
             lasting = tuple(each for each in found if each.until is None)
             return Hindrance(Wait(key, reason, *want.key), len(lasting) == len(found), None, lasting, is_shared=True)
         # A full account is no reason to change agents: its slots come free by themselves.
@@ -66,7 +66,7 @@ class Admission:
         return agent
 
     def _budget(self, want: Want) -> Hindrance | None:
-        for owner in ("", want.feature):
+        for owner in budgeting.owners(want.feature, want.reviewer):
             if owner not in self._purses:
                 self._purses[owner] = budgeting.purse(self._tx, self._plan, self._run, owner)
             if (purse := self._purses[owner]) and purse.reached:

@@ -9,7 +9,7 @@ from ..domain.plan import PlanIndex, TaskKey
 from ..domain.states import BLANKET_GATES, ApprovalState, FeatureState, Gate, Stopping
 from ..domain.text import one_line
 from ..domain.work import Problem
-from ..storage import accounts, approvals, artifacts, rows, runs
+from ..storage import accounts, approvals, artifacts, rows, runs, spend
 from ..storage.approvals import Approval
 from ..storage.database import Tx
 from . import consequences
@@ -23,6 +23,8 @@ def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
     state = ApprovalState.APPROVED if command.approved else ApprovalState.DENIED
     if request is None or request.state not in (ApprovalState.PENDING, state):
         return f"request {command.request} is {request.state if request else 'unknown'}"
+    if request.gate is Gate.QUESTION and request.answered_by and request.note != command.note:
+        return f"request {request.id} has another answer already"
     if command.for_run and (request.gate not in BLANKET_GATES or not command.approved):
         return f"request {request.id} can be answered only for itself"
     if request.state is ApprovalState.PENDING:
@@ -37,17 +39,19 @@ def overdue(tx: Tx, run: str) -> list[Approval]:
     return [each for each in approvals.pending(tx, run) if each.expires_at and each.expires_at <= tx.now]
 
 
-def expire(tx: Tx, plan: PlanIndex, due: Iterable[Approval]) -> None:
+def expire(tx: Tx, due: Iterable[Approval]) -> None:
     for each in due:
         if (request := approvals.find(tx, each.id)) and request.state is ApprovalState.PENDING:
             approvals.close(tx, request, ApprovalState.EXPIRED)
-            _give_up(tx, plan, request, f"Request {request.id} expired with no answer.")
+            _give_up(tx, request, f"Request {request.id} expired with no answer.")
 
 
 def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
     run, key = request.run, TaskKey(request.feature, request.task)
     if request.gate is Gate.ACCOUNT:
         accounts.try_again(tx, [request.task])
+    elif request.gate is Gate.BUDGET:
+        spend.renew(tx, run, request.feature)
     elif request.gate is Gate.TASK:
         artifact = artifacts.put(tx, json.dumps({"approved": True, "note": note}))
         runs.set_task_result(tx, run, key, None, artifact)
@@ -55,7 +59,7 @@ def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
     elif request.task or request.gate not in _AT_LANDING:
         _go_on(tx, request)
     elif rows.feature(tx, run, request.feature).state is FeatureState.WAITING:
-        if others := approvals.pending(tx, run, request.feature):
+        if others := [each for each in approvals.pending(tx, run, request.feature) if each.gate in _AT_LANDING]:
             runs.hold_feature(tx, run, request.feature, states.Hold.APPROVAL, approvals.asking(others))
         else:
             runs.move_feature(tx, run, request.feature, states.REQUEUE_FEATURE)
@@ -70,7 +74,7 @@ def _denied(tx: Tx, plan: PlanIndex, request: Approval, note: str) -> None:
         problem = Problem(f"A person declined to land it ({request.gate})", f"{request.summary}.\n\n{note}".strip())
         consequences.call_fixer(tx, plan, request.run, request.feature, problem, one_line(note))
     else:
-        _give_up(tx, plan, request, f"Request {request.id} was denied.", one_line(note))
+        _give_up(tx, request, f"Request {request.id} was denied.", one_line(note))
 
 
 def _go_on(tx: Tx, request: Approval) -> None:
@@ -81,11 +85,11 @@ def _go_on(tx: Tx, request: Approval) -> None:
         runs.set_reason(tx, request.run, request.feature, "A person has called one more fixer.")
 
 
-def _give_up(tx: Tx, plan: PlanIndex, request: Approval, cause: str, quote: str = "") -> None:
+def _give_up(tx: Tx, request: Approval, cause: str, quote: str = "") -> None:
     reason = f"{cause} {consequences.run_again(request.feature)}"
     if not request.feature:
         runs.stop_by_itself(tx, request.run, Stopping.DRAIN, f"{cause} All work is kept.")
     elif request.task:
-        consequences.block_task(tx, plan, request.run, TaskKey(request.feature, request.task), reason, quote)
+        consequences.block_task(tx, request.run, TaskKey(request.feature, request.task), reason, quote)
     else:
-        consequences.block_feature(tx, plan, request.run, request.feature, reason, quote)
+        consequences.block_feature(tx, request.run, request.feature, reason, quote)

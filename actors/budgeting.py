@@ -1,11 +1,13 @@
 """What is left of the budgets that a piece of work counts against."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..domain.plan import PlanIndex
 from ..domain.spending import Spend
+from ..domain.staffing import LAST
 from ..domain.states import Gate
-from ..storage import approvals, spend
+from ..storage import spend
 from ..storage.approvals import Question
 from ..storage.database import Tx
 
@@ -17,7 +19,7 @@ class Purse(NamedTuple):
     feature: str  # '' for the run's
     cap: Spend
     spent: Spend  # since a person last renewed it
-    renewed_at: float
+    renewals: int
 
     @property
     def reached(self) -> Spend:
@@ -28,23 +30,28 @@ class Purse(NamedTuple):
         whose = f"The feature {self.feature}" if self.feature else "The run"
         deny = "block it" if self.feature else "stop the run"
         summary = f"{whose} has reached its budget of {self.reached}. Approve to allow as much again; deny to {deny}"
-        return Question(run, self.feature, "", Gate.BUDGET, str(self.renewed_at), summary)
+        return Question(run, self.feature, "", Gate.BUDGET, str(self.renewals), summary)
 
 
 def purse(tx: Tx, plan: PlanIndex, run: str, feature: str) -> Purse | None:
     settings = plan.settings
     if not (cap := plan.features[feature].budget.over(settings.feature_budget) if feature else settings.run_budget):
         return None
-    since = approvals.last_granted(tx, run, feature, Gate.BUDGET)
-    return Purse(feature, cap, spend.total(tx, run, feature or None, since, timed=cap.time is not None), since)
+    renewals, before = spend.last_renewal(tx, run, feature)
+    return Purse(feature, cap, spend.total(tx, run, feature or None, timed=cap.time is not None).less(before), renewals)
 
 
-def purses(tx: Tx, plan: PlanIndex, run: str, feature: str) -> list[Purse]:
-    return [found for owner in ("", feature) if (found := purse(tx, plan, run, owner))]
+def owners(feature: str, reviewer: str = "") -> tuple[str, ...]:
+    """The last review is the run's, whichever feature its attempt belongs to."""
+    return ("",) if reviewer == LAST else ("", feature)
 
 
-def allowance(tx: Tx, plan: PlanIndex, run: str, feature: str, own: Spend) -> Spend:
+def purses(tx: Tx, plan: PlanIndex, run: str, feature: str, reviewer: str = "") -> list[Purse]:
+    return [found for owner in owners(feature, reviewer) if (found := purse(tx, plan, run, owner))]
+
+
+def allowance(own: Spend, shared: Iterable[Purse]) -> Spend:
     """The most that one attempt may spend, were it alone."""
-    for each in purses(tx, plan, run, feature):
+    for each in shared:
         own = own.within(each.cap.less(each.spent))
     return own

@@ -50,7 +50,7 @@ def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem
     spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
     if not referring.refer(tx, plan, run, TaskKey(feature, ""), f"{problem.summary}, and {spent}"):
         kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet why {feature}`."
-        block_feature(tx, plan, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
+        block_feature(tx, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
 
 
 def submit(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[str]) -> None:
@@ -77,7 +77,7 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Seq
         tried = [task for task in blocked if attempts.history(tx, run, feature, Role.WORKER, task.id)]
         cause = (tried or blocked)[0].id
         reason = f"Its task {cause} is blocked. To mend it by hand, run `cohorte fleet open {feature}`."
-        block_feature(tx, plan, run, feature, reason)
+        block_feature(tx, run, feature, reason)
     elif plan.features[feature].destination is None:
         runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)
     elif problem := plan.features[feature].problem:
@@ -94,15 +94,16 @@ def tasks_are_over(tx: Tx, run: str, feature: str) -> bool:
     return building and not rows.tasks_in(tx, run, feature, OPEN_TASK, limit=1)
 
 
-def block_task(tx: Tx, plan: PlanIndex, run: str, key: TaskKey, reason: str, quote: str = "") -> None:
+def block_task(tx: Tx, run: str, key: TaskKey, reason: str, quote: str = "") -> None:
     for attempt in attempts.open_in(tx, run, key.feature):
         if attempt.task == key.task:  # parked
             attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason="Its task was blocked")
     runs.move_task(tx, run, key, states.BLOCK_TASK, reason, quote)
-    block_what_needs(tx, plan, run, key)
+    block_what_needs(tx, run, key)
 
 
-def block_what_needs(tx: Tx, plan: PlanIndex, run: str, key: TaskKey) -> None:
+def block_what_needs(tx: Tx, run: str, key: TaskKey) -> None:
+    plan = runs.current_plan(tx, run)  # an attempt goes by the revision that it began with
     pending = list(plan.task_dependants[key])
     for dependant in pending:
         if rows.task(tx, run, *dependant).state is TaskState.PENDING:
@@ -110,14 +111,15 @@ def block_what_needs(tx: Tx, plan: PlanIndex, run: str, key: TaskKey) -> None:
             pending += plan.task_dependants[dependant]
 
 
-def block_feature(tx: Tx, plan: PlanIndex, run: str, feature: str, reason: str, quote: str = "") -> None:
+def block_feature(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -> None:
     """Its jobs must have ended."""
     if _block_alone(tx, run, feature, reason, quote):
-        block_dependants(tx, plan, run, feature, "is blocked")
+        block_dependants(tx, run, feature, "is blocked")
 
 
-def block_dependants(tx: Tx, plan: PlanIndex, run: str, feature: str, fate: str) -> None:
+def block_dependants(tx: Tx, run: str, feature: str, fate: str) -> None:
     reason = f"It needs the feature {feature}, which {fate}. `cohorte fleet retry {feature}` runs both again."
+    plan = runs.current_plan(tx, run)
     pending = list(plan.feature_dependants.get(feature, ()))
     for name in pending:
         # One that has started stands on an earlier landing, which a failed follow-up does not take away.

@@ -8,16 +8,15 @@ from ..domain.agents import Agent
 from ..domain.plan import TaskKey
 from ..domain.scheduling import Schedule
 from ..domain.staffing import LAST, Review
-from ..domain.states import AttemptState, FeatureState, Gate, Hold, Role, RunState, TaskState
+from ..domain.states import BEING_BUILT, AttemptState, FeatureState, Gate, Hold, Role, RunState, TaskState
 from ..storage import accounts, approvals, attempts, events, referrals, reviews, rows, runs, waits
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, outages
+from . import budgeting, consequences, outages
 from .admission import Admission, Hindrance, Want
 from .world import Fenced, World
 
-_BEING_BUILT = {FeatureState.RUNNING, FeatureState.REVIEWING, FeatureState.FIXING}
 AT_THE_GATE = {FeatureState.QUEUED, FeatureState.LANDING}
 
 
@@ -117,7 +116,7 @@ class Dispatcher:
 
     def _host_of_last_review(self, tx: Tx) -> str | None:
         """It is due when all that can be built before a landing has been. Its attempt needs a feature to belong to."""
-        if not self.plan.settings.last_review or rows.any_feature_in(tx, self._run, _BEING_BUILT | AT_THE_GATE):
+        if not self.plan.settings.last_review or rows.any_feature_in(tx, self._run, BEING_BUILT | AT_THE_GATE):
             return None
         features = rows.features(tx, self._run)
         landed = {each.id for each in features if each.state is FeatureState.LANDED}
@@ -243,10 +242,16 @@ class Dispatcher:
         return bool(due - asked or self._moot_requests(tx)) or waits.of_run(tx, self._run) != self._waits()
 
     def _moot_requests(self, tx: Tx) -> list[approvals.Approval]:
-        """The account was mended in another way: by `auth login`, or from another project."""
-        asked = [each for each in approvals.pending(tx, self._run, "") if each.gate is Gate.ACCOUNT]
-        out = {name for name, outage in accounts.outages(tx).items() if outage.until is None} if asked else set[str]()
-        return [each for each in asked if each.task not in out]
+        """Their cause has gone in another way: by `auth login`, from another project, or by a higher cap."""
+
+        def is_moot(request: approvals.Approval) -> bool:
+            if request.gate is Gate.ACCOUNT:
+                return (outage := accounts.outages(tx).get(request.task)) is None or outage.until is not None
+            if request.gate is Gate.BUDGET:
+                return not ((purse := budgeting.purse(tx, self.plan, self._run, request.feature)) and purse.reached)
+            return False
+
+        return list(filter(is_moot, approvals.pending(tx, self._run)))
 
     def _record_hindrances(self, tx: Tx) -> None:
         for request in self._moot_requests(tx):

@@ -206,10 +206,9 @@ async def give_up_attempt(world: World, attempt_id: int, reason: str) -> None:
 
 
 async def give_up_features(world: World, run: str, features: Iterable[str], reason: str) -> None:
-    plan = world.plan(run)
     for feature in features:
         for attempt in world.read(lambda tx, feature=feature: attempts.open_in(tx, run, feature)):
             await (await Duty.take(world, attempt.id)).abort()
         fenced = await world.take_lease(lambda _, feature=feature: f"feature {run}/{feature}")
         why = f"{reason} {consequences.run_again(feature)}"
-        await fenced.write(lambda tx, feature=feature, why=why: consequences.block_feature(tx, plan, run, feature, why))
+        await fenced.write(lambda tx, feature=feature, why=why: consequences.block_feature(tx, run, feature, why))

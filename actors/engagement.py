@@ -11,7 +11,7 @@ from ..domain.spending import Usage
 from ..domain.staffing import post_of
 from ..domain.standing import Cause, Halt
 from ..domain.states import ApprovalState, AttemptState, Gate, Role
-from ..storage import approvals, attempts, messages, spend
+from ..storage import approvals, attempts, messages, runs, spend
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
@@ -26,14 +26,14 @@ class Engagement:
         self._plan, self._attempt = plan, attempt
         task = plan.tasks.get(attempt.key)
         self.post = post_of(plan.settings, attempt.role, plan.features[attempt.feature], task, attempt.reviewer)
-        self.agent = self.post.agent(attempt.agent)
+        self.agent = self.post.agent(attempt.agent, plan.settings)
         self._edits = task.kind is not TaskKind.READ if task else attempt.role is Role.FIXER
         self.may_ask = self._edits and plan.settings.questions
 
     def briefing(self, tx: Tx, prompt: str, bounds: Bounds | None = None, output: str | None = None) -> Briefing:
         attempt, post = self._attempt, self.post
         earlier = attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)[:-1]
-        allowance = budgeting.allowance(tx, self._plan, attempt.run, attempt.feature, post.spend)
+        allowance = budgeting.allowance(post.spend, self._purses(tx))
         if allowance.time is not None:
             binds = allowance.time < post.wall
             allowance = replace(allowance, time=max(allowance.time, _SHORTEST_SECONDS) if binds else None)
@@ -78,8 +78,7 @@ class Engagement:
                 if entry.kind == "agent.tool":
                     outages.prove(tx, attempt, self.agent)
         has_spent = any(entry.kind == "agent.usage" for entry in progress)
-        purses = budgeting.purses(tx, self._plan, attempt.run, attempt.feature) if has_spent else []
-        return any(each.reached for each in purses)
+        return has_spent and any(each.reached for each in self._purses(tx))
 
     def judged(self, outcome: Outcome) -> Outcome:
         """With the halt that the engine alone can tell, and without one that this role may not make."""
@@ -109,6 +108,11 @@ class Engagement:
             outages.record(tx, self._plan, self._attempt, self.agent, halt)
         elif outcome.succeeded:
             outages.prove(tx, self._attempt, self.agent)
+
+    def _purses(self, tx: Tx) -> list[budgeting.Purse]:
+        """By the plan as it is now, since an update may have raised a cap."""
+        run, feature = self._attempt.run, self._attempt.feature
+        return budgeting.purses(tx, runs.current_plan(tx, run), run, feature, self._attempt.reviewer)
 
     def _record_usage(self, tx: Tx, usage: Usage) -> None:
         spend.add(tx, self._attempt.id, usage.spend)

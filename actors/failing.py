@@ -20,10 +20,11 @@ from . import consequences, referring
 
 
 def failures_in(history: Sequence[Attempt]) -> int:
-    """A review that came to a verdict starts the count afresh."""
+    """The count starts afresh after a review that came to a verdict, and after a manager that was given up."""
     count = 0
     for each in history:
-        count = 0 if each.state is AttemptState.SUCCEEDED else count + (each.state is AttemptState.FAILED)
+        is_over = each.state is AttemptState.SUCCEEDED or (each.notes.failure and each.notes.failure.final)
+        count = 0 if is_over else count + (each.state is AttemptState.FAILED)
     return count
 
 
@@ -41,12 +42,14 @@ def attempt_failed(
     if halt and (question or halt.cause.is_outage or halt.cause is Cause.BUDGET):
         attempt_excused(tx, attempt, failure, candidate, notes, question and approvals.ask(tx, question, expire))
         return
+    if halt and halt.cause in (Cause.QUESTION, Cause.PERMISSION):
+        failure = replace(failure, summary=f"{failure.summary}, which was answered already or may not be asked")
     attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
     attempts.move(tx, attempt.id, states.FAIL_ATTEMPT, reason=failure.summary)
     if attempt.role is Role.FIXER:
         exhausted = consequences.fixes_used(tx, plan, run, feature) >= plan.settings.fix_cycles
     else:
-        exhausted = failures_in(history) >= _post(plan, attempt).retries + _granted_anew(tx, attempt, history)
+        exhausted = failures_in(history) >= _post(plan, attempt).retries
     if exhausted or failure.final:
         _give_up(tx, plan, attempt, failure, candidate)
     else:
@@ -58,17 +61,6 @@ def _post(plan: PlanIndex, attempt: Attempt) -> Post:
     return post_of(plan.settings, attempt.role, feature, task, attempt.reviewer)
 
 
-def _granted_anew(tx: Tx, attempt: Attempt, history: Sequence[Attempt]) -> int:
-    """A manager has its retries for each referral."""
-    if attempt.role not in (Role.MANAGER, Role.MAIN):
-        return 0
-    return max((failures_in(history[: at + 1]) for at, each in enumerate(history) if _was_last(each)), default=0)
-
-
-def _was_last(attempt: Attempt) -> bool:
-    return bool(attempt.notes.failure and attempt.notes.failure.final)
-
-
 def _question_for(tx: Tx, plan: PlanIndex, attempt: Attempt, halt: Halt) -> Question | None:
     """What a person is asked when an agent breaks off. To ask what has been answered is a failure."""
     about = (attempt.run, attempt.feature, attempt.task)
@@ -77,7 +69,10 @@ def _question_for(tx: Tx, plan: PlanIndex, attempt: Attempt, halt: Halt) -> Ques
         return Question(*about, Gate.SPEND, str(attempt.id), summary)
     if halt.cause not in (Cause.QUESTION, Cause.PERMISSION) or not plan.settings.questions:
         return None
-    if halt.cause is Cause.PERMISSION and _post(plan, attempt).agent(attempt.agent).permissions is Permissions.DENY:
+    if (
+        halt.cause is Cause.PERMISSION
+        and _post(plan, attempt).agent(attempt.agent, plan.settings).permissions is Permissions.DENY
+    ):
         return None
     question = Question(*about, Gate(halt.cause.value), halt.text, halt.text)
     earlier = approvals.standing(tx, question)
@@ -89,7 +84,7 @@ def _give_up(tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure, candid
     if attempt.role in (Role.MANAGER, Role.MAIN):
         attempts.set_work(tx, attempt.id, None, Notes(failure=replace(failure, final=True)))
         if referral := referrals.awaiting(tx, run, feature):
-            referring.hand_in(tx, referral, Decision("escalate", f"No decision was made. {failure.summary}."))
+            referring.hand_in(tx, referral, Decision("escalate", f"(it made no valid decision) {failure.summary}."))
         return
     after = f"After {counted(attempt.number, 'attempt')}: " if attempt.number > 1 else ""
     may_refer = not failure.final and attempt.role is not Role.REVIEWER
@@ -99,9 +94,9 @@ def _give_up(tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure, candid
     subject = attempt.key if attempt.task else feature
     reason = f"{after}{failure.summary}.{kept} See `cohorte fleet why {subject}`. {consequences.run_again(feature)}"
     if attempt.task:
-        consequences.block_task(tx, plan, run, attempt.key, reason, failure.quote)
+        consequences.block_task(tx, run, attempt.key, reason, failure.quote)
     else:
-        consequences.block_feature(tx, plan, run, feature, reason, failure.quote)
+        consequences.block_feature(tx, run, feature, reason, failure.quote)
 
 
 def _retry(tx: Tx, plan: PlanIndex, attempt: Attempt, failure: Failure, history: Sequence[Attempt]) -> None:

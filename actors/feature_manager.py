@@ -231,5 +231,5 @@ class FeatureManager:
         return [change.path for change in await self._repository.changes(base, head)]
 
     async def _block(self, cause: str) -> None:
-        plan, reason = self._world.plan(self._run), f"{cause} {consequences.run_again(self._name)}"
-        await self._write(lambda tx: consequences.block_feature(tx, plan, self._run, self._name, reason))
+        reason = f"{cause} {consequences.run_again(self._name)}"
+        await self._write(lambda tx: consequences.block_feature(tx, self._run, self._name, reason))

@@ -102,13 +102,16 @@ class Fleet:
                     assert_never(message)
 
     async def _take_back(self, freed: SlotFreed) -> None:
-        if attempt := self._dispatcher.slots.get(freed.attempt):
+        attempt = self._dispatcher.slots.get(freed.attempt)
+        if attempt:
             self._dispatcher.free_if_over(attempt.id)
-        if not attempt or not attempt.task:
-            await self._notice(freed.feature)
-        if attempt and attempt.role in (Role.MANAGER, Role.MAIN):  # its decision is in the inbox
+        if attempt and attempt.task:
+            return
+        await self._notice(freed.feature)
+        attempt = attempt or self._world.read(lambda tx: attempts.get(tx, freed.attempt))
+        if attempt.role in (Role.MANAGER, Role.MAIN):  # its decision is in the inbox
             await self._obey_commands()
-        if attempt and attempt.reviewer == LAST:  # it moves other features than its own
+        elif attempt.reviewer == LAST:  # it moves other features than its own
             await self._take_stock()
 
     async def _obey_commands(self) -> None:
@@ -147,12 +150,14 @@ class Fleet:
         return True
 
     async def _end_what_is_denied(self, command: Command) -> None:
-        """A feature's budget is asked for while its agents may still be at work."""
+        """A denial can block a whole feature while some of its agents are still at work."""
         if isinstance(command, Answer) and not command.approved:
             await self._clear_out(self._world.read(lambda tx: approvals.find(tx, command.request)))
 
     async def _clear_out(self, request: Approval | None) -> None:
-        if request and request.state is ApprovalState.PENDING and request.gate is Gate.BUDGET and request.feature:
+        if not request or request.state is not ApprovalState.PENDING or request.task or not request.feature:
+            return
+        if request.gate in (Gate.BUDGET, Gate.SPEND, Gate.LOOP):
             await self._end_jobs(request.feature, lambda tx: attempts.open_in(tx, self._run, request.feature))
 
     async def _end_jobs(self, feature: str, doomed: Callable[[Tx], list[Attempt]]) -> None:
@@ -185,7 +190,7 @@ class Fleet:
         if due := self._world.read(lambda tx: answers.overdue(tx, self._run)):
             for request in due:
                 await self._clear_out(request)
-            await self._write(lambda tx: answers.expire(tx, self._dispatcher.plan, due))
+            await self._write(lambda tx: answers.expire(tx, due))
             await self._take_stock()
 
     async def _notice(self, name: str) -> None:

@@ -36,7 +36,7 @@ def prove(tx: Tx, attempt: Attempt, agent: Agent) -> None:
 def ask(tx: Tx, plan: PlanIndex, run: str, outage: Outage) -> Approval | None:
     summary = f"{describe(plan, outage, tx.now)} Approve to try again; deny to stop the run"
     question = Question(run, "", outage.account, Gate.ACCOUNT, str(outage.after), summary)
-    return approvals.ask(tx, question, plan.settings.expire)
+    return approvals.ask(tx, question, None)  # its expiry would stop a run that a fallback keeps going
 
 
 def describe(plan: PlanIndex, outage: Outage, now: float) -> str:

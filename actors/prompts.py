@@ -212,7 +212,7 @@ def _notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
 def _answer(request: Approval) -> str:
     approved = request.state is ApprovalState.APPROVED
     if request.gate is Gate.QUESTION:
-        answer = request.note or ("Yes." if approved else "None will come. Decide for yourself.")
+        answer = request.note or "None will come. Decide for yourself."
         return f"Asked: {request.summary}\nAnswer: {answer}"
     if request.gate is Gate.PERMISSION:
         ruling = "Permitted, if you do it exactly as you asked" if approved else "Not permitted"

@@ -43,14 +43,15 @@ def carry_out(tx: Tx, plan: PlanIndex, command: Decide) -> None:
         return
     run, key = referral.run, TaskKey(referral.feature, referral.task)
     referrals.close(tx, referral.id)
+    taken = [row.id for row in rows.tasks_in(tx, run, key.feature, set(states.TaskState))]
     try:
-        feature = deciding.revised(plan.settings, plan.features[key.feature], plan.tasks.get(key), decision)
+        feature = deciding.revised(plan.settings, plan.features[key.feature], plan.tasks.get(key), decision, taken)
     except InvalidReport as error:
         feature, decision = plan.features[key.feature], Decision("escalate", f"Its plan has changed since it {error}.")
     about = {"role": referral.role, "action": decision.action}
     events.append(tx, "manager.decided", run, key.feature, key.task or None, about)
     if decision.action == "escalate":
-        cause = f"{referral.cause}. The {_name(referral.role)} says: {decision.guidance.rstrip('.')}"
+        cause = f"{referral.cause}. From the {_name(referral.role)}: {decision.guidance.rstrip('.')}"
         if referral.role is Role.MANAGER and is_staffed(plan.settings, Role.MAIN):
             _put_before(tx, run, key, Role.MAIN, cause)
         else:

@@ -90,8 +90,10 @@ async def _review_all(duty: Duty) -> None:
         standing = [rows.feature(tx, run, name) for name in attempt.notes.together]
         standing = [row for row in standing if row.id == attempt.feature or row.held_by is Hold.REVIEW]
         standing = [row for row in standing if row.head == attempt.notes.together[row.id]]
-        # An approval is of the whole. If a feature has changed or gone meanwhile, the rest are reviewed again.
-        is_whole = len(standing) == len(attempt.notes.together)
+        # An approval is of the whole. If a feature has changed, come or gone meanwhile, all are reviewed again.
+        being_built = {row.id for row in rows.features(tx, run) if row.state in states.BEING_BUILT}
+        held = {row.id for row in rows.features(tx, run) if row.held_by is Hold.REVIEW}
+        is_whole = {row.id for row in standing} == set(attempt.notes.together) == being_built | held
         for row in standing:
             reviews.record_findings(tx, run, row.id, attempt.id, shares[row.id], waived=verdict.approves)
             if row.id in objected:

@@ -77,7 +77,7 @@ def carry_out(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> No
     if isinstance(command, Cancel):
         if rows.feature(tx, run, command.feature).state in OPEN_FEATURE:
             consequences.cancel_feature(tx, run, command.feature, "It was cancelled.")
-            consequences.block_dependants(tx, plan, run, command.feature, "was cancelled")
+            consequences.block_dependants(tx, run, command.feature, "was cancelled")
         return
     changing = disturbed(plan, command)
     for name in changing:
@@ -87,7 +87,7 @@ def carry_out(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> No
     runs.revise(tx, run, revised)
     for feature in command.features:
         if feature.id in changing:
-            _update(tx, PlanIndex(revised), run, plan.features[feature.id], feature)
+            _update(tx, run, plan.features[feature.id], feature)
         elif command.update and rows.feature(tx, run, feature.id).held_by is states.Hold.SPEC:
             runs.move_feature(tx, run, feature.id, states.REQUEUE_FEATURE)
         elif not command.update and feature.id in plan.features:
@@ -107,10 +107,11 @@ def _revised(plan: PlanIndex, command: Revise) -> Plan:
     return Plan(plan.settings, tuple(features.values()))
 
 
-def _update(tx: Tx, plan: PlanIndex, run: str, old: Feature, new: Feature) -> None:
+def _update(tx: Tx, run: str, old: Feature, new: Feature) -> None:
     unchanged, wanted = _unchanged(old, new), {task.id for task in new.tasks}
     approvals.supersede(tx, run, new.id, task="")
     referrals.withdraw(tx, run, new.id, task="")
+    attempts.retire_fixes(tx, run, new.id)
     for row in rows.tasks_in(tx, run, new.id, set(TaskState)):
         key = TaskKey(new.id, row.id)
         # One that was blocked only for needing another gets another look.
@@ -125,7 +126,7 @@ def _update(tx: Tx, plan: PlanIndex, run: str, old: Feature, new: Feature) -> No
             runs.reset_task(tx, run, key)
             runs.move_task(tx, run, key, states.CANCEL_TASK)
     for row in rows.tasks_in(tx, run, new.id, {TaskState.BLOCKED}):
-        consequences.block_what_needs(tx, plan, run, TaskKey(new.id, row.id))
+        consequences.block_what_needs(tx, run, TaskKey(new.id, row.id))
     state = rows.feature(tx, run, new.id).state
     if state not in (FeatureState.PENDING, FeatureState.RUNNING):
         runs.move_feature(tx, run, new.id, states.REWORK_FEATURE)

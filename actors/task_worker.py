@@ -98,6 +98,11 @@ class TaskWorker:
         notes = replace(notes, changed=found.inside[:_PATHS_NOTED], set_aside=set_aside[:_PATHS_NOTED])
         if report.status == "cannot" and not outcome.cut_short and not outcome.standing.halt:
             failure = Failure(f"The {attempt.role} cannot do it", report.note, one_line(report.note, 1000), final=True)
+        if outcome.masked and not failure:
+            advice = "Code must read that value from the environment. Take [redacted] out again."
+            failure = Failure(
+                f"A secret was written into {listing(outcome.masked)}, and is now [redacted] there", advice
+            )
         if failure := failure or unreadable or await self._judge(found, report, candidate, notes):
             await self._duty.keep(snapshot.commit if changes else None)
             await self._duty.fail(failure, candidate if changes else None, notes)

@@ -41,7 +41,6 @@ class World:
     was_edited: Callable[[Feature], Awaitable[bool]]  # whether its spec now asks for something else
     integrator: Mailbox[IntegratorMessage] = field(default_factory=Mailbox[IntegratorMessage])
     fleets: dict[str, Mailbox[FleetMessage]] = field(default_factory=dict[str, Mailbox[FleetMessage]])
-    _plans: dict[str, tuple[int, PlanIndex]] = field(default_factory=dict[str, tuple[int, PlanIndex]])
 
     def read(self, query: Callable[[Tx], T]) -> T:
         return self.store.read(query)
@@ -54,14 +53,10 @@ class World:
 
     def plan(self, run: str) -> PlanIndex:
         """Its latest revision."""
-        revision = self.run(run).revision
-        if run not in self._plans or self._plans[run][0] != revision:
-            self._plans[run] = revision, PlanIndex(self.read(lambda tx: runs.plan(tx, run, revision)))
-        return self._plans[run][1]
+        return self.read(lambda tx: runs.current_plan(tx, run))
 
     def forget(self, run: str) -> None:
         self.fleets.pop(run, None)
-        self._plans.pop(run, None)
 
     async def take_lease(self, resource: Callable[[Tx], str]) -> Fenced:
         lease = await self.store.write(lambda tx: leases.acquire(tx, resource(tx), self.owner, self.probe))

@@ -1,6 +1,8 @@
 """A manager agent's decision, and the revision of a feature that it comes to. Each is checked here, within caps."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Literal
 
 from . import limits, scope
@@ -35,8 +37,10 @@ def choices(settings: Settings, task: Task | None) -> list[Action]:
     return [action for action, is_open in open_.items() if is_open]
 
 
-def revised(settings: Settings, feature: Feature, task: Task | None, decision: Decision) -> Feature:
-    """What the spec asks for stays as it is: a decision only adds to it."""
+def revised(
+    settings: Settings, feature: Feature, task: Task | None, decision: Decision, taken: Collection[str] = ()
+) -> Feature:
+    """What the spec asks for stays as it is: a decision only adds to it. `taken` are names that its tasks have had."""
     if decision.action not in (possible := choices(settings, task)):
         raise InvalidReport(f"chose `{decision.action}`, and here the choices are {', '.join(possible)}")
     if decision.action == "escalate":
@@ -45,7 +49,7 @@ def revised(settings: Settings, feature: Feature, task: Task | None, decision: D
     if task is None:
         return replace(feature, guidance=(*feature.guidance, decision.guidance), widened=(*feature.widened, *paths))
     if decision.action == "split":
-        changed = _split(task, decision)
+        changed = _split(task, decision, {*taken, *(each.id for each in feature.tasks)})
     else:
         guided = replace(task, guidance=(*task.guidance, decision.guidance), widened=(*task.widened, *paths))
         changed = [replace(guided, reservation=(*task.reservation, *paths))]
@@ -53,7 +57,7 @@ def revised(settings: Settings, feature: Feature, task: Task | None, decision: D
     try:
         check_feature(result := replace(feature, tasks=tasks))
     except Refusal:
-        raise InvalidReport("chose `split`, and the parts' names would clash or be too long") from None
+        raise InvalidReport("chose `split`, and the parts' names would be too long") from None
     return result
 
 
@@ -82,15 +86,16 @@ def _checked_paths(settings: Settings, decision: Decision) -> tuple[str, ...]:
     return paths
 
 
-def _split(task: Task, decision: Decision) -> list[Task]:
+def _split(task: Task, decision: Decision, taken: set[str]) -> list[Task]:
     """The parts run in turn. The last is the task itself, so its name, its `verify` and what needs it all stand."""
     if not 2 <= len(decision.parts) <= limits.PARTS:
         raise InvalidReport(f"chose `split`, which needs from 2 to {limits.PARTS} `parts`")
     *firsts, last = decision.parts
     whole = f"This is one part of a larger task: {task.title}\n{task.do}".strip()
     parts: list[Task] = []
-    for number, part in enumerate(firsts, start=1):
-        own = replace(task, id=f"{task.id}.part{number}", title=part.title, do=part.do, part_of=task.id)
+    free = (name for number in count(1) if (name := f"{task.id}.part{number}") not in taken)
+    for name, part in zip(free, firsts, strict=False):
+        own = replace(task, id=name, title=part.title, do=part.do, part_of=task.id)
         needs = (parts[-1].id,) if parts else task.requires
         parts.append(replace(own, requires=needs, verify=(), covers=(), guidance=(whole, decision.guidance)))
     names = tuple(each.id for each in parts)

@@ -99,6 +99,7 @@ class Outcome:
     report: str | None = None
     snapshot: Snapshot | None = None
     rewrote: tuple[str, ...] = ()  # tracked files that a check changed; those changes are thrown away
+    masked: tuple[str, ...] = ()  # files of its work in which a secret was replaced
     standing: Standing = field(default_factory=Standing)
     usage: Usage | None = None  # what a command agent reported; a driver tells its own as it goes
 

@@ -30,7 +30,7 @@ class Spend:
             "cost": f"an estimated ${self.cost or 0:,.{2 if (self.cost or 1) >= 0.01 else 4}f}",
             "tokens": f"{self.tokens or 0:,} tokens",
             "turns": f"{self.turns or 0:,} turn{'' if self.turns == 1 else 's'}",
-            "time": duration(self.time or 0),
+            "time": duration(round(self.time or 0, 1)),
         }
         return ", ".join(words[name] for name, value in vars(self).items() if value is not None)
 
@@ -39,7 +39,9 @@ class Spend:
         return Spend(**{name: cap for name, cap, used in self._beside(spent) if cap is not None and (used or 0) >= cap})
 
     def less(self, spent: "Spend") -> "Spend":
-        return Spend(**{name: max(0, cap - (used or 0)) for name, cap, used in self._beside(spent) if cap is not None})
+        return Spend(
+            **{name: max(0, round(cap - (used or 0), 8)) for name, cap, used in self._beside(spent) if cap is not None}
+        )
 
     def within(self, other: "Spend") -> "Spend":
         """The lower cap in each measure."""

@@ -24,9 +24,10 @@ class Post:
     def candidates(self, is_last_retry: bool) -> tuple[Agent, ...]:
         return (*self.chain[1:], self.chain[0]) if is_last_retry else self.chain
 
-    def agent(self, name: str | None) -> Agent:
-        """The first choice, if a revision has taken that name off the chain."""
-        return next((each for each in self.chain if each.name == name), self.chain[0])
+    def agent(self, name: str | None, settings: Settings) -> Agent:
+        """A revision may have taken it off the chain since its attempt began."""
+        otherwise = settings.roster.get(name or "", self.chain[0])
+        return next((each for each in self.chain if each.name == name), otherwise)
 
 
 class Review(NamedTuple):

@@ -97,12 +97,6 @@ def answered(tx: Tx, run: str, feature: str) -> list[Approval]:
     return _select(tx, "WHERE run = ? AND feature = ? AND answered_by NOT NULL ORDER BY id", run, feature)
 
 
-def last_granted(tx: Tx, run: str, feature: str, gate: Gate) -> float:
-    """When the last request of this gate that was approved had been made; 0 if none was."""
-    sql = "SELECT max(requested_at) FROM approvals WHERE run = ? AND state = 'approved' AND feature = ? AND gate = ?"
-    return tx.value(sql, run, feature, gate) or 0
-
-
 def asking(requests: Sequence[Approval]) -> str:
     """Why work waits, without the summary: that may hold an agent's words."""
 

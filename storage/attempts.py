@@ -122,6 +122,12 @@ def next_step(tx: Tx, attempt_id: int) -> None:
     tx.run("UPDATE attempts SET step = step + 1, spooled = 0 WHERE id = ?", attempt_id)
 
 
+def retire_fixes(tx: Tx, run: str, feature: str) -> None:
+    """For a branch that is about to move: a fix that was begun on its old head would undo what comes."""
+    sql = "UPDATE attempts SET retired = 1 WHERE run = ? AND feature = ? AND role = 'fixer' AND state != 'succeeded'"
+    tx.run(sql, run, feature)
+
+
 def set_spooled(tx: Tx, attempt_id: int, offset: int) -> None:
     """In the transaction that records the progress, so a crash neither drops nor repeats any."""
     tx.run("UPDATE attempts SET spooled = ? WHERE id = ?", offset, attempt_id)

@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 
 from ..domain import codec, states
-from ..domain.plan import Feature, Plan, TaskKey
+from ..domain.plan import Feature, Plan, PlanIndex, TaskKey
 from ..domain.states import FINISHED_RUN, FeatureState, Hold, Move, RunState, Stopping, TaskState
 from ..domain.text import printable
 from ..domain.work import Problem
-from . import artifacts, events, rows, waits
+from . import artifacts, events, rows, spend, waits
 from .database import Tx
+
+_MOST_DECODED = 8
+_decoded: dict[str, PlanIndex] = {}  # by the hash of their content, so none can be out of date
 
 
 def create(tx: Tx, run: str, workflow: str, plan: Plan) -> None:
@@ -38,6 +41,7 @@ def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
     tx.run(f"UPDATE features SET {blank}, pinned = 0 WHERE run = ? AND id = ?", run, feature.id)
     for table in ("attempts", "approvals", "referrals"):
         tx.run(f"UPDATE {table} SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
+    spend.renew(tx, run, feature.id)
     wanted = {task.id for task in feature.tasks}
     for row in rows.tasks_in(tx, run, feature.id, set(TaskState)):
         reset_task(tx, run, key := TaskKey(feature.id, row.id))
@@ -72,6 +76,15 @@ def set_recalled(tx: Tx, run: str, features: Iterable[str], recalled: bool) -> N
 def plan(tx: Tx, run: str, revision: int) -> Plan:
     digest = tx.value("SELECT plan FROM revisions WHERE run = ? AND number = ?", run, revision)
     return codec.loads(Plan, artifacts.get(tx, digest))
+
+
+def current_plan(tx: Tx, run: str) -> PlanIndex:
+    sql = "SELECT plan FROM revisions WHERE run = ? ORDER BY number DESC LIMIT 1"
+    if (digest := tx.value(sql, run)) not in _decoded:
+        _decoded[digest] = PlanIndex(codec.loads(Plan, artifacts.get(tx, digest)))
+        if len(_decoded) > _MOST_DECODED:
+            del _decoded[next(iter(_decoded))]
+    return _decoded[digest]
 
 
 def move_run(tx: Tx, run: str, move: Move[RunState]) -> None:

@@ -1,5 +1,6 @@
 """What agents have spent, kept with their attempts."""
 
+from ..domain import codec
 from ..domain.spending import Spend
 from .database import Tx
 
@@ -14,10 +15,20 @@ def of_attempt(tx: Tx, attempt: int) -> Spend:
     return Spend(*tx.rows("SELECT round(cost, 8), tokens, turns, seconds FROM attempts WHERE id = ?", attempt)[0])
 
 
-def total(tx: Tx, run: str, feature: str | None = None, since: float = 0, timed: bool = True) -> Spend:
-    """Of the attempts that began after a moment. Time counts once, however many agents work in it."""
-    where = f"FROM attempts WHERE run = ? {'AND feature = ?' if feature else ''} AND started_at > ?"
-    values = (run, feature, since) if feature else (run, since)
+def renew(tx: Tx, run: str, feature: str) -> None:
+    sql = "INSERT INTO renewals VALUES (?1, ?2, 1, ?3) ON CONFLICT DO UPDATE SET number = number + 1, spent = ?3"
+    tx.run(sql, run, feature, codec.dumps(total(tx, run, feature or None)))
+
+
+def last_renewal(tx: Tx, run: str, feature: str) -> tuple[int, Spend]:
+    found = tx.rows("SELECT number, spent FROM renewals WHERE run = ? AND feature = ?", run, feature)
+    return next(((number, codec.loads(Spend, spent)) for number, spent in found), (0, Spend()))
+
+
+def total(tx: Tx, run: str, feature: str | None = None, timed: bool = True) -> Spend:
+    """Time counts once, however many agents work in it."""
+    where = f"FROM attempts WHERE run = ? {'AND feature = ?' if feature else ''}"
+    values = (run, feature) if feature else (run,)
     ((cost, tokens, turns),) = tx.rows(f"SELECT round(sum(cost), 8), sum(tokens), sum(turns) {where}", *values)
     if not timed:
         return Spend(cost, tokens, turns)

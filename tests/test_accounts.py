@@ -168,8 +168,8 @@ def test_verify_sends_nothing_unless_live_and_a_good_probe_ends_an_outage(site):
     assert "Did you mean `claude`" in site.cohorte("auth", "status", "clause", code=3)
     with Model(lambda _: replies[0]) as model:
         site.env |= model.env
-        (account,) = site.json("auth", "verify", "claude")["accounts"]
-        assert (account["outage"], account["verified"], model.turns) == ("login", False, [])
+        assert "found the account claude out" in site.cohorte("auth", "verify", "claude", code=3)
+        assert not model.turns
         assert site.json("auth", "verify", "claude", "--live", code=3)["code"] == "AUTH_REQUIRED"
         replies[0] = "ready"
         (account,) = site.json("auth", "verify", "claude", "--live")["accounts"]

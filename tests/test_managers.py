@@ -78,7 +78,7 @@ def test_it_escalates_to_the_main_agent_and_then_to_a_person(site):
     site.script("manager.f", decide("escalate", "The spec is unclear"))
     site.script("main.f", "echo I have no idea")
     site.run(code=4)
-    assert "The manager says: The spec is unclear" in site.prompt("main.f")
+    assert "From the manager: The spec is unclear" in site.prompt("main.f")
     assert "gave no decision" in site.cohorte("fleet", "approvals")
     assert "└─ main: decides" in site.cohorte("fleet", "roles")
     site.cohorte("fleet", "approve", "1", "--note", "Try the door")
@@ -128,10 +128,10 @@ def test_a_cancel_ends_a_manager_that_is_deciding(site):
         (Decision("widen", "x", ("a",)), {"strict_scope": True}, "the choices are retry, split, escalate"),
         (Decision("split", "x", parts=(Part("One", ""),)), {}, "from 2 to 5"),
         (Decision("split", "x", parts=(Part("One", ""),) * 6), {}, "from 2 to 5"),
-        (Decision("split", "x", parts=(Part("One", ""),) * 2), {}, "clash"),
+        (Decision("split", "x", parts=(Part("One", ""),) * 2), {}, "too long"),
     ],
 )
 def test_a_decision_beyond_its_caps_is_invalid(site, decision, settings, said):
-    feature = engine.feature("f", engine.task("a"), engine.task("a.part1"))
+    feature = engine.feature("f", engine.task("a" * 99))
     with pytest.raises(InvalidReport, match=said):
         revised(engine.plan(site, **settings).settings, feature, feature.tasks[0], decision)

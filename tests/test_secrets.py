@@ -58,15 +58,16 @@ def test_referenced_values_reach_their_commands_and_nothing_that_is_stored(site)
     give(site, ONE="op://vault/item/field", TWO="env:PLAIN")
     script = """
         signal given "$ONE $TWO"; echo "said $ONE $TWO"
+        [ $attempt = 1 ] || exit 0
         python3 -c 'import json, os; print(json.dumps({"note": "noted " + os.environ["ONE"]}))' |
           tee "$COHORTE_RESULT_FILE" f-a.txt
-        echo "$TWO" >>f-a.txt; chmod +x f-a.txt
-        [ $attempt = 2 ]"""
+        echo "$TWO" >>f-a.txt; chmod +x f-a.txt"""
     site.feature("f", {"a": {"script": script, "verify": ["sh", "-c", 'echo "inherited $PLAIN"']}})
     site.run()
     assert site.signalled("given") == f"{FROM_OP} {FROM_ENV}"
     assert leaks(site) == []
-    assert "said [redacted] [redacted]" in site.prompt("worker.f.a", 2)
+    assert "said [redacted] [redacted]" in site.cohorte("fleet", "logs", "f/a")
+    assert "A secret was written into f-a.txt" in site.prompt("worker.f.a", 2)
     assert site.show("f-a.txt") == '{"note": "noted [redacted]"}\n[redacted]'
     assert site.git("ls-tree", "main", "f-a.txt").startswith("100755")
     assert "replaced a secret with [redacted] in: f-a.txt" in site.cohorte("fleet", "logs", "f/a")
@@ -76,7 +77,9 @@ def test_work_keeps_what_only_looks_like_a_secret_and_a_copied_env_file_stays_ou
     site.env |= {"DB_PASSWORD": "postgres", "TEST_KEY": "fixture-key-1"}
     site.commit({"fixtures": "fixture-key-1\n", ".gitignore": ".env\n", ".worktreeinclude": ".env\n"})
     site.write(".env", f'export STRIPE_KEY="sk {CORE}"\nMODE=development # shown\nAPI_TOKEN={CORE}x # a comment\n')
-    site.feature("f", {"a": "cat .env; { echo postgres fixture-key-1; tail -1 .env; } >f-a.txt"})
+    site.feature(
+        "f", {"a": "[ $attempt = 2 ] && exit; cat .env; { echo postgres fixture-key-1; tail -1 .env; } >f-a.txt"}
+    )
     site.run()
     assert site.show("f-a.txt") == "postgres fixture-key-1\nAPI_TOKEN=[redacted] # a comment"
     assert "MODE=development" in site.cohorte("fleet", "logs", "f/a")

@@ -146,7 +146,7 @@ def test_nothing_lands_before_the_last_review_and_its_findings_go_to_the_right_f
         ({"agents": {"claude": {"permissions": "skip"}}}, {}, "Move it to cohorte.local.toml"),
         ({"agents": {"claude": {"trust_repository": True}}}, {}, "Move it to cohorte.local.toml"),
         ({"agents": {"codex": {"sandbox": False}}}, {}, "Move it to cohorte.local.toml"),
-        ({"agents": {"x": {"command": "gemini --yolo"}}}, {}, "`--yolo` in [agents.x] skips permissions"),
+        ({"agents": {"x": {"command": "gemini --yolo"}}}, {}, "`--yolo` in [agents.x] loosens a guard"),
         ({"agents": {"x": {"command": "x", "env": {"API_KEY": "abc"}}}}, {}, "looks like a secret"),
         ({"agents": {"x": {"command": "x", "network": False}}}, {}, "no effect without `sandbox = true`"),
         ({}, {"fallback": ["nobody"]}, "specs/f.toml: `fallback` in [tasks.a] names the unknown agent"),

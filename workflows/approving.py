@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from ..domain.commands import Answer
 from ..domain.errors import NotFound, Refusal, UsageError
 from ..domain.states import ApprovalState, Gate
-from ..storage import approvals
+from ..storage import approvals, inbox
 from ..storage.approvals import Approval
+from ..storage.database import Database
 from . import control
 from .operations import Context, RunRequest, option
 from .status import open_run, timestamp
@@ -95,13 +96,27 @@ def _answer(context: Context, answer: Answer) -> Requests:
     if found is None:
         raise NotFound(f"There is no request {answer.request}.", "List them with `cohorte fleet approvals`.")
     found = _by_now(found)
+    answer = replace(answer, note=without_secrets(answer.note))
+    if found.gate is Gate.QUESTION:
+        _check_reply(database, found, answer)
     if found.state is ApprovalState.PENDING:
-        control.leave(context, database, found.run, replace(answer, note=without_secrets(answer.note)), "The answer")
+        control.leave(context, database, found.run, answer, "The answer")
     elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
         by = f" by {found.answered_by}" if found.answered_by else ""
         advice = "`cohorte fleet approvals` lists those that are open."
         raise Refusal(f"Request {found.id} is already {found.state}{by}.", advice, code="REQUEST_ALREADY_RESOLVED")
     return Requests([view(database.read(lambda tx: approvals.find(tx, answer.request)) or found)])
+
+
+def _check_reply(database: Database, question: Approval, reply: Answer) -> None:
+    if reply.approved and not reply.note:
+        raise Refusal(f"Request {question.id} is a question.", f'Run `cohorte fleet answer {question.id} "…"`.')
+    stored = (command for _, command in database.read(lambda tx: inbox.unhandled(tx, question.run)))
+    earlier = [each.note for each in stored if isinstance(each, Answer) and each.request == question.id]
+    if any(note != reply.note for note in ([question.note] if question.answered_by else earlier)):
+        work = "/".join(filter(None, (question.feature, question.task)))
+        advice = f'To correct it, run `cohorte fleet steer {work} "…"`.'
+        raise Refusal(f"Request {question.id} has another answer already.", advice, code="REQUEST_ALREADY_RESOLVED")
 
 
 def _by_now(found: Approval) -> Approval:

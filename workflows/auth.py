@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..domain.agents import Agent, Driver
 from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
+from ..domain.jobs import Ending
 from ..domain.standing import Cause
 from ..domain.text import did_you_mean, listing, one_line
 from ..ports.agents.providers import provider
@@ -78,7 +79,11 @@ def verify(context: Context, request: VerifyRequest) -> Accounts:
         )
     if request.live:
         _probe(context, agent, request.timeout)
-    return Accounts([_view(context, agent, verified=request.live)])
+    if (view := _view(context, agent, verified=request.live)).outage:
+        advice = f"See whether it still is with `cohorte auth verify {agent.name} --live`."
+        problem = f"A run found the account {one_line(view.account)} out ({view.outage})."
+        raise Refusal(problem, advice, code=_CODES[Cause(view.outage)])
+    return Accounts([view])
 
 
 def login(context: Context, request: LoginRequest) -> Accounts:
@@ -106,7 +111,9 @@ def _probe(context: Context, agent: Agent, seconds: float) -> None:
         problem = f"{halt.describe(f'The agent `{one_line(agent.name)}`')}.{until}"
         raise Refusal(problem, advice or "Try again later.", code=_CODES[halt.cause], retryable=not advice)
     if not outcome.succeeded:
-        problem = f"{outcome.describe('The probe')}: {outcome.last_words or 'it printed nothing'}"
+        late = outcome.ending in (Ending.TIMED_OUT, Ending.STALLED)
+        how = "The probe had no answer within --timeout" if late else outcome.describe("The probe")
+        problem = f"{how}: {outcome.last_words or 'it printed nothing'}"
         raise Unavailable(problem, "Check the network and the agent's settings.", code="PROVIDER_UNAVAILABLE")
     _database(context).write(lambda tx: accounts.prove(tx, agent.account_name))
 
@@ -122,7 +129,7 @@ def _view(context: Context, agent: Agent, verified: bool = False) -> AccountView
         return AccountView(*who, "unknown", "no one", (), refusal.message, refusal.remediation, *out)
     refusal = hiring.billing_objection(agent, found)
     problem = (refusal.message, refusal.remediation) if refusal else (None, None)
-    if found.payer == "nobody":
+    if found.payer == "nobody" and not refusal:
         problem = ("It is not logged in.", f"Run `cohorte auth login {agent.name}`, or set its API key.")
     return AccountView(*who, found.payer, found.detail, found.strays, *problem, *out)
 

@@ -24,7 +24,7 @@ from ..ports.formats.config import (
 from ..ports.formats.config_keys import Key, Setting, at, leaves, masked, parse_key, parse_value, settings_in, spelling
 from ..ports.formats.documents import Saved, parse_toml, read_saved
 from ..ports.git.process import Git
-from .hiring import check_names
+from .hiring import check_tuning
 from .inspection import Problem, inspect
 from .operations import Context, option
 
@@ -143,11 +143,11 @@ def set_value(context: Context, request: SetRequest) -> Changed:
         old = read_saved(root / name, name) if name in documents else Saved("", "utf-8")
         new = edit.resaved(old, edit.with_value(old.text, name, key, value))
         documents[name] = parse_toml(new.text, name)
-        check_names(config_from(documents))
+        check_tuning(config_from(documents), root)
         local = {} if request.local else spelt_out(documents.get(LOCAL, {}))
         hidden = [leaf for leaf, each in leaves(change) if each != {} and at(local, leaf) is not None]
         if hidden:  # it has to be valid also for those who have no local file
-            check_names(config_from(documents | {LOCAL: overlay(local, change)}))
+            check_tuning(config_from(documents | {LOCAL: overlay(local, change)}), root)
         if new != old:
             edit.write_whole(root / name, new.data)
     written = [masked(leaf, Setting(spelling(leaf), each, name)) for leaf, each in leaves(change)]

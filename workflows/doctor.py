@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
 from ..ports.git.process import Git, GitError
-from ..storage import audit, events, rows
+from ..storage import accounts, audit, events, rows
 from ..storage.database import Database
 from ..supervisor import builds
 from . import hiring, preflight, verifying
@@ -139,6 +140,11 @@ class _Examination:
         agents = hiring.agents_in(self._settings, ())
         found = [_login(agent, self._context.project.root) for agent in agents]
         yield from dict.fromkeys(found)
+        out = self._context.project.open_database().read(accounts.outages)
+        for name in sorted({agent.account_name for agent in agents} & out.keys()):
+            if not out[name].is_over(time.time()):
+                remedy = "See `cohorte auth status`. A new run tries it again."
+                yield Diagnosis(f"account {name}", WARNING, f"A run found it out ({out[name].cause}).", remedy)
         yield from (Diagnosis("config", WARNING, warning) for warning in hiring.about_caps(self._settings, ()))
 
     def sandbox(self) -> Iterator[Diagnosis]:

@@ -63,6 +63,7 @@ class Hierarchy:
     slots: dict[str, int]
     feature_budget: Spend
     run_budget: Spend
+    own_budgets: dict[str, Spend]
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,8 @@ def roles(context: Context, request: RolesRequest) -> Hierarchy:
     settings = plan.settings
     views = [*_of_the_config(settings), *(view for each in plan.features for view in _of_a_feature(settings, each))]
     slots = {name: account.slots for name, account in settings.accounts.items() if account.slots}
-    return Hierarchy(run_id, views, slots, settings.feature_budget, settings.run_budget)
+    own = {each.id: each.budget.over(settings.feature_budget) for each in plan.features if each.budget}
+    return Hierarchy(run_id, views, slots, settings.feature_budget, settings.run_budget, own)
 
 
 def brief(context: Context, request: BriefRequest) -> Brief:

@@ -1,5 +1,6 @@
 """The agents of a run: from the config's names to programs that are there, and who will be billed for them."""
 
+import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..domain.agents import Account, Agent, Billing, Driver, Terms
-from ..domain.errors import Refusal
+from ..domain.errors import Refusal, Unavailable
 from ..domain.plan import Feature, Settings
 from ..domain.staffing import LAST, posts_in
 from ..domain.states import Role
@@ -35,6 +36,15 @@ def check_names(config: Config) -> None:
         advice = f"{did_you_mean(name, accounts)}The accounts are {listing(sorted(accounts), 20)}."
         raise bad_file(SHARED, f"no agent works on the account `{one_line(name)}` of [accounts]", advice)
     _check_reviewers(config)
+
+
+def check_tuning(config: Config, root: Path, features: Sequence[Feature] = ()) -> None:
+    """That each client knows the efforts and tools that it is given. What this machine lacks is `doctor`'s to say."""
+    check_names(config)
+    for agent in agents_in(Settings("", **staff_settings(config, root)), features):
+        if agent.driver is not Driver.COMMAND and (agent.effort or agent.tools):
+            with contextlib.suppress(Unavailable):
+                provider(agent.driver).check(agent)
 
 
 def check_feature_names(feature: Feature, known: Mapping[str, Agent]) -> None:
@@ -72,7 +82,7 @@ def refuse_shipped_loosenings(git: Git, root: Path, config: Config) -> None:
     loose = roster.loosenings(read_documents(root).get(LOCAL, {}), config.agents)
     if loose and git("ls-files", "--", LOCAL).out:
         advice = f"Read it. If it is what you want, run `git rm --cached {LOCAL}`, and add it to .gitignore."
-        raise bad_file(LOCAL, f"{loose[0]} skips permissions, and git tracks this file", advice)
+        raise bad_file(LOCAL, f"{loose[0]} loosens a guard, and git tracks this file", advice)
 
 
 def agents_in(settings: Settings, features: Sequence[Feature]) -> list[Agent]:
@@ -104,7 +114,7 @@ def billing_objection(agent: Agent, login: Login) -> Refusal | None:
         return None
     said = f'`billing` is "subscription_only", and the agent `{one_line(agent.name)}`'
     if login.strays:
-        advice = 'Unset it, or set `billing` to "auto", under which a login wins over a key.'
+        advice = 'Take that out of the environment or the client\'s config, or set `billing` to "auto".'
         return Refusal(f"{said} could be billed through {listing(login.strays)}.", advice, code="AUTH_MODE_MISMATCH")
     if login.payer != "subscription":
         advice = f"Log in to a subscription with `cohorte auth login {agent.name}`."
@@ -155,7 +165,9 @@ def _check_reviewers(config: Config) -> None:
     for name, table in config.reviewers.items():
         where = f"[reviewers.{one_line(name)}]"
         if name in (LAST, "general") or not name.strip() or not name.isprintable():
-            raise bad_file(SHARED, f"{where} has a name that cannot be used", "Rename it.")
+            raise bad_file(
+                SHARED, f"{where} has a name that is empty, unprintable or taken by cohorte's own", "Rename it."
+            )
         for surface in set(table.surfaces) - config.surfaces.keys():
             advice = f"{did_you_mean(surface, config.surfaces)}Name a key of [surfaces]."
             raise bad_file(SHARED, f"{where} names the unknown surface `{one_line(surface)}`", advice)

@@ -25,7 +25,7 @@ from ..ports.formats.spec import Spec, read_spec
 from ..ports.formats.templates import OVERRIDES, read_templates
 from ..ports.git.process import Git, GitError
 from . import preflight
-from .hiring import check_feature_names, check_names
+from .hiring import check_feature_names, check_tuning, refuse_shipped_loosenings
 from .record import Record
 from .specs import SPECS, specs_in
 
@@ -60,8 +60,9 @@ def inspect(root: Path) -> tuple[list[str], list[Problem]]:
     specs = _specs(root, found)
     for feature in (spec.feature for spec in specs.values() if spec and not spec.draft):
         with found.about(feature.source):
-            if config:
+            if config and (feature.roles or any(task.terms for task in feature.tasks)):
                 check_feature_names(feature, config.roster())
+                check_tuning(config, root, [feature])
     _requirements(root, config, specs, found)
     return list(dict.fromkeys(found.files)), found.problems
 
@@ -84,7 +85,9 @@ def _config(root: Path, found: _Findings) -> Config | None:
             documents[name] = document
     if not found.problems:
         with found.about(names[0]):
-            check_names(config := config_from(documents))
+            check_tuning(config := config_from(documents), root)
+            with contextlib.suppress(GitError, OSError):
+                refuse_shipped_loosenings(Git(["-C", str(root)]), root, config)
             return config
     return None
 

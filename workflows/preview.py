@@ -4,9 +4,11 @@ import shlex
 from dataclasses import dataclass
 
 from ..domain import forecast
-from ..domain.agents import Agent, Driver
-from ..domain.plan import Plan, PlanIndex
+from ..domain.agents import Agent
+from ..domain.plan import Plan, PlanIndex, TaskKey
 from ..domain.refs import short_ref
+from ..domain.staffing import post_of, posts_in
+from ..domain.states import Role
 from ..ports.local.launching import driver_command
 
 _MOST_OVERLAPS = 50
@@ -19,6 +21,7 @@ class PreviewedTask:
     round: int  # if every task took the same time; a real run has no barrier between rounds
     touches: tuple[str, ...]
     verify: str | None
+    agent: str | None  # if it is not the usual worker
 
 
 @dataclass(frozen=True)
@@ -32,12 +35,13 @@ class Preview:
     order: list[PreviewedTask]
     overlaps: list[forecast.Overlap]
     critical_path: list[str]
+    others: dict[str, str]  # the command lines of further agents
 
 
 def preview(plan: Plan) -> Preview:
     index, settings = PlanIndex(plan), plan.settings
     order = [
-        PreviewedTask(str(key), task.title, number, task.scope, shlex.join(task.verify) or None)
+        PreviewedTask(str(key), task.title, number, task.scope, shlex.join(task.verify) or None, _own_agent(index, key))
         for number, started in enumerate(forecast.rounds(index), start=1)
         for key, task in ((key, index.tasks[key]) for key in started)
     ]
@@ -51,8 +55,19 @@ def preview(plan: Plan) -> Preview:
         order=order,
         overlaps=forecast.overlaps(index, _MOST_OVERLAPS),
         critical_path=[str(key) for key in forecast.critical_path(index)],
+        others={
+            agent.name: _command_line(agent)
+            for post in posts_in(settings, plan.features)
+            for agent in post.chain
+            if agent.name not in (settings.worker.name, settings.reviewer and settings.reviewer.name)
+        },
     )
 
 
+def _own_agent(plan: PlanIndex, key: TaskKey) -> str | None:
+    name = post_of(plan.settings, Role.WORKER, plan.features[key.feature], plan.tasks[key]).chain[0].name
+    return None if name == plan.settings.worker.name else name
+
+
 def _command_line(agent: Agent) -> str:
-    return shlex.join(agent.command if agent.driver is Driver.COMMAND else driver_command(agent.driver, "JOB_FOLDER"))
+    return shlex.join(agent.command or driver_command(agent.driver, "JOB_FOLDER"))

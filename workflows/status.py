@@ -98,7 +98,7 @@ def read_status(project: Project, database: Database, run_id: str) -> Status:
         spent, held = rows.spend_by_feature(tx, run_id), waits.of_run(tx, run_id)
         run, features = run_view(rows.run(tx, run_id), supervisor.alive, spent[""]), _features(tx, run_id, spent, held)
         next_command = _next(run, features, rows.has_open_requests(tx, run_id))
-        reasons = list(dict.fromkeys(each.reason for each in held))
+        reasons = list(dict.fromkeys(line for each in held for line in each.reason.split("\n")))
         return Status(run, supervisor, project.feed_url(), features, next_command, reasons)
 
     return database.read(read)
@@ -131,7 +131,7 @@ def timestamp(seconds: float) -> str:
 
 
 def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.Wait]) -> list[FeatureView]:
-    why = {(each.feature, each.task): each.reason for each in held}
+    why = {(each.feature, each.task): " ".join(each.reason.split("\n")) for each in held}
     counts, set_aside = rows.attempt_counts(tx, run), rows.set_aside(tx, run)
     tasks: dict[str, list[TaskView]] = {}
     for task in rows.tasks(tx, run):

@@ -10,7 +10,7 @@ from ..domain import limits
 from ..domain.agents import Driver
 from ..domain.commands import Steer
 from ..domain.errors import CohorteError, UsageError
-from ..domain.states import AttemptState
+from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState
 from ..domain.text import printable
 from ..ports.local.secrets import Redactor
 from ..storage import attempts, messages, rows, runs
@@ -76,7 +76,12 @@ def steer(context: Context, request: SteerRequest) -> Receipt:
 
 def attach(context: Context, request: AttachRequest) -> None:
     database, run = open_run(context.project, request.run)
-    database.read(lambda tx: logs.find_work(tx, run.id, request.task))
+    feature, task = database.read(lambda tx: logs.find_work(tx, run.id, request.task))
+
+    def state() -> str:
+        return database.read(
+            lambda tx: rows.task(tx, run.id, feature, task) if task else rows.feature(tx, run.id, feature)
+        ).state
 
     def pass_on_what_is_typed() -> None:
         for line in filter(str.strip, context.typed):
@@ -85,9 +90,11 @@ def attach(context: Context, request: AttachRequest) -> None:
             except CohorteError as error:
                 context.emit(f"Not sent. {error.message}")
 
-    context.emit(f"Following {request.task}. A line that you type steers it. Ctrl-C leaves, and the work goes on.")
-    threading.Thread(target=pass_on_what_is_typed, daemon=True).start()
+    if state() in {*OPEN_FEATURE, *OPEN_TASK}:
+        context.emit(f"Following {request.task}. A line that you type steers it. Ctrl-C leaves, and the work goes on.")
+        threading.Thread(target=pass_on_what_is_typed, daemon=True).start()
     logs.logs(context, logs.LogsRequest(run.id, request.task, follow=True))
+    context.emit(f"{request.task} is {state()}.")
 
 
 def without_secrets(text: str) -> str:

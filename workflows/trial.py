@@ -78,6 +78,10 @@ def _perform(project: Project, git: Git, folder: str, jobs: Sequence[Job]) -> li
 
     try:
         trio.run(run_all)
+    except BaseExceptionGroup as errors:
+        if errors.subgroup(KeyboardInterrupt):
+            raise KeyboardInterrupt from None
+        raise
     finally:
         executor.close()
         pool.remove_unused(math.inf, dry_run=False)

@@ -50,7 +50,7 @@ def roles(result: Hierarchy) -> Lines:
 
 
 def _budgets(result: Hierarchy) -> list[tuple[str, object]]:
-    return [("each feature", result.feature_budget), ("the run", result.run_budget)]
+    return [("each feature", result.feature_budget), *result.own_budgets.items(), ("the run", result.run_budget)]
 
 
 def _terms(view: RoleView) -> str:

@@ -71,7 +71,7 @@ def spend_line(spend: dict[str, float | None]) -> str:
     from ...domain.spending import Spend
 
     tokens, turns = (None if amount is None else int(amount) for amount in (spend["tokens"], spend["turns"]))
-    return f"Spent: {Spend(spend['estimated_cost'], tokens, turns)}."
+    return f"Spent, as far as the agents tell: {Spend(spend['estimated_cost'], tokens, turns)}."
 
 
 def _feature(feature: FeatureView, width: int) -> Lines:
@@ -86,7 +86,7 @@ def _feature(feature: FeatureView, width: int) -> Lines:
     if set_aside := [path for task in feature.tasks for path in task.set_aside]:
         kept = (feature.branch or "").removesuffix("branch")
         yield f"      Set aside as out of scope, and kept under {kept}: {listing(set_aside)}"
-    notable = [task for task in feature.tasks if task.state in ("running", "waiting", "blocked")]
+    notable = [task for task in feature.tasks if task.state in ("running", "waiting", "blocked") or task.reason]
     notable = [task for task in notable if task.reason is None or task.reason != feature.reason]
     notable.sort(key=lambda task: not task.attempts)
     for task in notable[:_MOST_TASKS]:
@@ -151,6 +151,8 @@ def _preview(preview: Preview, billed: dict[str, str]) -> Lines:
         yield f"{'':{width + 9}}touches: {touches}"
         if task.verify:
             yield f"{'':{width + 9}}verify:  {task.verify}"
+        if task.agent:
+            yield f"{'':{width + 9}}agent:   {one_line(task.agent)}"
     yield from (
         "",
         f"Critical path ({counted(len(preview.critical_path), 'task')}): {' -> '.join(preview.critical_path)}",
@@ -158,6 +160,7 @@ def _preview(preview: Preview, billed: dict[str, str]) -> Lines:
     yield from ("", "Overlaps, which take turns:" if preview.overlaps else "Overlaps: none.")
     yield from (f"  {each.first} and {each.second}: {one_line(each.entry)}" for each in preview.overlaps)
     yield from ("", "Commands:", f"  worker, fixer: {preview.worker}", f"  reviewer: {preview.reviewer or 'none'}")
+    yield from (f"  agent {one_line(name)}: {command}" for name, command in preview.others.items())
     yield from (f"  setup {one_line(name)}: {command}" for name, command in preview.setup.items())
     yield from (f"  check {one_line(name)}: {command}" for name, command in preview.checks.items())
     yield from (f"  {agent} is billed to {payer}." for agent, payer in billed.items())

@@ -37,6 +37,8 @@ def _request(request: RequestView) -> Lines:
     yield f"Request {request.id} ({request.gate}) of {work} is {request.state}{by}{until}"
     if request.gate in ("question", "permission"):  # the agent's own words, whole: they are what is answered
         yield from (f"    | {line}" for line in request.summary.splitlines())
+        if request.gate == "permission" and request.state == "pending":
+            yield "    To approve lets this work's agent do exactly that; to deny makes it go on without."
     else:
         yield f"    {one_line(request.summary, 4000)}."
     if request.note:

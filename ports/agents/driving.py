@@ -125,7 +125,7 @@ class _Conversation:
         if not prompt or liaison.halt_if_spent():
             return ""
         liaison.heard(prompt)
-        liaison.answer = None
+        liaison.forget_conclusion()
         return prompt
 
     def _reminder(self) -> str:

@@ -170,6 +170,11 @@ class Liaison:
         """A budget that it shares with other agents is spent."""
         self._curbed = True
 
+    def forget_conclusion(self) -> None:
+        """It is about to be told more, and may come to another."""
+        self.answer = None
+        self._report = {key: told for key, told in self._report.items() if key in ("note", "also_touches", "handoff")}
+
     def turn_finished(self, status: Literal["completed", "failed", "stopped"]) -> None:
         if self._denials:
             self.emit("agent.permission.denials", count=self._denials)

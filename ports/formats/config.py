@@ -231,7 +231,7 @@ def config_from(documents: Mapping[str, Document]) -> Config:
         roster.check_agent(name, table, label)
     for setting in roster.loosenings(documents.get(SHARED, {}), config.agents):
         advice = f"Move it to {LOCAL}: a file that comes with a repository must not loosen your machine's guards."
-        raise bad_file(SHARED, f"{setting} skips permissions", advice)
+        raise bad_file(SHARED, f"{setting} loosens a guard", advice)
     return config
 
 

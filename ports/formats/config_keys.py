@@ -44,7 +44,7 @@ def settings_in(documents: Mapping[str, Document]) -> dict[Key, Setting]:
             for name, layer in layers.items()
         }
         origin = next((name for name in said if said[name] is not None), DEFAULT)
-        if kind_of(key) is float and value is not None:
+        if _is_duration(key) and value is not None:
             value = said.get(origin) or duration(value)
         found[key] = Setting(spelling(key), value, origin)
     return found
@@ -94,6 +94,10 @@ def kind_of(key: Key) -> Any:
     return kind
 
 
+def _is_duration(key: Key) -> bool:
+    return kind_of(key) is float and key[-1] != "cost" and key[-2] != "prices"
+
+
 def _fields(kind: Any) -> list[str]:
     return list(cast(type[BaseModel], kind).model_fields) if hasattr(kind, "model_fields") else []
 
@@ -135,7 +139,7 @@ def parse_value(key: Key, text: str) -> object:
     """TOML; or the text itself, where the key takes text and it is not in quotes."""
     kind = kind_of(key)
     command = is_step(key) or (kind == list[str] and (key[-1] in ("argv", "command") or key[1] == "rebuild"))
-    plain = kind in (str, float) or get_origin(kind) is Literal
+    plain = kind is str or _is_duration(key) or get_origin(kind) is Literal
     try:
         text.encode()
     except UnicodeError:

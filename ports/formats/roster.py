@@ -61,7 +61,9 @@ def check_agent(name: str, table: AgentTable, label: str) -> None:
     if name == "none":
         raise bad_file(label, f'{where} takes the name that means "no agent"', "Rename it.")
     if driver not in BUILT_IN and not table.command:
-        raise bad_file(label, f"`command` is missing in {where}", 'Add `command = ["…"]`.')
+        raise bad_file(
+            label, f"`command` is missing in {where}", 'Add `command = ["…"]`, or `driver = "claude"` or "codex".'
+        )
     if driver in BUILT_IN and table.command:
         raise bad_file(label, f'{where} has a `command`, which the driver "{driver}" does not run', "Remove one.")
     agent = compile_agent(name, table, Billing.AUTO)

@@ -17,7 +17,7 @@ from ..agents.policy import Places
 from ..executor import ProgressSink
 from ..git.process import GitError
 from . import briefing, liveness, references, scrubbing
-from .folder import JobFolder, Request, write_json
+from .folder import JobFolder, Request, read_json, write_json
 from .launching import LauncherLink
 from .pool import Pool
 from .provisioning import Provisioner, forget_setup
@@ -161,6 +161,7 @@ class LocalExecutor:
             rewrote=tuple(rewrote),
             standing=standing,
             usage=usage,
+            masked=tuple(map(str, read_json(folder.masked) or ())),
         )
 
     def _redactor_for(self, request: Request) -> Redactor:

@@ -102,6 +102,7 @@ class JobFolder:
         self.scratch = f"{path}/scratch"  # of a confined job, while it runs
         self.outbox = f"{path}/outbox"  # where a confined command agent writes its result
         self.standing = f"{path}/standing.json"
+        self.masked = f"{path}/masked.json"  # files of the work that held a secret
         self.claim = f"{path}/runner"  # locked while the runner lives; not empty once one has started
         self.output = f"{path}/output.log"
         self.older_output = f"{path}/output.1.log"

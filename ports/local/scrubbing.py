@@ -7,7 +7,7 @@ import stat
 from collections.abc import Iterator
 
 from ..git.process import Git
-from .folder import JobFolder, Request
+from .folder import JobFolder, Request, write_json
 from .secrets import Redactor, forms_of
 
 _CHUNK = 1 << 20
@@ -69,8 +69,10 @@ def mask_work(folder: JobFolder, request: Request, redactor: Redactor) -> str:
     paths = [path for path in paths if _holds(path, new)]
     for path in paths:
         _rewrite(path, new, f"{folder.path}/masked")
-    names = ", ".join(os.path.relpath(path, worktree) for path in paths[:20])
-    return f"\ncohorte replaced a secret with [redacted] in: {names}\n" if paths else ""
+    if not (names := [os.path.relpath(path, worktree) for path in paths[:20]]):
+        return ""
+    write_json(folder.masked, [redactor.whole(os.fsencode(name)).decode(errors="replace") for name in names])
+    return f"\ncohorte replaced a secret with [redacted] in: {', '.join(names)}\n"
 
 
 def _changed(git: Git, worktree: str, commit: str) -> Iterator[str]:

@@ -37,6 +37,15 @@ CREATE TABLE waits (
     PRIMARY KEY (run, key)
 ) STRICT, WITHOUT ROWID;
 
+-- What had been spent when a budget last started afresh.
+CREATE TABLE renewals (
+    run     TEXT NOT NULL REFERENCES runs (id),
+    feature TEXT NOT NULL,  -- '' for the run's
+    number  INTEGER NOT NULL,
+    spent   TEXT NOT NULL,  -- JSON
+    PRIMARY KEY (run, feature)
+) STRICT, WITHOUT ROWID;
+
 -- The reviews that a feature's current head is owed, in order.
 CREATE TABLE reviews (
     run      TEXT NOT NULL,
