@@ -17,7 +17,7 @@ from ..domain.work import Failure, Notes
 from ..storage import attempts, messages
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, failing
+from . import consequences, failing, supervision
 from .engagement import Engagement
 from .journal import Journal
 from .mailbox import Mailbox
@@ -123,17 +123,24 @@ class Duty:
 
     async def abort(self) -> str | None:
         """Ends whatever runs and keeps what it left, as far as a broken part allows. Returns what was kept."""
-        attempt = self.attempt()
-        try:
-            work = attempt.candidate
-            if await self.journal.was_launched(attempt.job):
-                by_agent = bool(attempt.agent) and attempt.step == 0
-                snapshot = (await self._join(attempt, stop=True, by_agent=by_agent)).snapshot
-                work = snapshot.commit if snapshot else work
-            await self.keep(work)
-        except Exception:
-            log.exception("the work of %s could not be kept; its worktree is saved before any reuse", attempt.name)
-            return None
+        for tries_left in reversed(range(supervision.MOST_CRASHES)):
+            try:
+                return await self._end_and_keep(self.attempt())
+            except Exception:
+                # Its worktree is given to another job next, so a passing fault must not leave this one running.
+                log.exception(
+                    "attempt %d could not be ended and kept; its worktree is saved before any reuse", self._id
+                )
+                await trio.sleep(supervision.FIRST_PAUSE_SECONDS if tries_left else 0)
+        return None
+
+    async def _end_and_keep(self, attempt: Attempt) -> str | None:
+        work = attempt.candidate
+        if await self.journal.was_launched(attempt.job):
+            by_agent = bool(attempt.agent) and attempt.step == 0
+            snapshot = (await self._join(attempt, stop=True, by_agent=by_agent)).snapshot
+            work = snapshot.commit if snapshot else work
+        await self.keep(work)
         return work
 
     async def _join(self, attempt: Attempt, stop: bool, by_agent: bool) -> Outcome:

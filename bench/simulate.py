@@ -5,6 +5,7 @@ python bench/simulate.py --seed 1234  # one run again, with its events
 """
 
 import argparse
+import gc
 import multiprocessing
 import os
 import sys
@@ -33,6 +34,8 @@ def main():
         result = simulate(options.seed, keep_events=True)
         print(*result.events, result.violation or "Every invariant held.", sep="\n")
         return bool(result.violation)
+    gc.freeze()
+    gc.set_threshold(50_000)
     tally, seconds, failed, done = Counter(), 0.0, 0, 0
     with multiprocessing.Pool(options.jobs) as pool:
         for result, took in pool.imap(timed, range(options.first, options.first + options.seeds), chunksize=20):

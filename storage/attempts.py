@@ -1,5 +1,6 @@
 """Attempts, and the checks that they have seen pass."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..domain import codec
@@ -160,10 +161,16 @@ def has_passed(tx: Tx, run: str, tree: str, command: Step) -> bool:
     return bool(tx.value(sql, run, tree, codec.dumps(command)))
 
 
+@lru_cache(maxsize=512)
+def _decoded(role: str, state: str, notes: str) -> tuple[Role, AttemptState, Notes]:
+    """An attempt is read dozens of times between two changes."""
+    return Role(role), AttemptState(state), codec.loads(Notes, notes)
+
+
 def _select(tx: Tx, where: str, *values: object) -> list[Attempt]:
     sql = f"""SELECT id, run, feature, task, role, state, notes, number, step, spooled, base, seed, candidate,
               started_at, ended_at, agent, reviewer, heard, begun FROM attempts {where}"""
     return [
-        Attempt(number, run, feature, task, Role(role), AttemptState(state), codec.loads(Notes, notes), *rest)
+        Attempt(number, run, feature, task, *_decoded(role, state, notes), *rest)
         for number, run, feature, task, role, state, notes, *rest in tx.rows(sql, *values)
     ]

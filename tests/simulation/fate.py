@@ -31,8 +31,8 @@ class Fate(random.Random):
 
     async def before(self):
         """A cancelled actor gets no further. Others may go first, or the call may take time."""
-        if self.odds(self.yields):
-            await (trio.sleep(self.expovariate(2)) if self.odds(0.1) else trio.lowlevel.checkpoint())
+        if (luck := self.random()) < self.yields:
+            await trio.sleep(self.expovariate(2) if luck < self.yields / 10 else 0)
         else:
             await trio.lowlevel.checkpoint_if_cancelled()
         await self._strike()

@@ -46,7 +46,7 @@ def simulate(seed, keep_events=False):
     log.propagate, log.handlers = False, [simulation.watch]
     try:
         with simulation.store.emptied_afterwards():
-            trio.run(simulation.run, clock=trio.testing.MockClock(autojump_threshold=0))
+            trio.run(simulation.run, clock=simulation.clock)
             found = simulation.store.connection.execute("SELECT line, hash FROM events ORDER BY seq").fetchall()
     finally:
         scheduler._ALLOW_DETERMINISTIC_SCHEDULING = False
@@ -59,6 +59,7 @@ def simulate(seed, keep_events=False):
 class Simulation:
     def __init__(self, seed):
         self.fate, self.graph = Fate(seed), Graph()
+        self.clock = trio.testing.MockClock(autojump_threshold=0)
         self.clock_error, self.edited = 0, set()
         self._first_plan = random_plan(self.fate)
         self.store = InlineStore(self.fate, self.now)
@@ -70,7 +71,7 @@ class Simulation:
         self._tree, self._called = None, trio.Event()
 
     def now(self):
-        return _EPOCH + trio.current_time() + self.clock_error
+        return _EPOCH + self.clock.current_time() + self.clock_error
 
     def plan(self):
         return self._onlooker.plan(RUN)

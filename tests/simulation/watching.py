@@ -7,6 +7,8 @@ from collections import Counter
 import trio
 
 from cohorte.domain.commits import FEATURE_TRAILER, TASK_TRAILER
+from cohorte.domain.events import Event
+from cohorte.domain.replay import States
 from cohorte.domain.scope import overlap
 from cohorte.storage import events, rows
 
@@ -18,10 +20,10 @@ from .git import BASE
 RUN = "run"
 _MOST_EVENTS = 20_000
 _STATES = {
-    "runs": "SELECT 'run', state FROM runs",
-    "features": "SELECT 'feature', id, state FROM features",
-    "tasks": "SELECT 'task', feature, id, state FROM tasks",
-    "attempts": "SELECT 'attempt', feature, task, role, number, state FROM attempts",
+    "runs": "SELECT id, state FROM runs",
+    "features": "SELECT run, id, state FROM features",
+    "tasks": "SELECT run, feature, id, state FROM tasks",
+    "attempts": "SELECT run, feature, task, role, number, state FROM attempts",
 }
 
 
@@ -34,7 +36,7 @@ class Watch(logging.Handler):
         self.last_writes = {}  # for each fence, to be sent again late
         self.fences = {}
         self.reservations, self.plan = {}, None
-        self._replayed, self._seq, self._touched = {}, 0, set()
+        self._replayed, self._seq, self._touched = States(), 0, set()
         self._approved, self._awaited = set(), trio.Event()
         store.on_commit = self._committed
         store.connection.set_update_hook(self._row_changed)
@@ -74,17 +76,16 @@ class Watch(logging.Handler):
         while self._touched:
             table, rowid = self._touched.pop()
             for *key, state in self._store.connection.execute(f"{_STATES[table]} WHERE rowid = ?", (rowid,)):
-                self.require(self._replayed.get(tuple(key), "pending") == state, "events that do not replay", key)
+                self.require(
+                    getattr(self._replayed, table).get(tuple(key), "pending") == state, "events that do not replay", key
+                )
 
     def _replay(self, event):
         kind, feature, task, data = event["kind"], event["feature"], event["task"] or "", event["data"]
         self.require(not self.kinds["run.finished"], "an event after the last", kind)
         self.kinds[kind] += 1
-        subject = kind.partition(".")[0]
-        if "state" in data and subject != "approval":
-            whose = {"run": (), "feature": (feature,), "task": (feature, task)}.get(subject)
-            whose = (feature, task, data["role"], data["attempt"]) if whose is None else whose
-            self._replayed[subject, *whose] = data["state"]
+        self._replayed.apply(Event(**event))
+        self.require(not self._replayed.illegal, "events that do not replay", self._replayed.illegal)
         if kind == "review.finished" and data["verdict"] == "approve":
             self._approved.add((feature, data["reviewer"], data["commit"]))
         elif kind == "feature.landed":
