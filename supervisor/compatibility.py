@@ -10,6 +10,7 @@ from ..domain.commands import Command
 from ..domain.errors import Refusal
 from ..storage import attempts, audit, inbox, rows, runs
 from ..storage.database import Database, Tx
+from . import builds
 from .project import Project
 
 # Raise it when an older build would misread this one's job folders, refs or stored values. A field that is merely
@@ -21,8 +22,8 @@ def command_shapes() -> dict[str, str]:
     return {kind.__name__: sha256(_shape(kind).encode()).hexdigest()[:8] for kind in get_args(Command)}
 
 
-def refuse_unreadable(project: Project, command: Command) -> None:
-    """A supervisor that is live, or about to be restarted, keeps the build that it started with."""
+def refuse_unreadable(project: Project, database: Database, command: Command) -> None:
+    """Before a command is posted. A supervisor that is live, or about to be restarted, keeps its build."""
     holder, name = project.holder(), type(command).__name__
     pids = " ".join(str(pid) for pid in (project.watcher().pid, holder.pid) if pid)
     if pids and holder.commands and holder.commands.get(name) != command_shapes()[name]:
@@ -31,6 +32,8 @@ def refuse_unreadable(project: Project, command: Command) -> None:
             f"Hand the run over: `kill {pids}`, which leaves its agents working, then `cohorte fleet up --resume`.",
             code="BUILD_DIFFERS",
         )
+    if not pids:
+        refuse_newer_runs(project, database, builds.own_id())
 
 
 def refuse_newer_runs(project: Project, database: Database, build: str) -> None:

@@ -134,7 +134,7 @@ def refuse_other_data_dir(project: Project) -> None:
     if elsewhere and elsewhere != project.data_dir:
         unfinished: list[rows.RunRow] = []
         with contextlib.suppress(CohorteError):
-            unfinished = Project(project.root, project.common_dir, elsewhere).open_database().read(rows.unfinished_runs)
+            unfinished = Project(project.root, project.common_dir, elsewhere).look().read(rows.unfinished_runs)
         if unfinished:
             raise Refusal(
                 f"This repository has an unfinished run, {unfinished[0].id}, in the data directory {elsewhere}.",

@@ -62,7 +62,11 @@ def test_replay_finds_illegal_moves_and_differences_and_skips_collected_runs():
         return Event(7, "", kind, run, "f", task, {"state": state})
 
     told = replay(
-        [event("feature.landed", "landed", "old"), event("run.started", "running"), event("task.merged", "merged", task="a")]
+        [
+            event("feature.landed", "landed", "old"),
+            event("run.started", "running"),
+            event("task.merged", "merged", task="a"),
+        ]
     )
     assert told.illegal == ["event 7, task.merged, takes r/f/a from pending to merged"]
     stored = States({("r",): "running", ("old",): "done"}, {("r", "f"): "pending"}, {("r", "f", "a"): "merged"})
@@ -71,6 +75,7 @@ def test_replay_finds_illegal_moves_and_differences_and_skips_collected_runs():
     assert told.differences(stored) == ["task r/f/b is running, but by its events pending"]
 
 
+@pytest.mark.outside
 def test_verify_tells_damage_from_what_a_person_may_do(inside):
     site = inside
     site.configure(retries=0)
@@ -119,7 +124,10 @@ def test_a_run_restored_to_an_earlier_moment_does_nothing_twice(inside):
     site = inside
     site.gate("later")
     site.feature("lands", {"a": "wait_at go; work"})
-    tasks = {"b": {"requires": ["a"], "script": "wait_at go; work"}, "c": {"requires": ["b"], "script": "wait_at later; work"}}
+    tasks = {
+        "b": {"requires": ["a"], "script": "wait_at go; work"},
+        "c": {"requires": ["b"], "script": "wait_at later; work"},
+    }
     site.feature("slow", {"a": {}, **tasks})
     run = site.up()["run"]["id"]
     site.agent("worker.slow.b")
@@ -160,6 +168,7 @@ def test_a_run_restored_to_an_earlier_moment_does_nothing_twice(inside):
     assert is_sound(site)
 
 
+@pytest.mark.outside
 def test_unlanded_work_comes_back_after_the_loss_of_everything(inside):
     site = inside
     site.configure(retries=0)

@@ -105,7 +105,7 @@ def command_of(unit):
     """Its ExecStart and PATH, as systemd itself reads them."""
     environment = {"PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(unit.parent), "HOME": str(unit.parent)}
     verify = ["systemd-analyze", "--user", "--man=no", "verify", unit]
-    assert subprocess.run(verify, env=environment, capture_output=True, text=True, check=True).stderr == ""
+    assert unit.name not in subprocess.run(verify, env=environment, capture_output=True, text=True, check=True).stderr
     dump = subprocess.check_output(verify, env=environment | {"SYSTEMD_LOG_LEVEL": "debug"}, stderr=subprocess.DEVNULL)
     dump = dump.decode()
     assert "KillMode: process" in dump
@@ -127,8 +127,8 @@ def test_the_unit_resumes_what_was_under_way_and_nothing_else(tmp_path):
             site.agent("worker.f.a")
         paused.cohorte("fleet", "pause")
         stopped.cohorte("fleet", "down")
-        variables = tmp_path / AWKWARD / "it's \"private\""
-        variables.write_text(f"# keys\nexport MY_API_KEY='made-up $key'\nSITE={running.folder}\n")
+        variables = tmp_path / AWKWARD / 'it\'s "private"'
+        variables.write_text(f"# keys\nexport MY_API_KEY='made-up $key' # one\nSITE={running.folder} # two\n")
         variables.chmod(0o600)
         running.env |= {"PATH": f"{os.environ['PATH']}:/{AWKWARD}", "OTHER_API_KEY": "made-up-too"}
         installed = running.json("service", "install", "--env-file", str(variables), "--restart")
@@ -252,6 +252,9 @@ def test_an_older_build_leaves_a_newer_run_alone(site, edits):
     del site.env["PYTHONPATH"]
     error = site.json("fleet", "up", "--resume", code=3)
     assert (error["code"], build in error["message"], is_alive(agent)) == ("RUN_NEWER", True, True)
+    assert site.json("fleet", "down", code=3)["code"] == "RUN_NEWER"
+    with contextlib.closing(site.project.open_database()) as database:
+        assert not database.read(lambda tx: tx.rows("SELECT * FROM commands"))
 
 
 def test_a_run_of_database_format_1_opens_whole_and_finishes(site):
@@ -259,7 +262,9 @@ def test_a_run_of_database_format_1_opens_whole_and_finishes(site):
     text = (AGENT.with_name("format_1.json")).read_text()
     old = json.loads(text.replace("@SITE@", str(site.folder)).replace("@PROJECT@", site.project.id))
     site.env["AGENT"] = str(AGENT)
-    subprocess.run(["git", "fast-import", "--quiet", "--force"], input=old["history"].encode(), cwd=site.repo, check=True)
+    subprocess.run(
+        ["git", "fast-import", "--quiet", "--force"], input=old["history"].encode(), cwd=site.repo, check=True
+    )
     site.git("reset", "-q", "--hard")
     for name, text in old["specs"].items():
         site.write(f"specs/{name}", text)

@@ -1,6 +1,5 @@
 """`cohorte backup`: the database and this repository's unlanded work, in one verified file."""
 
-import contextlib
 import json
 import os
 import tempfile
@@ -37,6 +36,7 @@ class Manifest:
     taken_at: str
     project: str
     root: str
+    refs: int
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def backup(context: Context, request: BackupRequest) -> BackedUp:
             # The database first: refs only move on, so they hold every commit that it names.
             runs = copies.take(project.database, str(folder / DATABASE_NAME))
             refs = _bundle(git, folder / BUNDLE)
-            manifest = Manifest(FORMAT, timestamp(time.time()), project.id, project.root)
+            manifest = Manifest(FORMAT, timestamp(time.time()), project.id, project.root, refs)
             _pack(folder, manifest, target)
     except (OSError, GitError) as error:
         advice = "Check that folder's permissions and free space; `cohorte doctor --verify` checks the refs."
@@ -80,9 +80,9 @@ def unpack(source: Path, folder: Path) -> Manifest | None:
             if said["format"] > FORMAT:
                 message = f"{source} was written by a newer cohorte (backup format {said['format']})."
                 raise Refusal(message, "Upgrade cohorte.", code="DATABASE_NEWER")
-            for name in {DATABASE_NAME} | ({BUNDLE} & set(archive.namelist())):
+            for name in (DATABASE_NAME, BUNDLE) if said["refs"] else (DATABASE_NAME,):
                 archive.extract(name, folder)
-            return Manifest(said["format"], *(str(said[key]) for key in ("taken_at", "project", "root")))
+            return Manifest(said["format"], str(said["taken_at"]), said["project"], said["root"], said["refs"])
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError) as error:
         cause = error.args[0] if error.args else "it ends early"
         raise copies.unusable(str(source), f"it is damaged, or is no backup of cohorte's ({cause})") from None
@@ -118,7 +118,7 @@ def _pack(folder: Path, manifest: Manifest, target: Path) -> None:
         with zipfile.ZipFile(file, "w") as archive:
             archive.writestr(MANIFEST, json.dumps(vars(manifest)))
             archive.write(folder / DATABASE_NAME, DATABASE_NAME, zipfile.ZIP_DEFLATED, compresslevel=1)
-            with contextlib.suppress(FileNotFoundError):
+            if manifest.refs:
                 archive.write(folder / BUNDLE, BUNDLE)
         file.flush()
         os.fsync(file.fileno())

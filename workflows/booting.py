@@ -19,7 +19,7 @@ from . import preflight, units
 from .operations import Context, option
 
 _MANAGER = "systemd or launchd; by default this system's"
-_ASSIGNMENT = re.compile(r"""(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)=(?:"(.*)"|'(.*)'|([^"'].*|))""")
+_ASSIGNMENT = re.compile(r"""(?:export\s+)?([A-Za-z_][A-Za-z0-9_]*)=(?:"(.*?)"|'(.*?)'|(|[^"'\s].*?))(?:\s+#.*)?""")
 
 
 @dataclass(frozen=True)

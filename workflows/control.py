@@ -67,7 +67,7 @@ def stop(project: Project, database: Database, run_id: str, how: Stopping) -> No
 
 def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:
     """For a command that is no reason to start a supervisor. The next one reads its inbox before all else."""
-    refuse_unreadable(context.project, command)
+    refuse_unreadable(context.project, database, command)
     if not await_receipt(context.project, database, run_id, post(database, run_id, command)):
         context.emit(f"There is no supervisor. {what} is stored, and holds when the run has one again.")
 
@@ -85,7 +85,7 @@ def deliver(
     """Posts a command, sees that a supervisor obeys it, and waits until `then` holds as well."""
     if not isinstance(command, Down):
         refuse_other_data_dir(project)
-    refuse_unreadable(project, command)
+    refuse_unreadable(project, database, command)
     key = post(database, run_id, command)
 
     def obeyed(tx: Tx) -> bool:

@@ -83,7 +83,7 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, all_project
                 "Their landed work stays in git. To go back for all of them, add --all-projects.",
                 code="COMMAND_REFUSED",
             )
-        _see_that_no_job_runs(project, moved_on)
+        _see_that_no_job_runs(project, ["*"] if now is None else moved_on)
         refs = [] if warnings or not (folder / BUNDLE).exists() else _restore_refs(git, folder / BUNDLE)
         closed: dict[str, str] = {}
         for name in moved_on:
@@ -107,7 +107,7 @@ def _see_that_no_job_runs(project: Project, names: list[str]) -> None:
     """The restored database would not know these jobs, and would hand their worktrees to others."""
     from ..ports.local import liveness
 
-    claims = (claim for name in names for claim in Path(project.folder).with_name(name).glob("jobs/*/*/*/runner"))
+    claims = (claim for name in names for claim in Path(project.folder).parent.glob(f"{name}/jobs/*/*/*/runner"))
     unended = [job for claim in claims if not os.path.exists((job := JobFolder(str(claim.parent))).exit_record)]
     if pids := " ".join(str(pid) for job in unended if (pid := locks.probe(job.claim)[0])):
         advice = f"Let them finish, or stop them with `cohorte fleet down` or `kill {pids}`. Their work is kept."

@@ -60,7 +60,8 @@ def steer(context: Context, request: SteerRequest) -> Receipt:
     project, text = context.project, _checked(request.message)
     database, run = open_run(project, request.run)
     feature, task = database.read(lambda tx: logs.find_work(tx, run.id, request.task))
-    refuse_unreadable(context.project, command := Steer(feature, task or "", text))
+    command = Steer(feature, task or "", text)
+    refuse_unreadable(project, database, command)
     key = control.post(database, run.id, command)
     if not control.await_receipt(project, database, run.id, key):
         return Receipt(None, feature, task, "stored", None, False)
