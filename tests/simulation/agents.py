@@ -19,8 +19,8 @@ def is_red(files):
     return BUG in lines or MARKER in lines or {OIL, WATER} <= lines
 
 
-def work_of(job):
-    return f"work {job.id.attempt}"
+def work_of(attempt):
+    return f"work {attempt}"
 
 
 class Cast:
@@ -65,7 +65,7 @@ class Cast:
             paths.append(stray := fate.choice(["README", f"stray-{job.id.attempt}"]))
             report = fate.choice([None, {"also_touches": {stray: "It was needed"}}, {"status": "cannot"}])
         for path in paths:
-            files[path] = (*files.get(path, ()), work_of(job), *(extra if path == paths[0] else ()))
+            files[path] = (*files.get(path, ()), work_of(job.id.attempt), *(extra if path == paths[0] else ()))
         return report and json.dumps(report)
 
     def _review(self, job):

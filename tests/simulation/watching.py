@@ -10,7 +10,7 @@ from cohorte.domain.commits import FEATURE_TRAILER, TASK_TRAILER
 from cohorte.domain.events import Event
 from cohorte.domain.replay import States
 from cohorte.domain.scope import overlap
-from cohorte.storage import events, rows
+from cohorte.storage import attempts, events, messages, rows
 
 from .agents import work_of
 from .executor import TOKENS
@@ -90,6 +90,9 @@ class Watch(logging.Handler):
             self._approved.add((feature, data["reviewer"], data["commit"]))
         elif kind == "feature.landed":
             self._landed(feature, data)
+        elif kind == "task.merged":
+            told = self._store.read(lambda tx: messages.of_feature(tx, RUN, feature))
+            self.require(all(each.heard_by for each in told if each.task == task), "a message was not heard", task)
         elif kind == "feature.cancelled":
             on_base = self._trailers(BASE)[f"{FEATURE_TRAILER}: {feature}"]
             self.require(not on_base, "a cancelled feature is on the base", feature)
@@ -104,6 +107,13 @@ class Watch(logging.Handler):
         trailers = self._trailers(data["ref"])
         for task in self._store.read(lambda tx: rows.tasks_in(tx, RUN, feature, ["merged"])):
             self.require(trailers[f"{TASK_TRAILER}: {feature}/{task.id}"], "a finished result was lost", task.id)
+
+        lines = {line for lines in self._graph.files(data["commit"]).values() for line in lines}
+        for attempt in self._store.read(lambda tx: attempts.succeeded(tx, RUN, feature)):
+            if attempt.role in ("worker", "fixer"):
+                self.require(
+                    work_of(attempt.id) in lines, "a finished result was lost", f"it did not land: {attempt.name}"
+                )
 
     def _ended_badly(self, feature, task, data):
         if data["role"] != "gate" and data["reason"].endswith(("was stopped", "lost its runner or its worktree")):
@@ -192,7 +202,9 @@ class Watch(logging.Handler):
         for life in self.lives.values():
             if life.job.access == "edit" and hasattr(life.job.program, "agent"):
                 self.require(
-                    work_of(life.job) in kept or not life.outcome.snapshot, "a finished result was lost", life.job.id
+                    work_of(life.job.id.attempt) in kept or not life.outcome.snapshot,
+                    "a finished result was lost",
+                    life.job.id,
                 )
         told = sum(entry.kind == "agent.usage" for life in self.lives.values() for entry in life.told) * TOKENS
         counted = self._store.read(lambda tx: rows.spend_by_feature(tx, RUN))[""][1] or 0
