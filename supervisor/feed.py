@@ -18,6 +18,7 @@ from ..storage.database import Database
 from ..storage.events import Logged
 from .project import Project
 from .pulse import Pulse
+from .wire import Wire
 
 PARTING_SECONDS = 2.0
 SEQ_HEADER = b"Cohorte-Seq"
@@ -79,21 +80,22 @@ class Feed:
             await self._deserted.next().wait()
 
     async def attend(self, stream: trio.SocketStream) -> None:
+        wire = Wire(stream)
         try:
             async with trio.open_nursery() as nursery:
                 with trio.move_on_after(_HANDSHAKE_SECONDS) as handshake:
-                    request = await wrap_server_stream(nursery, stream, max_message_size=_LARGEST_MESSAGE)
+                    request = await wrap_server_stream(nursery, wire, max_message_size=_LARGEST_MESSAGE)
                 if not handshake.cancelled_caught:
-                    await self._answer(request, nursery)  # pyright: ignore[reportPossiblyUnboundVariable]
+                    await self._answer(request, wire, nursery)  # pyright: ignore[reportPossiblyUnboundVariable]
                 nursery.cancel_scope.cancel()
-        except* ConnectionClosed:
+        except* (ConnectionClosed, trio.BrokenResourceError, trio.ClosedResourceError):
             pass
         except* Exception as errors:  # nothing that a stranger sends may end the supervisor
             log.info("a feed connection failed with %s", type(errors.exceptions[0]).__name__)
         finally:
             stream.socket.close()
 
-    async def _answer(self, request: WebSocketRequest, nursery: trio.Nursery) -> None:
+    async def _answer(self, request: WebSocketRequest, wire: Wire, nursery: trio.Nursery) -> None:
         url = urlsplit(request.path)
         query = parse_qs(url.query)
         foreign = any(name == b"origin" and value not in self._origins for name, value in request.headers)
@@ -113,20 +115,17 @@ class Feed:
                 cursor = int(since) if since else self._latest
                 connection = await request.accept(extra_headers=[(SEQ_HEADER, b"%d" % cursor)])
                 nursery.start_soon(_discard_messages, connection, nursery.cancel_scope)
-                await self._stream(connection, cursor, KindFilter(query.get("kind", ())))
+                await self._stream(connection, wire, cursor, KindFilter(query.get("kind", ())))
             finally:
                 self._subscribers -= 1
                 self._deserted.beat()
 
-    async def _stream(self, connection: WebSocketConnection, cursor: int, kinds: KindFilter) -> None:
-        while True:
+    async def _stream(self, connection: WebSocketConnection, wire: Wire, cursor: int, kinds: KindFilter) -> None:
+        while not connection.closed:
             beat = self._pulse.next()
             if page := self._after(cursor):
-                for event in page:
-                    if kinds.passes(event.kind):
-                        await connection.send_message(event.line)
+                await wire.send_lines(event.line for event in page if kinds.passes(event.kind))
                 cursor = page[-1].seq
-                await trio.lowlevel.checkpoint()
             elif self._close_code:
                 # Shielded from the reader's leaving, so that the closing handshake is completed.
                 with trio.CancelScope(shield=True, deadline=trio.current_time() + PARTING_SECONDS / 2):
