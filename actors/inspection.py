@@ -1,14 +1,18 @@
 """Signs that a feature weakened the tests or the checks that judge it."""
 
+from typing import TYPE_CHECKING
+
 import trio
 
 from ..domain.plan import Argv, PlanIndex
-from ..domain.tampering import Sign, find_signs, watches
 from ..ports.repository import Repository
 from ..storage.rows import FeatureRow
 
+if TYPE_CHECKING:
+    from ..domain.tampering import Sign
 
-async def signs_of_tampering(repository: Repository, plan: PlanIndex, row: FeatureRow) -> list[Sign]:
+
+async def signs_of_tampering(repository: Repository, plan: PlanIndex, row: FeatureRow) -> list["Sign"]:
     """Those in git's own undoing of a feature do not count."""
     assert row.base and row.head
     feature = plan.features[row.id]
@@ -21,7 +25,9 @@ async def signs_of_tampering(repository: Repository, plan: PlanIndex, row: Featu
     return signs
 
 
-async def _between(repository: Repository, old: str, new: str, commands: list[tuple[str, Argv]]) -> list[Sign]:
+async def _between(repository: Repository, old: str, new: str, commands: list[tuple[str, Argv]]) -> list["Sign"]:
+    from ..domain.tampering import find_signs, watches  # its patterns would delay a supervisor's start
+
     paths = [change.path for change in await repository.changes(old, new) if watches(change.path, commands)]
     if not paths:
         return []

@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from ..domain import deciding, limits
 from ..domain.agents import Agent
@@ -11,7 +12,6 @@ from ..domain.scope import ANYTHING, Bounds
 from ..domain.staffing import LAST, Review
 from ..domain.standing import Cause
 from ..domain.states import ApprovalState, AttemptState, Gate, Role
-from ..domain.tampering import Sign
 from ..domain.text import listing
 from ..storage import approvals, artifacts, attempts, messages, referrals, reviews, rows, runs
 from ..storage.approvals import Approval
@@ -20,6 +20,9 @@ from ..storage.database import Tx
 from . import briefing, reporting
 from .engagement import Engagement
 from .prose import MOST_LISTED, bullets, fill, paragraphs, quoted, section
+
+if TYPE_CHECKING:
+    from ..domain.tampering import Sign
 
 _MOST_SIBLINGS = 20
 _VERDICT_SHAPE = """\
@@ -62,7 +65,7 @@ def for_reviewer(
     due: Review,
     diff: str,
     whole: bool,
-    signs: Sequence[Sign],
+    signs: Sequence["Sign"],
 ) -> str:
     settings, merged = plan.settings, attempts.succeeded(tx, attempt.run, attempt.feature)
     set_aside = [f"{path} (by {each.name})" for each in merged for path in each.notes.set_aside]
