@@ -79,7 +79,7 @@ def supersede(tx: Tx, run: str, feature: str, task: str | None = None) -> None:
 
 
 def find(tx: Tx, number: int) -> Approval | None:
-    where = "WHERE id = ? AND run IN (SELECT id FROM runs WHERE project = ?)"
+    where = "WHERE id = ? AND (SELECT project FROM runs WHERE runs.id = run) = ?"
     return next(iter(_select(tx, where, max(0, min(number, 2**62)), tx.project)), None)
 
 

@@ -57,7 +57,7 @@ def page_after(tx: Tx, seq: int) -> list[Logged]:
 
 def crashes(tx: Tx, run: str) -> dict[str, int]:
     """How often each actor of a run has crashed."""
-    sql = """SELECT line ->> '$.data.actor', count(*) FROM events
+    sql = """SELECT line ->> '$.data.actor', count(*) FROM events INDEXED BY crashes
              WHERE project = ? AND kind = 'actor.crashed' AND coalesce(line ->> '$.run', ?2) = ?2 GROUP BY 1"""
     return dict(tx.rows(sql, tx.project, run))
 
@@ -77,7 +77,8 @@ def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
 
 
 def first_of(tx: Tx, run: str) -> int | None:
-    sql = "SELECT seq FROM events WHERE project = ? AND kind = 'run.started' AND line ->> '$.run' = ?"
+    sql = """SELECT seq FROM events INDEXED BY run_starts
+             WHERE project = ? AND kind = 'run.started' AND line ->> '$.run' = ?"""
     return tx.value(sql, tx.project, run)
 
 
