@@ -41,7 +41,7 @@ def _close(tx: Tx, git: Git | None, run: rows.RunRow) -> None:
                 _catch_up(tx, git, run.id, plan.settings.base, feature, row)
     for row in unfinished:
         reason = f"{_WHY} `cohorte fleet retry` goes on from what git has."
-        consequences.block_feature(tx, plan, run.id, row.id, reason)
+        consequences.block_feature(tx, run.id, row.id, reason)
     approvals.supersede(tx, run.id, "")
     for key, _ in inbox.unhandled(tx, run.id):
         inbox.mark_handled(tx, key, "the database was restored")
