@@ -58,7 +58,7 @@ class GroupCommitStore:
             try:
                 for write in batch:
                     self._apply(write)
-                await trio.to_thread.run_sync(self._writer.connection.execute, "COMMIT")
+                await self._commit()
             except apsw.Error as error:
                 if self._writer.connection.in_transaction:
                     self._writer.connection.execute("ROLLBACK")
@@ -78,6 +78,9 @@ class GroupCommitStore:
             except apsw.BusyError:
                 await trio.sleep(pause)
                 pause = min(pause * 2, 0.2)
+
+    async def _commit(self) -> None:
+        await trio.to_thread.run_sync(self._writer.connection.execute, "COMMIT")
 
     def _apply(self, write: _Write) -> None:
         connection = self._writer.connection
