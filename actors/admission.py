@@ -36,8 +36,9 @@ class Hindrance(NamedTuple):
 class Admission:
     """One look, in one transaction. It counts the seats that it has given."""
 
-    def __init__(self, tx: Tx, plan: PlanIndex, run: str, probe: leases.Probe) -> None:
+    def __init__(self, tx: Tx, plan: PlanIndex, run: str, probe: leases.Probe, no_room: str | None = None) -> None:
         self._tx, self._plan, self._run, self._probe = tx, plan, run, probe
+        self._no_room = no_room
         self._outages = accounts.outages(tx)
         self._seated: list[str] = []
         self._purses: dict[str, budgeting.Purse | None] = {}
@@ -46,6 +47,9 @@ class Admission:
     def admit(self, want: Want) -> Agent | Hindrance:
         if hindrance := self._budget(want) or self._request(want):
             return hindrance
+        if self._no_room:
+            reason = f"{self._no_room} Free some space, and it goes on by itself."
+            return Hindrance(Wait("room", reason, *want.key), False, is_shared=True)
         plan = self._plan
         task = plan.tasks[want.key] if want.task else None
         chain = self._in_order(

@@ -133,7 +133,7 @@ class Dispatcher:
             )
 
     def _admission(self, tx: Tx) -> Admission:
-        return Admission(tx, self.plan, self._run, self._world.probe)
+        return Admission(tx, self.plan, self._run, self._world.probe, self._world.executor.lack_of_room())
 
     def _choose(self, tx: Tx) -> tuple[list[Want], list[TaskKey]]:
         free = self.plan.settings.agents - len(self.slots)

@@ -48,7 +48,7 @@ class Integrator:
     ) -> None:
         self._world, self._write, self._inbox = world, fenced.write, inbox
         self._gate = gate  # at most one child, known by its run
-        self._look_again_at = math.inf
+        self._look_again_at = self._until_room = math.inf
 
     async def run(self) -> None:
         # An earlier self may have crashed between a change and the word of it.
@@ -59,7 +59,7 @@ class Integrator:
             await self._admit_next()
             await self._look_at_obstacles()
             message: IntegratorMessage = QueueChanged()
-            with trio.move_on_at(self._look_again_at):
+            with trio.move_on_at(self._look_again_at), trio.move_on_after(self._until_room):
                 message = await self._inbox.receive()
             match message:
                 case QueueChanged():
@@ -75,10 +75,14 @@ class Integrator:
                     assert_never(message)
 
     async def _admit_next(self) -> None:
+        self._until_room = math.inf
         if len(self._gate):
             return
         attempt = self._world.read(_gate_under_way)
         if attempt is None and self._world.read(rows.next_in_queue):
+            if self._world.executor.lack_of_room():
+                self._until_room = LOOK_AGAIN_SECONDS
+                return
             attempt = await self._write(_open_gate)
         if attempt:
             body = partial(self._land, attempt.id)

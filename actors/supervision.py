@@ -1,6 +1,7 @@
 """The restart policy: one for one, with back-off, and a limit."""
 
 import contextlib
+import errno
 import logging
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ M = TypeVar("M", bound=Hashable)
 MOST_CRASHES = 8
 WINDOW_SECONDS = 600.0
 FIRST_PAUSE_SECONDS = 0.25
+FULL_DISK_PAUSE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -86,6 +88,9 @@ async def supervise(child: Child[M], mailbox: Mailbox[M], store: Store) -> None:
         except Exception as error:
             log.exception("%s crashed", child.name)
             cause = _first_cause(error)
+        if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):  # no fault of the child's
+            await trio.sleep(FULL_DISK_PAUSE_SECONDS)
+            continue
         now = trio.current_time()
         crashes = [*(earlier for earlier in crashes if now - earlier < WINDOW_SECONDS), now]
         data = {"actor": child.name, "error": type(cause).__name__, "restarted": len(crashes) < MOST_CRASHES}

@@ -80,6 +80,7 @@ class Ending(StrEnum):
     UNPREPARED = "unprepared"  # setup failed, and it never started
     UNSAVED = "unsaved"  # git could not take what it left
     LOST = "lost"  # its runner died and left no record
+    NO_ROOM = "no_room"  # it failed while the disk was nearly full
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,7 @@ class Outcome:
 
     @property
     def cut_short(self) -> bool:
-        return self.ending in (Ending.STOPPED, Ending.LOST)
+        return self.ending in (Ending.STOPPED, Ending.LOST, Ending.NO_ROOM)
 
     @property
     def last_words(self) -> str:
@@ -128,5 +129,6 @@ class Outcome:
             Ending.UNPREPARED: "did not start, because setup failed, or a secret or a sandbox is missing",
             Ending.UNSAVED: "left files that git could not save",
             Ending.LOST: "lost its runner or its worktree",
+            Ending.NO_ROOM: "failed while the disk was nearly full",
         }
         return f"{who} {how[self.ending]}"

@@ -16,6 +16,10 @@ class Executor(Protocol):
         """Called first, with the current step of every open attempt. What other attempts held is free."""
         ...
 
+    def lack_of_room(self) -> str | None:
+        """Why nothing new should start now, such as a disk that is nearly full. Nothing announces its end."""
+        ...
+
     async def start(self, job: Job) -> None:
         """Starting a job that was already started does nothing."""
         ...

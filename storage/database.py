@@ -1,5 +1,6 @@
 """Opening the database, and transactions on it."""
 
+import errno
 import os
 import time
 from collections.abc import Callable
@@ -8,20 +9,23 @@ from typing import Any, TypeVar
 import apsw
 
 from ..domain.errors import CohorteError, Unavailable
-from . import migrations
+from . import ballast, migrations
 
 T = TypeVar("T")
 
 BUSY_SECONDS = 30
 
+# For how many seconds an attempt's agent has worked, by run and attempt. None if that is not known.
+Stopwatch = Callable[[str, int], float | None]
+
 
 class Tx:
     """What a transaction function is given: the connection, its project, and one reading of the clock."""
 
-    __slots__ = ("connection", "now", "project")
+    __slots__ = ("connection", "now", "project", "stopwatch")
 
-    def __init__(self, connection: apsw.Connection, project: str, now: float) -> None:
-        self.connection, self.project, self.now = connection, project, now
+    def __init__(self, connection: apsw.Connection, project: str, now: float, stopwatch: Stopwatch | None = None) -> None:
+        self.connection, self.project, self.now, self.stopwatch = connection, project, now, stopwatch
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         return self.connection.execute(sql, values).fetchall()
@@ -43,22 +47,53 @@ class Database:
         self, path: str, project: str, clock: Callable[[], float] = time.time, guard: Callable[[], None] = lambda: None
     ) -> None:
         self.path, self._project, self._clock = path, project, clock
+        self.stopwatch: Stopwatch | None = None
         try:
-            self.connection = apsw.Connection(path)
-            self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
-            self.connection.execute("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
-            migrations.migrate(self.connection, path, guard=guard)
+            try:
+                self._open(apsw.Connection(path), guard)
+            except apsw.IOError as error:
+                if error.extendedresult != apsw.SQLITE_IOERR_SHMSIZE:
+                    raise
+                self.close()
+                self._open(_without_shared_memory(path), guard)
         except apsw.Error as error:
             raise self.explain(error) from error
 
+    def _open(self, connection: apsw.Connection, guard: Callable[[], None]) -> None:
+        self.connection = connection
+        connection.set_busy_timeout(BUSY_SECONDS * 1000)
+        connection.execute("PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        migrations.migrate(connection, self.path, guard=guard)
+
     def tx(self) -> Tx:
-        return Tx(self.connection, self._project, self._clock())
+        return Tx(self.connection, self._project, self._clock(), self.stopwatch)
 
     def read(self, query: Callable[[Tx], T]) -> T:
         return self._transact("BEGIN", query)
 
     def write(self, transaction: Callable[[Tx], T]) -> T:
+        ballast.make_room(self.path)
         return self._transact("BEGIN IMMEDIATE", transaction)
+
+    def obstacle(self, seconds: float) -> str | None:
+        """What keeps it from being written, after waiting this long for its lock."""
+        full = "The disk of the data directory is full."
+        if not ballast.make_room(self.path):
+            return full
+        self.connection.set_busy_timeout(round(seconds * 1000))
+        try:
+            self.connection.execute("BEGIN IMMEDIATE; ROLLBACK")
+        except apsw.BusyError:
+            return f"Another process holds the write lock of the database {self.path}."
+        except apsw.Error as error:
+            return self.explain(error).message
+        finally:
+            self.connection.set_busy_timeout(BUSY_SECONDS * 1000)
+        return None
+
+    def is_full(self, error: Exception) -> bool:
+        over_quota = isinstance(error, apsw.IOError) and self.connection.system_errno in (errno.ENOSPC, errno.EDQUOT)
+        return over_quota or isinstance(error, apsw.FullError)
 
     def check_integrity(self) -> None:
         if (verdict := self.read(lambda tx: tx.value("PRAGMA quick_check(1)"))) != "ok":
@@ -103,3 +138,9 @@ class Database:
                 )
             case _:
                 return CohorteError(f"The database {self.path} failed: {error}.", "Please report this as a bug.")
+
+
+def _without_shared_memory(path: str) -> apsw.Connection:
+    """The first connection makes an index file, for which a full disk has no room. This one can only read."""
+    address = "".join(f"%{byte:02x}" for byte in os.fsencode(path))
+    return apsw.Connection(f"file:{address}?readonly_shm=1", flags=apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI)

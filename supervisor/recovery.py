@@ -7,6 +7,8 @@ from ..actors.journal import Journal
 from ..actors.world import World
 from ..domain.commands import Down, Pause, Resume
 from ..domain.jobs import Presence
+from ..domain.states import Stopping
+from ..ports.local.stops import StopNote
 from ..storage import attempts, inbox, rows
 from ..storage.database import Tx
 
@@ -32,3 +34,19 @@ async def recover(world: World) -> None:
                 attempts.announce(tx, attempt, _EVENTS[presence])
 
     await fenced.write(announce)
+
+
+def obey_stop_notes(tx: Tx, world: World, folder: str) -> bool:
+    """Stops that could not be posted hold before any other write. Returns whether there was a new one."""
+    found = False
+    for note in StopNote.all_in(folder):
+        run, command = rows.find_run(tx, note.run), Down(Stopping(note.how))
+        if run and run.ended_at is None:
+            inbox.post(tx, note.key, run.id, command)
+            if not inbox.receipt(tx, note.key).handled:
+                orders.obey(tx, world.plan(run.id), run.id, note.key, command)
+                found = True
+                continue
+        if not (run and run.stopping):  # until then it turns away launches that were under way
+            note.remove(folder)
+    return found

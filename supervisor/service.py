@@ -1,5 +1,7 @@
 """The supervisor's life, from its adapters to its last subscriber."""
 
+import contextlib
+import logging
 import os
 from collections.abc import Callable
 from functools import partial
@@ -8,6 +10,7 @@ from pathlib import Path
 import trio
 
 from ..actors.world import World
+from ..domain.errors import Unavailable
 from ..domain.jobs import JobId
 from ..domain.plan import Feature
 from ..ports import locks
@@ -16,25 +19,35 @@ from ..ports.formats.current import was_edited
 from ..ports.git import objects
 from ..ports.git.adapter import GitRepository
 from ..ports.git.process import Git
+from ..ports.local import liveness
 from ..ports.local.executor import LocalExecutor
 from ..ports.local.folder import JobFolder
 from ..ports.local.pool import Pool
 from ..ports.local.provisioning import Provisioner
+from ..ports.local.stops import StopNote
+from ..storage import ballast
 from ..storage.accounts import parse_holder
+from ..storage.database import Tx
 from ..storage.store import GroupCommitStore
 from . import control
 from .feed import GOING_AWAY, NOTHING_LEFT, PARTING_SECONDS, Feed
 from .project import PRESENCE_NAME, Project
 from .pulse import Pulse
-from .recovery import recover
+from .recovery import obey_stop_notes, recover
 from .tree import Tree
 
 # How long a new supervisor waits for the command that started it to connect.
 _FIRST_CALL_SECONDS = 5.0
+_LOG_BYTES = 8 << 20
 
 
 async def serve(project: Project, announce: Callable[[], None]) -> None:
     reader, writer = project.create_database(), project.create_database()
+    if not ballast.make_room(project.database):
+        raise Unavailable("the disk of the data directory is full.", "Free some space.")
+    reader.stopwatch = writer.stopwatch = partial(_seconds_worked, project)
+    for handler in logging.root.handlers:
+        handler.addFilter(_cap_log)
     locks.take(os.path.join(project.folder, PRESENCE_NAME))
     feed, changes = Feed(reader), Pulse()
 
@@ -49,6 +62,13 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
     store = GroupCommitStore(reader, writer, on_commit)
     probe = partial(_is_alive, project)
     world = World(store, GitRepository(git, project.common_dir), executor, _own_name(), probe, _was_edited)
+    told_to_stop = Pulse()
+
+    def take_stop_notes(tx: Tx) -> None:
+        if obey_stop_notes(tx, world, project.folder):
+            told_to_stop.beat()
+
+    store.first = take_stop_notes
 
     async with trio.open_nursery() as services:
         services.start_soon(store.serve)
@@ -60,10 +80,21 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
             tree = Tree(world, actors)
 
             async def wake() -> bool:
+                if StopNote.all_in(project.folder):  # an idle run has no write that would find it
+                    services.start_soon(_write_nothing, store)
                 on_commit()
                 called.beat()
                 return await tree.wake()
 
+            async def pass_on_stops() -> None:
+                beat = told_to_stop.next()
+                while True:
+                    await beat.wait()
+                    beat, commit = told_to_stop.next(), changes.next()
+                    await commit.wait()
+                    await tree.wake()
+
+            services.start_soon(pass_on_stops)
             services.start_soon(trio.serve_listeners, partial(control.attend, wake, changes), [callers])
             announce()
             with trio.move_on_after(_FIRST_CALL_SECONDS):
@@ -89,6 +120,22 @@ def local_executor(project: Project, git: Git, folder: str | None = None) -> tup
     pool = Pool(git, Path(project.common_dir), Path(worktrees))
     places = Places(project.root, project.common_dir, project.data_dir)
     return LocalExecutor(pool, Provisioner(project.root, Path(project.data_dir, "ports")), jobs, places), pool
+
+
+async def _write_nothing(store: GroupCommitStore) -> None:
+    with contextlib.suppress(Exception):
+        await store.write(lambda _: None)
+
+
+def _seconds_worked(project: Project, run: str, attempt: int) -> float | None:
+    return liveness.seconds_worked(JobFolder(f"{project.jobs}/{JobId(run, attempt, 0)}"))
+
+
+def _cap_log(_: logging.LogRecord) -> bool:
+    with contextlib.suppress(OSError):
+        if os.fstat(2).st_size > _LOG_BYTES:
+            os.ftruncate(2, 0)
+    return True
 
 
 async def _was_edited(feature: Feature) -> bool:

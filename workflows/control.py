@@ -1,20 +1,31 @@
 """`fleet pause`, `fleet resume` and `fleet down`. Each returns once its command has taken effect."""
 
+import contextlib
 import os
-from collections.abc import Callable
+import time
 from dataclasses import dataclass
 
 from ..domain.commands import Command, Down, Pause, Resume
 from ..domain.errors import CohorteError, Exit, Refusal, UsageError
 from ..domain.states import RunState, Stopping
-from ..storage import inbox, rows
+from ..ports import room
+from ..ports.local.stops import StopNote
+from ..storage import attempts, inbox, rows
 from ..storage.database import Database, Tx
 from ..supervisor.compatibility import refuse_unreadable
-from ..supervisor.link import ensure_supervisor, refuse_other_data_dir
+from ..supervisor.link import connect, ensure_supervisor, refuse_other_data_dir
 from ..supervisor.project import Project
 from .operations import Context, RunRequest, option
 from .status import Status, open_run, read_status
 from .waiting import reach, see_off, wait_until
+
+# How long a stop waits for the database before it ends the jobs itself.
+_PATIENCE_SECONDS = 1.5
+
+
+class StopUnfinished(CohorteError):
+    exit_code = Exit.UNFINISHED
+    default_code = "STOP_UNFINISHED"
 
 
 class SupervisorLost(CohorteError):
@@ -61,8 +72,60 @@ def stop(project: Project, database: Database, run_id: str, how: Stopping) -> No
     run = database.read(lambda tx: rows.run(tx, run_id))
     if run.ended_at is None and (run.state is not RunState.STOPPED or run.stopping or how is Stopping.ABANDON):
         # An interrupted run gets a supervisor too: its agents may be alive, and their work must be saved.
-        deliver(project, database, run_id, Down(how), then=lambda tx: not rows.run(tx, run_id).stopping)
+        refuse_unreadable(project, database, Down(how))
+        note = StopNote(run_id, how, os.urandom(16).hex())
+        while _await_stop(project, database, note):
+            _stop_by_note(project, database, note)
     see_off(project, database)
+
+
+def _await_stop(project: Project, database: Database, note: StopNote) -> bool:
+    """Posts the stop and waits for it. True if the database or the disk holds it up."""
+
+    def has_stopped(tx: Tx) -> bool:
+        run = rows.run(tx, note.run)
+        return (inbox.receipt(tx, note.key).handled or run.ended_at is not None) and not run.stopping
+
+    if database.obstacle(_PATIENCE_SECONDS):
+        return True
+    post(database, note.run, Down(Stopping(note.how)), note.key)
+    with ensure_supervisor(project) as link:
+        look_at = time.monotonic() + 2 * _PATIENCE_SECONDS
+        while not database.read(has_stopped):
+            if time.monotonic() > look_at:
+                if _obstacle(project, database, note):
+                    return True
+                look_at = time.monotonic() + 2 * _PATIENCE_SECONDS
+            if not link.wait(_PATIENCE_SECONDS) and not database.read(has_stopped):
+                raise _lost()
+    return False
+
+
+def _obstacle(project: Project, database: Database, note: StopNote) -> str | None:
+    lack = None if note.how == Stopping.DRAIN else room.lack_in(project.data_dir, project.common_dir)
+    return lack or database.obstacle(_PATIENCE_SECONDS)
+
+
+def _stop_by_note(project: Project, database: Database, note: StopNote) -> None:
+    """Ends the jobs with no write to the database. Returns only if the obstacle has gone meanwhile."""
+    from ..ports.local import liveness  # trio and psutil
+    from ..ports.local.folder import JobFolder
+
+    with contextlib.suppress(OSError):  # with no room even for a name, ending the jobs is still worth doing
+        note.leave(project.folder)
+    if link := connect(project, _PATIENCE_SECONDS):
+        link.close()
+    drains = note.how == Stopping.DRAIN
+    unended = [] if drains else database.read(lambda tx: attempts.open_in(tx, note.run))
+    liveness.end_jobs([JobFolder(f"{project.jobs}/{attempt.job}") for attempt in unended])
+    if why := _obstacle(project, database, note):
+        done = "Nothing new starts." if drains else "Every agent and check has ended, and their work is kept."
+        if pid := project.supervisor_pid():
+            left = f"The supervisor (process {pid}) stays until it has recorded their results."
+            advice = "Clear that, and the stop finishes by itself; `cohorte fleet wait` tells when."
+        else:
+            left, advice = "Their results are yet to be recorded.", "Clear that, then run the command again."
+        raise StopUnfinished(f"The stop is not recorded in full. {why}", advice, impact=f"{done} {left}", retryable=True)
 
 
 def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:
@@ -79,25 +142,22 @@ def await_receipt(project: Project, database: Database, run_id: str, key: str) -
     return handled
 
 
-def deliver(
-    project: Project, database: Database, run_id: str, command: Command, then: Callable[[Tx], bool] = lambda _: True
-) -> None:
-    """Posts a command, sees that a supervisor obeys it, and waits until `then` holds as well."""
-    if not isinstance(command, Down):
-        refuse_other_data_dir(project)
+def deliver(project: Project, database: Database, run_id: str, command: Command) -> None:
+    """Posts a command, and sees that a supervisor obeys it."""
+    refuse_other_data_dir(project)
     refuse_unreadable(project, database, command)
     key = post(database, run_id, command)
 
     def obeyed(tx: Tx) -> bool:
-        return (inbox.receipt(tx, key).handled or rows.run(tx, run_id).ended_at is not None) and then(tx)
+        return inbox.receipt(tx, key).handled or rows.run(tx, run_id).ended_at is not None
 
     if not wait_until(lambda: database.read(obeyed), ensure_supervisor(project)):
-        raise SupervisorLost("The supervisor died before the command took effect.", "Run the command again.")
+        raise _lost()
     _check_receipt(database, run_id, key)
 
 
-def post(database: Database, run_id: str, command: Command) -> str:
-    key = os.urandom(16).hex()
+def post(database: Database, run_id: str, command: Command, key: str = "") -> str:
+    key = key or os.urandom(16).hex()
 
     def transaction(tx: Tx) -> None:
         if rows.run(tx, run_id).ended_at is not None and not isinstance(command, Down):
@@ -116,3 +176,7 @@ def _check_receipt(database: Database, run_id: str, key: str) -> None:
 def _refusal(run_id: str, why: str) -> Refusal:
     advice = "`cohorte fleet status` shows where it stands, and what to type next."
     return Refusal(f"Run {run_id} cannot take that command: {why}.", advice, code="COMMAND_REFUSED")
+
+
+def _lost() -> SupervisorLost:
+    return SupervisorLost("The supervisor died before the command took effect.", "Run the command again.")

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from ...domain.refs import short_ref
 from ...domain.text import listing, one_line
+from .. import room
 from ..repository import Obstacle
 from . import objects
 from .process import Git, GitError
@@ -60,6 +61,8 @@ def obstacle(git: Git, common_dir: str, ref: str, old: str | None, new: str) -> 
     checkout = _checkout_of(git, ref)
     if checkout is None or old is None:
         return None
+    if why := room.lack(checkout, common_dir):  # git would stop halfway through the files
+        return Obstacle(f"The disk of {checkout} {why}. Free some space.")
     theirs = git.at("-C", checkout)
     admin = Path(theirs("rev-parse", "--absolute-git-dir").text)
     for name, operation in _UNFINISHED.items():

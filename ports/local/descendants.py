@@ -21,9 +21,12 @@ BOOT_ID = _boot_id()
 
 
 def own_start_time() -> float:
-    if sys.platform != "linux":
-        return time.time()
-    return int(_stat("self")[19]) / os.sysconf("SC_CLK_TCK")
+    return seconds_after_boot(os.getpid()) if sys.platform == "linux" else time.time()
+
+
+def seconds_after_boot(pid: int) -> float:
+    """When a process started, on Linux. Neither sleep nor setting the clock changes it."""
+    return int(_stat(str(pid))[19]) / os.sysconf("SC_CLK_TCK")
 
 
 def adopt_orphans() -> None:

@@ -1,10 +1,13 @@
 """The executor on this machine. All that it must remember is in the jobs' folders."""
 
 import contextlib
+import json
 import os
 import sys
 import time
 from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +16,10 @@ import trio
 from ...domain import limits
 from ...domain.agents import Driver
 from ...domain.jobs import Access, Ending, Job, JobId, Outcome, Presence, Progress
+from .. import room
 from ..agents.policy import Places
 from ..executor import ProgressSink
+from ..git.patience import patiently
 from ..git.process import GitError
 from . import briefing, liveness, references, scrubbing
 from .folder import JobFolder, Request, read_json, write_json
@@ -34,6 +39,7 @@ class LocalExecutor:
     def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str, places: Places) -> None:
         self._pool, self._jobs_folder, self._stash = pool, jobs_folder, Stash(places.git_folder)
         self._requests = RequestWriter(provisioner, places, self._stash)
+        self._disks = places.data_dir, places.git_folder
         self._launcher = LauncherLink()
         self._redactor = Redactor(os.environ)
         self._threads = trio.CapacityLimiter(_GIT_THREADS)
@@ -51,8 +57,11 @@ class LocalExecutor:
                 self._requests.remember(request["referenced"])
         await trio.to_thread.run_sync(self._pool.recover, in_use)
 
+    def lack_of_room(self) -> str | None:
+        return room.lack_in(*self._disks)
+
     async def start(self, job: Job) -> None:
-        await trio.to_thread.run_sync(self._start, job, limiter=self._threads)
+        await patiently(partial(self._start, job), self._disks, self._threads)
 
     async def find(self, job: JobId) -> Presence:
         await trio.lowlevel.checkpoint_if_cancelled()
@@ -70,7 +79,7 @@ class LocalExecutor:
             await _relay_until_ended(folder, offset, sink)
         else:
             await liveness.runner_ended(folder)
-        return await trio.to_thread.run_sync(self._collect, job, folder, request, limiter=self._threads)
+        return await patiently(partial(self._collect, job, folder, request), self._disks, self._threads)
 
     async def steer(self, job: JobId, message: int, text: str) -> bool:
         return await self._tell_driver(job, {"id": message, "text": text})
@@ -136,7 +145,7 @@ class LocalExecutor:
                     snapshot = worktree.snapshot(request["commit"], f"Work of job {job}\n", Path(folder.path, "attic"))
                 break
             except (GitError, OSError) as error:
-                self._pool.check_git()
+                self._pool.check_machine(error)
                 if tries_left and worktree.exists:
                     time.sleep(_SAVE_PAUSE_SECONDS)
                     continue
@@ -151,7 +160,7 @@ class LocalExecutor:
         result = folder.read_result(limits.REPORT_BYTES)
         report = None if result is None else self._redactor.whole(scrubbing.decode_result(result).encode()).decode()
         standing, usage = briefing.read_standing(folder, request["driver"], report)
-        return Outcome(
+        outcome = Outcome(
             ending,
             exit_code=record["code"] if record else None,
             seconds=record["seconds"] if record else 0,
@@ -163,12 +172,28 @@ class LocalExecutor:
             usage=usage,
             masked=tuple(map(str, read_json(folder.masked) or ())),
         )
+        if record and record.get("short_of_room") and _came_to_nothing(outcome, request["access"]):
+            return replace(outcome, ending=Ending.NO_ROOM)
+        return outcome
 
     def _redactor_for(self, request: Request) -> Redactor:
         values: dict[str, str] = {}
         with contextlib.suppress(references.Unresolved):
             values = references.resolve(request, os.environ)
         return references.redactor_for(request, os.environ, values, self._redactor)
+
+
+def _came_to_nothing(outcome: Outcome, access: str) -> bool:
+    """An agent that could not write its files or its report may exit 0 all the same."""
+    if not outcome.succeeded:
+        return outcome.ending in (Ending.EXITED, Ending.UNPREPARED, Ending.STALLED)
+    if outcome.report is None:
+        return access == Access.READ or bool(outcome.snapshot and not outcome.snapshot.changes)
+    try:
+        json.loads(outcome.report)
+    except (ValueError, RecursionError):
+        return access != Access.CHECK
+    return False
 
 
 async def _relay_until_ended(folder: JobFolder, offset: int, sink: ProgressSink) -> None:

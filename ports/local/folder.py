@@ -4,10 +4,11 @@ import contextlib
 import json
 import os
 import stat
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 OUTPUT_BYTES = 8 << 20  # for each of the two output files
 SPOOL_BYTES = 16 << 20
+_EXIT_RECORD_BYTES = 256
 
 
 class Command(TypedDict):
@@ -42,6 +43,7 @@ class Claim(TypedDict):
     pid: int
     boot: str
     started: float  # in seconds since boot on Linux, since the epoch elsewhere
+    awake: NotRequired[float]  # the monotonic clock, which stands still while the machine sleeps
 
 
 class ExitRecord(TypedDict):
@@ -49,6 +51,7 @@ class ExitRecord(TypedDict):
     code: int | None
     seconds: float
     scrubbed: bool  # whether secrets are masked in all that it left
+    short_of_room: NotRequired[bool]  # whether the disk was nearly full when it ended
 
 
 class Spool:
@@ -126,6 +129,16 @@ class JobFolder:
         if record:
             record.setdefault("scrubbed", False)
         return record
+
+    def reserve_exit_record(self) -> None:
+        """Takes its space before the job starts, in case the disk is full by the end."""
+        with open(f"{self.exit_record}.new", "wb") as file:
+            file.write(b" " * _EXIT_RECORD_BYTES)
+
+    def write_exit_record(self, record: ExitRecord) -> None:
+        with open(os.open(f"{self.exit_record}.new", os.O_WRONLY | os.O_CREAT, 0o666), "wb") as file:
+            file.write(json.dumps(record).encode().ljust(_EXIT_RECORD_BYTES))
+        os.replace(f"{self.exit_record}.new", self.exit_record)
 
     def output_tail(self, size: int) -> bytes:
         tail = b""

@@ -6,13 +6,14 @@ import os
 import select
 import signal
 import sys
-from collections.abc import Generator
+import time
+from collections.abc import Generator, Sequence
 
 import psutil
 import trio
 
 from .. import locks
-from .descendants import BOOT_ID
+from .descendants import BOOT_ID, seconds_after_boot
 from .folder import Claim, JobFolder
 from .runner import KILL_PATIENCE_SECONDS, TERM_GRACE_SECONDS
 
@@ -31,20 +32,41 @@ def find_runner(folder: JobFolder) -> psutil.Process | None:
     if holder is None or not written:
         return None
     claim: Claim = json.loads(written)
-    with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+    with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied, FileNotFoundError, ProcessLookupError):
         process = psutil.Process(claim["pid"])
-        # Counted from boot, a start time is the same however the clock was set since.
-        started = process.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0)
+        started = seconds_after_boot(process.pid) if sys.platform == "linux" else process.create_time()
         same_start = abs(started - claim["started"]) < _START_TOLERANCE_SECONDS
         if same_start and claim["boot"] == BOOT_ID and holder == claim["pid"]:
             return process
     return None
 
 
+def seconds_worked(folder: JobFolder) -> float | None:
+    """Without the time that the machine slept. Nothing is known of a job that was lost, so it counts for nothing."""
+    holder, written = locks.probe(folder.claim)
+    if holder is None or not written:
+        record = folder.read_exit_record()
+        return record["seconds"] if record else 0
+    claim: Claim = json.loads(written)
+    return time.monotonic() - claim["awake"] if "awake" in claim else None
+
+
 def stop_runner(folder: JobFolder) -> None:
     if runner := find_runner(folder):
         with contextlib.suppress(psutil.NoSuchProcess):
             runner.terminate()
+
+
+def end_jobs(folders: Sequence[JobFolder]) -> None:
+    """For a command that cannot leave it to a supervisor. Returns when their processes are gone."""
+    for folder in folders:
+        stop_runner(folder)
+    deadline = time.monotonic() + KILL_PATIENCE_SECONDS
+    for folder in folders:
+        while find_runner(folder) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        if not folder.read_exit_record() and is_claimed(folder) and (request := folder.read_request()):
+            end_marked(request["marker"])
 
 
 async def runner_ended(folder: JobFolder) -> None:

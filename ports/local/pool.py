@@ -8,6 +8,7 @@ from collections.abc import Hashable, Mapping
 from hashlib import sha256
 from pathlib import Path
 
+from .. import room
 from ..git.checkouts import WORKTREE_LIST_LOCK
 from ..git.process import Git, GitError
 from .worktree import Worktree
@@ -54,7 +55,7 @@ class Pool:
                 worktree.reset_to(commit, condition)
                 return worktree
             except (GitError, OSError) as error:
-                self.check_git()
+                self.check_machine(error)
                 log.warning("The worktree %s is left as it is and will not be reused: %s", worktree.path, error)
                 self.retire(holder)
             if secured:  # the fault may be the commit's, and would then spoil every worktree in turn
@@ -62,7 +63,7 @@ class Pool:
         worktree = self._create(commit, for_gate)
         try:
             worktree.reset_to(commit)
-        except GitError:
+        except (GitError, OSError):
             _discard(worktree)
             raise
         self._held[holder] = worktree
@@ -91,8 +92,10 @@ class Pool:
                 log.warning("The worktree %s stays, since it could not be saved: %s", worktree.path, error)
         return removed
 
-    def check_git(self) -> None:
-        """Raises if git fails everywhere just now, so that no worktree or agent takes the blame."""
+    def check_machine(self, error: Exception) -> None:
+        """Raises if the disk is full or git fails everywhere just now, so that no worktree or agent takes the blame."""
+        if room.is_to_blame(error, str(self._folder), str(self._admins.parent)):
+            raise error
         self._git("rev-parse", "--git-dir")
 
     def _take(self, holder: Hashable, for_gate: bool) -> Worktree | None:

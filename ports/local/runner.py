@@ -10,10 +10,10 @@ import select
 import signal
 import time
 
-from .. import locks
+from .. import locks, room
 from ..git.process import GitError
-from . import descendants, references, scrubbing, spawning, watching
-from .folder import OUTPUT_BYTES, Claim, Command, ExitRecord, JobFolder, Request, write_json
+from . import descendants, references, scrubbing, spawning, stops, watching
+from .folder import OUTPUT_BYTES, Claim, Command, ExitRecord, JobFolder, Request
 from .secrets import Redactor
 
 TERM_GRACE_SECONDS = 2.0
@@ -34,7 +34,7 @@ class Runner:
         self._resolved: dict[str, str] = {}
         self._logged = 0
         self._began = self._active_at = self._looked_at = time.monotonic()
-        self._newest_change = time.time()
+        self._newest_change, self._clock_gap = time.time(), watching.clock_gap()
         self._report_seen: int | None = None
         self._nudged_after: float | None = None
 
@@ -44,7 +44,9 @@ class Runner:
         lock = locks.take(self._folder.claim)
         if lock is None or os.fstat(lock).st_size:
             return None
-        claim = Claim(pid=os.getpid(), boot=descendants.BOOT_ID, started=descendants.own_start_time())
+        self._folder.reserve_exit_record()
+        started = descendants.own_start_time()
+        claim = Claim(pid=os.getpid(), boot=descendants.BOOT_ID, started=started, awake=time.monotonic())
         os.write(lock, json.dumps(claim).encode())
         return lock
 
@@ -53,12 +55,25 @@ class Runner:
         self._watch_signals()
         descendants.adopt_orphans()
         began = time.monotonic()
-        ending = self._resolve(environment) or self._set_up(environment)
+        ending = "stopped" if stops.is_called_off(self._folder.path) else None
+        ending = ending or self._resolve(environment) or self._set_up(environment)
         ending = ending or self._perform(self._request["command"], environment, self._request["stall"])
         self._write(self._redactor.flush())
         seconds = time.monotonic() - began
-        record = ExitRecord(ending=ending, code=self._code, seconds=seconds, scrubbed=self._scrub())
-        write_json(self._folder.exit_record, record)
+        is_short = room.lack(self._request["worktree"], self._request["admin"]) is not None
+        self._record(
+            ExitRecord(ending=ending, code=self._code, seconds=seconds, scrubbed=self._scrub(), short_of_room=is_short)
+        )
+
+    def _record(self, record: ExitRecord) -> None:
+        """A file system that copies on write needs room even for what was reserved."""
+        while True:
+            try:
+                return self._folder.write_exit_record(record)
+            except OSError as error:
+                if not room.is_to_blame(error):
+                    raise
+                time.sleep(0.5)
 
     def _resolve(self, environment: dict[str, str]) -> str | None:
         """Returns an ending if the job cannot go on."""
@@ -78,7 +93,7 @@ class Runner:
         return None
 
     def _perform(self, command: Command, environment: dict[str, str], stall: float | None) -> str:
-        self._code, self._newest_change = None, time.time()
+        self._code, self._newest_change, self._clock_gap = None, time.time(), watching.clock_gap()
         self._began = self._active_at = self._looked_at = time.monotonic()
         if command["refusal"]:
             return self._refuse(command["refusal"])
@@ -94,7 +109,7 @@ class Runner:
         if status is not None and not spawning.began_confined(status) and ending == "exited" and (self._code or 0) >= 0:
             return self._refuse("")  # bubblewrap has said why
         for path, text in command["stamps"].items() if ending == "exited" and not self._code else ():
-            with open(path, "wb") as stamp:
+            with contextlib.suppress(OSError), open(path, "wb") as stamp:  # without it, setup runs again
                 stamp.write(text.encode())
         return ending
 
@@ -180,8 +195,9 @@ class Runner:
         if self._nudged_after == self._active_at:
             return True
         self._nudged_after = self._active_at
-        self._folder.progress.append({"kind": "attempt.nudged", "data": {"silent_seconds": stall}})
-        self._folder.steering.append({"text": NUDGE})
+        with contextlib.suppress(OSError):  # a full disk
+            self._folder.progress.append({"kind": "attempt.nudged", "data": {"silent_seconds": stall}})
+            self._folder.steering.append({"text": NUDGE})
         return False
 
     def _has_reported_and_fallen_silent(self) -> bool:
@@ -198,9 +214,11 @@ class Runner:
     def _notice_file_changes(self) -> None:
         """Walks the worktree, so it is called only when the agent has been silent."""
         newest = watching.newest_change(self._request["worktree"])
-        now = time.monotonic()
+        now, gap = time.monotonic(), watching.clock_gap()
+        slept, self._clock_gap = gap - self._clock_gap, gap
         if newest > self._newest_change:
-            age = min(max(0, time.time() - newest), now - self._looked_at)
+            age = time.time() - newest  # files bear the wall clock's time, which runs on through a sleep
+            age = min(max(0, age - slept if age >= slept else age), now - self._looked_at)
             self._newest_change, self._active_at = newest, max(self._active_at, now - age)
         self._looked_at = now
 

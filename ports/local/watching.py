@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import json
 import os
+import time
 from typing import Any
 
 
@@ -14,6 +15,11 @@ def newest_change(worktree: str) -> float:
             with contextlib.suppress(OSError):
                 newest = max(newest, os.lstat(os.path.join(folder, name)).st_ctime)
     return newest
+
+
+def clock_gap() -> float:
+    """It grows by as long as the machine sleeps."""
+    return time.time() - time.monotonic()
 
 
 def wake_on_new_files(folder: str) -> bool:
