@@ -24,7 +24,9 @@ class Tx:
 
     __slots__ = ("connection", "now", "project", "stopwatch")
 
-    def __init__(self, connection: apsw.Connection, project: str, now: float, stopwatch: Stopwatch | None = None) -> None:
+    def __init__(
+        self, connection: apsw.Connection, project: str, now: float, stopwatch: Stopwatch | None = None
+    ) -> None:
         self.connection, self.project, self.now, self.stopwatch = connection, project, now, stopwatch
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
@@ -52,7 +54,7 @@ class Database:
             try:
                 self._open(apsw.Connection(path), guard)
             except apsw.IOError as error:
-                if error.extendedresult != apsw.SQLITE_IOERR_SHMSIZE:
+                if getattr(error, "extendedresult", None) != apsw.SQLITE_IOERR_SHMSIZE:
                     raise
                 self.close()
                 self._open(_without_shared_memory(path), guard)

@@ -32,7 +32,9 @@ def total(tx: Tx, run: str, feature: str | None = None, timed: bool = True) -> S
     ((cost, tokens, turns),) = tx.rows(f"SELECT round(sum(cost), 8), sum(tokens), sum(turns) {where}", *values)
     if not timed:
         return Spend(cost, tokens, turns)
-    spans = f"SELECT id, started_at, seconds {where} AND agent IS NOT NULL AND (seconds IS NOT NULL OR state = 'working')"
+    spans = (
+        f"SELECT id, started_at, seconds {where} AND agent IS NOT NULL AND (seconds IS NOT NULL OR state = 'working')"
+    )
     worked = reached = 0.0
     for attempt, began, seconds in tx.rows(f"{spans} ORDER BY started_at", *values):
         if seconds is None and tx.stopwatch:  # the wall clock also runs while the machine sleeps or is off

@@ -87,7 +87,7 @@ class GroupCommitStore:
         """Waits for as long as another process holds the write lock, or the disk is full."""
         pause = 0.001
         while True:
-            while not ballast.make_room(self._writer.path):
+            while not ballast.make_room(self._writer.path):  # noqa: ASYNC110 - nothing announces free space
                 await trio.sleep(_LOOK_FOR_ROOM_SECONDS)
             try:
                 self._writer.connection.execute("BEGIN IMMEDIATE")

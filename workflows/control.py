@@ -125,7 +125,9 @@ def _stop_by_note(project: Project, database: Database, note: StopNote) -> None:
             advice = "Clear that, and the stop finishes by itself; `cohorte fleet wait` tells when."
         else:
             left, advice = "Their results are yet to be recorded.", "Clear that, then run the command again."
-        raise StopUnfinished(f"The stop is not recorded in full. {why}", advice, impact=f"{done} {left}", retryable=True)
+        raise StopUnfinished(
+            f"The stop is not recorded in full. {why}", advice, impact=f"{done} {left}", retryable=True
+        )
 
 
 def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:

@@ -31,5 +31,5 @@ async def patiently(work: Callable[[], T], places: Sequence[str], limiter: trio.
         await trio.sleep(pause)
         pause = min(2 * pause, _TRY_ANYWAY_SECONDS)
         with trio.move_on_after(_TRY_ANYWAY_SECONDS):
-            while room.lack(*places):
+            while room.lack(*places):  # noqa: ASYNC110 - nothing announces free space
                 await trio.sleep(_PAUSE_SECONDS)

@@ -1,4 +1,4 @@
-"""One small project, taken through a run, a redo and a revert while its processes are killed; and what must hold after."""
+"""A run, a redo and a revert of one small project while its processes are killed; and what must hold after."""
 
 import contextlib
 import json
@@ -29,8 +29,7 @@ else approve; fi""",
     "fixer.g": "echo fixed >g-a.txt",
     "fixer.f": "echo redone >f-b.txt",
 }
-STARTS = Counter({"worker.f.a": 2, "reviewer.f": 2, "reviewer.g": 2} | dict.fromkeys(SCRIPTS.keys() - {
-    "worker.f.a", "reviewer.f", "reviewer.g"}, 1))
+STARTS = Counter([*SCRIPTS, "worker.f.a", "reviewer.f", "reviewer.g"])
 PHASES = (("up",), ("redo", "f", "--note", "Once more"), ("revert", "g"))
 _PATIENCE = 600
 
@@ -171,5 +170,7 @@ class Ordeal:
             assert sorted(self._lines("checked")) == sorted(trees)
         assert self._read(events.first_broken_link) is None
         kinds = Counter(kind for (kind,) in self._read(lambda tx: tx.rows("SELECT kind FROM events")))
-        assert (kinds["task.merged"], kinds["feature.landed"], kinds["actor.crashed"]) == (3, 4, 0), site.supervisor_log()
+        assert (kinds["task.merged"], kinds["feature.landed"], kinds["actor.crashed"]) == (3, 4, 0), (
+            site.supervisor_log()
+        )
         assert not self._read(lambda tx: tx.rows("SELECT key FROM effects WHERE state = 'intended'"))
