@@ -33,6 +33,10 @@ class Hindrance(NamedTuple):
     is_shared: bool = False  # another process can end it, and would not say so
 
 
+def for_room(lack: str, key: TaskKey) -> Hindrance:
+    return Hindrance(Wait("room", f"{lack} Free some space, and it goes on by itself.", *key), False, is_shared=True)
+
+
 class Admission:
     """One look, in one transaction. It counts the seats that it has given."""
 
@@ -48,8 +52,7 @@ class Admission:
         if hindrance := self._budget(want) or self._request(want):
             return hindrance
         if self._no_room:
-            reason = f"{self._no_room} Free some space, and it goes on by itself."
-            return Hindrance(Wait("room", reason, *want.key), False, is_shared=True)
+            return for_room(self._no_room, want.key)
         plan = self._plan
         task = plan.tasks[want.key] if want.task else None
         chain = self._in_order(

@@ -14,7 +14,7 @@ from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import budgeting, consequences, outages
-from .admission import Admission, Hindrance, Want
+from .admission import Admission, Hindrance, Want, for_room
 from .world import Fenced, World
 
 AT_THE_GATE = {FeatureState.QUEUED, FeatureState.LANDING}
@@ -82,6 +82,9 @@ class Dispatcher:
                 opened = await self._write(partial(self._open, wants=wants, questions=questions))
             started += [key.feature for key in questions]
             self.slots |= {attempt.id: attempt for attempt in opened}
+            if lack := self._world.executor.lack_of_room():  # the gate stays shut too
+                for each in self._world.read(lambda tx: rows.features_in(tx, self._run, FeatureState.QUEUED))[:1]:
+                    self.hindrances.setdefault("room", for_room(lack, TaskKey(each.id, "")))
         if self._world.read(self._has_news):
             await self._write(self._record_hindrances)
         return started, opened

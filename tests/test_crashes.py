@@ -1,8 +1,9 @@
 """Real kills. `bench/crash_points.py` tries every point, and `bench/kills.py` random ones."""
 
+import psutil
 import pytest
 
-from .support.ordeal import Ordeal, kill_everything, runners
+from .support.ordeal import Ordeal, kill_everything
 from .support.site import is_alive, kill, until
 
 
@@ -22,7 +23,7 @@ def test_a_killed_runner_or_a_reboot_costs_no_retry_and_no_work(site, victim):
     site.up()
     site.signalled("in")
     if victim == "runner":
-        kill(*runners(site))
+        kill(psutil.Process(site.agent("worker.f.second")).ppid())
         site.wait()
     else:
         kill_everything(site)

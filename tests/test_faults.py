@@ -103,13 +103,12 @@ def test_down_works_while_another_process_holds_the_write_lock(site, supervised)
         started = site.starts()
     if supervised:
         until(lambda: not site.processes(), "the supervisor to leave")
-    else:
-        site.cohorte("fleet", "down")
-    assert site.status()["run"]["state"] == "stopped"
+        assert site.status()["run"]["state"] == "stopped"
+        assert {"f-ends.txt", "f-stays.txt"} <= site.kept()
     assert site.starts() == started
-    assert {"f-ends.txt", "f-stays.txt"} <= site.kept()
     site.open("late")
     site.run("--resume")
+    assert len(site.events("run.stopped")) == 1
     assert site.starts() == {"worker.checked.a": 1, "worker.f.ends": 1, "worker.f.stays": 2}
     assert not site.events(SETBACKS)
 
@@ -185,7 +184,7 @@ def test_with_no_byte_free_a_run_can_be_read_and_stopped(request, tmp_path):
     disk = SmallDisk(tmp_path / "small")
     with Site(tmp_path, name="small/repo", data="small/data") as site:
         site.configure(retries=0)
-        site.feature("f", {"a": "work; [ $attempt = 2 ] || { signal in; wait_at never; }"})
+        site.feature("f", {"a": "work; [ $attempt = 2 ] && wait_at go || { signal in; wait_at never; }"})
         site.up()
         site.signalled("in")
         disk.fill()
@@ -205,6 +204,14 @@ def test_with_no_byte_free_a_run_can_be_read_and_stopped(request, tmp_path):
         assert site.events("run.stopped")
         assert "free space" in site.json("fleet", "up", "--resume", code=3)["remediation"]
         disk.clear()
-        site.run("--resume")
+        site.up("--resume")
+        site.agent("worker.f.a", 2)
+
+        disk.fill(leaving=2 << 20)
+        site.open()
+        site.await_event("work.held", feature="f", task=None)
+        assert site.status()["features"][0]["state"] == "queued"
+        disk.clear()
+        site.wait()
         assert site.merged() == ["f/a"]
         assert not site.events(SETBACKS)

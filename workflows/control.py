@@ -130,6 +130,15 @@ def _stop_by_note(project: Project, database: Database, note: StopNote) -> None:
         )
 
 
+def settle_stop_notes(project: Project, database: Database, run_id: str) -> None:
+    """Before a resume. A stop that no supervisor has read finishes first, and such a drain is called off."""
+    for note in StopNote.all_in(project.folder):
+        if note.run == run_id and not project.supervisor_pid():
+            if note.how != Stopping.DRAIN:
+                stop(project, database, run_id, Stopping(note.how))
+            note.remove(project.folder)
+
+
 def leave(context: Context, database: Database, run_id: str, command: Command, what: str) -> None:
     """For a command that is no reason to start a supervisor. The next one reads its inbox before all else."""
     refuse_unreadable(context.project, database, command)

@@ -201,6 +201,7 @@ def _host(
 
 
 def _supervise(project: Project, database: Database, run_id: str) -> None:
+    control.settle_stop_notes(project, database, run_id)
     run = database.read(lambda tx: rows.run(tx, run_id))
     if run.ended_at is not None:
         return

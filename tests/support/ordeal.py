@@ -2,9 +2,6 @@
 
 import contextlib
 import json
-import os
-import random
-import signal
 import subprocess
 import time
 from collections import Counter
@@ -14,7 +11,7 @@ import psutil
 
 from cohorte.storage import events
 
-from .site import is_alive, kill, until
+from .site import is_alive, until
 
 TRIPWIRE = Path(__file__).with_name("tripwire")
 # Each agent goes by the files that it finds, so one that was lost can be run again.
@@ -48,18 +45,12 @@ def kill_everything(site):
     until(lambda: not any(map(is_alive, frozen)), "everything to die")
 
 
-def runners(site):
-    ours = {process.pid for process in site.processes()}
-    claims = [path.read_text() for path in sorted(Path(site.project.jobs).glob("*/*/*/runner"))]
-    return [pid for claim in claims if claim and (pid := json.loads(claim)["pid"]) in ours]
-
-
 class Ordeal:
     """Orders are `one_in` and `hit` for a sweep, or `seed`, `most` and `victims` for random kills."""
 
     def __init__(self, site, **orders):
         self.site, self.kills, self.mended = site, Counter(), 0
-        self._dice, self._dealt = random.Random(orders.get("seed")), 0
+        self._dealt = 0
         (site.folder / "orders.json").write_text(json.dumps(orders))
         for name in ("blows", "seen", "launches", "checked"):
             (site.folder / name).touch()
@@ -125,16 +116,6 @@ class Ordeal:
             victim = blow["victim"]
             if victim == "everything":
                 kill_everything(self.site)
-            elif victim == "runner":
-                supervisor = psutil.Process(blow["pid"])
-                until(lambda each=supervisor: each.status() == psutil.STATUS_STOPPED, "the supervisor to stand still")
-                if alive := runners(self.site):
-                    with contextlib.suppress(ProcessLookupError):
-                        kill(self._dice.choice(alive))
-                    os.kill(supervisor.pid, signal.SIGCONT)
-                else:
-                    victim = "supervisor"
-                    kill(supervisor.pid)
             self.kills[victim] += 1
 
     def _mend_the_checkout(self):
@@ -164,7 +145,11 @@ class Ordeal:
                 told = json.loads((folder / "job.json").read_text())
                 parts = (told["variables"].get(f"COHORTE_{name}") for name in ("ROLE", "FEATURE", "TASK"))
                 finished[".".join(filter(None, parts)) if told["driver"] else "check"] += 1
-        assert finished <= STARTS + Counter(check=6), f"no finished job was done again: {finished}"
+        failures = self._read(lambda tx: tx.rows("SELECT line FROM events WHERE kind = 'attempt.failed'"))
+        # A `verify` that is lost too often fails its attempt, as a red one does.
+        spoilt = sum("`verify` lost" in line for (line,) in failures)
+        due = STARTS + Counter({"check": 6 + spoilt, "worker.f.a": spoilt})
+        assert finished <= due, f"no finished job was done again: {finished}"
         if set(self.kills) <= {"supervisor"}:
             assert site.starts() == STARTS
             assert sorted(self._lines("checked")) == sorted(trees)

@@ -4,19 +4,24 @@
 A name holds no id and no count of calls, so it is the same in every run of the same plan.
 """
 
+import contextlib
 import json
 import os
 import random
 import signal
 import sys
 import threading
+import time
 import zlib
 from pathlib import Path
 
+import psutil
 import trio
 
 from cohorte.ports.git.adapter import GitRepository
 from cohorte.ports.local.executor import LocalExecutor
+from cohorte.ports.local.folder import JobFolder
+from cohorte.ports.local.liveness import find_runner
 from cohorte.storage import events
 from cohorte.storage.attempts import Attempt
 from cohorte.storage.store import GroupCommitStore
@@ -53,19 +58,43 @@ class Chance:
     """Strikes a random while after a random point, so also in the middle of a commit or of a git command."""
 
     def __init__(self):
-        self._dice = random.Random(f"{ORDERS['seed']} {len(BLOWS)}")
-        self._left = self._dice.randint(1, 24) if len(BLOWS) < ORDERS["most"] else 0
+        self._made = len(BLOWS)
+        self._arm()
+
+    def _arm(self):
+        self._dice = random.Random(f"{ORDERS['seed']} {self._made}")
+        self._left = self._dice.randint(1, 24) if self._made < ORDERS["most"] else 0
 
     def at(self, moment, points):
         self._left -= 1
         if self._left == 0:
-            threading.Timer(self._dice.uniform(0, 0.02), self._strike, [points]).start()
+            timer = threading.Timer(self._dice.uniform(0, 0.02), self._strike, [points])
+            timer.daemon = True
+            timer.start()
 
     def _strike(self, points):
         (victim,) = self._dice.choices(list(ORDERS["victims"]), list(ORDERS["victims"].values()))
-        note("blows", {"victim": victim, "points": points, "pid": os.getpid()})
-        # The rest is for the test to do, while this process stands still.
-        os.kill(os.getpid(), signal.SIGKILL if victim == "supervisor" else signal.SIGSTOP)
+        if victim == "runner":
+            while not self._kill_a_runner():
+                time.sleep(0.02)
+        note("blows", {"victim": victim, "points": points})
+        if victim == "supervisor":
+            os.kill(os.getpid(), signal.SIGKILL)
+        elif victim == "everything":  # git is caught where it is, and the test does the rest
+            for process in (*psutil.Process().children(), psutil.Process()):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.suspend()
+        else:
+            self._made += 1
+            self._arm()
+
+    def _kill_a_runner(self):
+        folders = [JobFolder(str(path)) for path in SITE.glob("data/projects/*/jobs/*/*/*")]
+        if alive := list(filter(None, map(find_runner, folders))):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                self._dice.choice(alive).kill()
+                return True
+        return False
 
 
 def caller():
