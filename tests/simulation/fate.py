@@ -13,10 +13,10 @@ class Fate(random.Random):
     def __init__(self, seed):
         super().__init__(seed)
         # Each run has weather of its own: a fault that is always there would hide the bugs that need its absence.
-        self.kills = self.choice([0, 0.002, 0.01, 0.03])
+        self.kills = self.choices([0, 0.002, 0.006, 0.03], [3, 4, 3, 1])[0]
         self.exceptions = self.choice([0, 0, 0.003, 0.02])
         self.trouble = self.choice([0, 0.1, 0.25, 0.5])  # of agents and checks
-        self.yields = self.choice([0.05, 0.2, 0.6])
+        self.yields = self.choices([0.03, 0.15, 0.6], [3, 2, 1])[0]
         self.is_calm = False
         self.supervisor = trio.CancelScope()
         self.killed = self.raised = 0

@@ -18,10 +18,23 @@ def _connection():
     return Database(":memory:", PROJECT).connection
 
 
+class _Remembering(Tx):
+    """Between two writes the same query has the same answer, and actors ask it often."""
+
+    __slots__ = ("answers",)
+
+    def rows(self, sql, *values):
+        if (found := self.answers.get(key := (sql, values))) is None:
+            found = self.answers[key] = super().rows(sql, *values)
+        return found.copy()
+
+
 class InlineStore:
     def __init__(self, fate, now):
         self._fate, self._now, self.connection = fate, now, _connection()
         self.on_commit = lambda: None
+        self._reader = _Remembering(self.connection, PROJECT, 0)
+        self._reader.answers = {}
 
     @contextlib.contextmanager
     def emptied_afterwards(self):
@@ -32,11 +45,13 @@ class InlineStore:
             self.connection.execute("ROLLBACK")
 
     def read(self, query):
-        return query(Tx(self.connection, PROJECT, self._now()))
+        self._reader.now = self._now()
+        return query(self._reader)
 
     def write_now(self, transaction):
         with self.connection:
-            result = self.read(transaction)
+            result = transaction(Tx(self.connection, PROJECT, self._now()))
+        self._reader.answers.clear()
         self.on_commit()
         return result
 
