@@ -3,14 +3,16 @@
 import contextlib
 import errno
 import logging
-from collections.abc import Awaitable, Callable, Hashable
+from collections.abc import Awaitable, Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Generic, TypeVar
 
 import trio
 
 from ..domain.text import one_line
-from ..storage import events
+from ..storage import events, rows
+from ..storage.database import Tx
 from ..storage.store import Store
 from .mailbox import Mailbox
 
@@ -95,12 +97,18 @@ async def supervise(child: Child[M], mailbox: Mailbox[M], store: Store) -> None:
         crashes = [*(earlier for earlier in crashes if now - earlier < WINDOW_SECONDS), now]
         data = {"actor": child.name, "error": type(cause).__name__, "restarted": len(crashes) < MOST_CRASHES}
         with contextlib.suppress(Exception):  # the store may be what failed
-            await store.write(lambda tx, data=data: events.append(tx, "actor.crashed", child.run, data=data))
+            await store.write(partial(_announce_crash, run=child.run, data=data))
         if len(crashes) >= MOST_CRASHES:
             said = one_line(f"{type(cause).__name__}: {cause}")
             await child.give_up(f"Cohorte's {child.name} crashed {len(crashes)} times ({said}).")
             return
         await trio.sleep(FIRST_PAUSE_SECONDS * 2 ** (len(crashes) - 1))
+
+
+def _announce_crash(tx: Tx, run: str | None, data: Mapping[str, object]) -> None:
+    """`run.finished` stays a run's last event."""
+    found = rows.find_run(tx, run) if run else None
+    events.append(tx, "actor.crashed", None if found and found.ended_at is not None else run, data=data)
 
 
 def _first_cause(error: BaseException) -> BaseException:

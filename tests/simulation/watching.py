@@ -82,7 +82,7 @@ class Watch(logging.Handler):
 
     def _replay(self, event):
         kind, feature, task, data = event["kind"], event["feature"], event["task"] or "", event["data"]
-        self.require(not self.kinds["run.finished"], "an event after the last", kind)
+        self.require(not (self.kinds["run.finished"] and event["run"]), "an event after the last", kind)
         self.kinds[kind] += 1
         self._replayed.apply(Event(**event))
         self.require(not self._replayed.illegal, "events that do not replay", self._replayed.illegal)
