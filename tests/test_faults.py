@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import os
 from pathlib import Path
 
 import apsw
@@ -162,9 +163,13 @@ def test_a_full_disk_only_delays_a_run(request, tmp_path, which):
         assert "goes on by itself" in site.reasons()
 
         Path(f"{site.project.database}.ballast").unlink()  # as when whatever fills the disk has taken that too
+        os.truncate(site.project.log, 9 << 20)
         disk.fill()
         site.open("full")
         until(lambda: len(exit_records(site)) == 3, "the exit records")
+        if which == "repository":
+            until(lambda: "waiting for disk space" in site.supervisor_log(), "git to fail")
+            assert os.path.getsize(site.project.log) < 1 << 20
         until(lambda: disk.fill() or disk.free == 0)
         assert site.status()["run"]["state"] == "running"
         assert site.events("task.merged")
