@@ -45,7 +45,7 @@ def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, sco
         **_about_task(tx, plan, attempt),
         scope=_scope(hired.agent, scope),
         verify=section("Verification", verify and must_pass),
-        siblings=_siblings(tx, plan, attempt),
+        siblings=_siblings(tx, attempt),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
 
@@ -190,7 +190,8 @@ def _prerequisite(tx: Tx, plan: PlanIndex, run: str, key: TaskKey) -> str:
     return "\n".join(lines)
 
 
-def _siblings(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
+def _siblings(tx: Tx, attempt: Attempt) -> str:
+    plan = runs.current_plan(tx, attempt.run)  # one may have been added since this attempt began
     running = attempts.open_in(tx, attempt.run, limit=_MOST_SIBLINGS)
     keys = [each.key for each in running if each.task and each.id != attempt.id]
     held = [f"{key} ({plan.tasks[key].title}) holds {listing(plan.tasks[key].reservation, 10)}" for key in keys]
