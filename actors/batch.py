@@ -76,7 +76,7 @@ class Batch(Duty):
 
     def _room_of(self, feature: str) -> int:
         history = self.world.read(lambda tx: attempts.history(tx, self.run, feature, Role.GATE))
-        return batching.room_of(each.notes.room for each in history)
+        return min(batching.room_of(each.notes.room for each in history), self.plan.settings.batch)
 
     async def _meets_a_red_base(self, old: str, new: str) -> bool:
         """Then it goes alone: it may be what mends the base, and a red batch would not tell."""

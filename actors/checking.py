@@ -96,7 +96,15 @@ class _CheckRun:
         return self._duty.world.read(lambda tx: attempts.has_passed(tx, self._duty.run, tree, self._check))
 
     async def _perform(self, commit: str) -> tuple[Outcome, Failure | None]:
-        outcome = await self._duty.perform(commit, Access.CHECK, self._check, labels={"CHECK": self._name})
+        leader = self._duty.attempt()
+        riders = self._duty.world.read(lambda tx: [attempts.get(tx, each).feature for each in leader.notes.riders])
+        # A check that selects tests by one feature's name would pass the others unchecked.
+        labels = {
+            "CHECK": self._name,
+            "FEATURES": " ".join([leader.feature, *riders]),
+            **({"FEATURE": ""} if riders else {}),
+        }
+        outcome = await self._duty.perform(commit, Access.CHECK, self._check, labels=labels)
         return outcome, failure_of(outcome, f"The check `{self._name}`")
 
     async def _record(self, kind: str, commit: str, tree: str, outcome: Outcome, notes: Notes) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .agents import Account, Agent, Reviewer, Terms
+from .batching import FULL_ROOM
 from .scope import ANYTHING, Scope
 from .spending import Spend
 from .states import Gate
@@ -104,6 +105,7 @@ class Settings:
     decisions: int = 3  # of manager agents, for each feature
     max_fail: int | None = None
     last_review: bool = False
+    batch: int = FULL_ROOM  # the most features that are checked together
     build: str = ""  # of the cohorte that started the run
     run_format: int = 0
 

@@ -122,7 +122,7 @@ class Database:
             case apsw.CorruptError() | apsw.NotADBError():
                 return Unavailable(
                     f"The database {self.path} is corrupt ({error}).",
-                    "Restore it from a backup, or move it and its -wal file aside to start a new one. "
+                    "Run `cohorte restore` with a backup, or move it and its -wal file aside to start a new one. "
                     "Landed work, and all that is under refs/cohorte/, is in git and is safe.",
                     code="DATABASE_CORRUPT",
                 )

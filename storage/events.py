@@ -76,6 +76,10 @@ def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
     return count
 
 
+def was_restored(tx: Tx) -> bool:
+    return bool(tx.value("SELECT 1 FROM events WHERE project = ? AND kind = 'store.restored'", tx.project))
+
+
 def first_of(tx: Tx, run: str) -> int | None:
     sql = """SELECT seq FROM events INDEXED BY run_starts
              WHERE project = ? AND kind = 'run.started' AND line ->> '$.run' = ?"""

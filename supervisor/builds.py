@@ -56,12 +56,20 @@ def keep(data_dir: str) -> str:
     return path
 
 
+def is_whole(copy: str) -> bool:
+    from zipfile import BadZipFile, ZipFile
+
+    with contextlib.suppress(BadZipFile, OSError), ZipFile(copy) as archive:
+        return archive.testzip() is None
+    return False
+
+
 def _files() -> list[str]:
     found: list[str] = []
     pending = list[str](_FOLDERS)
     for folder in pending:
         for entry in os.scandir(os.path.join(_ROOT, folder)):
-            if entry.name.endswith((".py", ".sql")):
+            if entry.name.endswith((".py", ".sql")) and not entry.name.startswith("."):  # not an editor's lock
                 found.append(f"{folder}/{entry.name}")
             elif entry.name != "__pycache__" and entry.is_dir():
                 pending.append(f"{folder}/{entry.name}")

@@ -171,6 +171,9 @@ def _spawn(project: Project) -> None:
             with contextlib.suppress(FileNotFoundError):
                 os.truncate(project.watcher_lock, 0)
         word = _detach(project, module_command("supervisor.main", copy))
+        if not word and not builds.is_whole(copy):
+            os.unlink(copy)
+            word = _detach(project, module_command("supervisor.main", builds.keep(project.data_dir)))
     if word != SERVING:
         advice = f"See {project.log}, mend the cause, then run `cohorte fleet up --resume`."
         cause = json.loads(word or '"it ended with no word"')

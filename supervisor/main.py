@@ -42,6 +42,8 @@ def main(root: str, common_dir: str, data_dir: str) -> int:
 
     project = Project(root, common_dir, data_dir)
     try:
+        if not os.path.isdir(common_dir):
+            raise CohorteError(f"the repository {root} is gone.", "Bring it back to where it was.")
         os.makedirs(os.path.dirname(project.lock), exist_ok=True)
         lock = locks.take(project.lock)
         if lock is None:

@@ -241,7 +241,7 @@ def test_bad_backups_and_other_projects_are_refused(inside, tmp_path):
         other.data = site.data
         assert "another repository" in refusal(saved, other)
         log_one(other)
-        assert "would lose later work" in refusal(saved)
+        assert "could lose later work" in refusal(saved)
         replaced = restore(context(site), RestoreRequest(str(saved), all_projects=True)).replaced
         assert seqs(site) == [1, 2]  # the other project's log goes on after the seq that it had
         restore(context(site), RestoreRequest(replaced, all_projects=True))

@@ -17,6 +17,7 @@ from ..storage.database import Database
 from . import carrying, control, mending, preflight
 from .operations import Context, RunRequest, option
 from .outings import find_work
+from .overtaken import landed_unrecorded
 from .planning import Planner
 from .status import Status, open_run, read_status
 from .up import Launched, launch, report
@@ -106,7 +107,8 @@ def retry(context: Context, request: RetryRequest) -> Launched:
                 found = planner.select([name if name in planner.specs.by_name else old.watched.path], everything=False)
             else:  # a redo or a revert
                 _landings(planner, name)
-                found = [old]
+                found = [] if landed_unrecorded(planner.git, planner.database, outing.run, old) else [old]
+                planner.left_out |= {} if found else {name: "landed"}
             for feature in found:
                 mended = mending.take_back(planner, feature, outing)
                 handed_back.extend([name] if mended is not feature else [])

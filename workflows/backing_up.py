@@ -104,7 +104,7 @@ def _target(context: Context, given: str | None) -> Path:
 
 
 def _bundle(git: Git, path: Path) -> int:
-    """With their whole history, so that it needs nothing of the repository that it goes into."""
+    """With all the history that this clone has, so that it needs nothing of a repository that is as deep."""
     if not git("for-each-ref", "--count=1", f"{OUR_REFS}/").out:
         return 0
     git("bundle", "create", "--quiet", str(path), f"--glob={OUR_REFS}/*")

@@ -117,6 +117,7 @@ def resume(context: Context, request: ResumeRequest) -> Resumed:
         root = roots.get(name, f"project {name}")
         try:
             project = Project.find(root, shared.data_dir) if os.path.isabs(root) and os.path.isdir(root) else None
+            project = project or _by_a_pooled_worktree(shared, name)
             if not project or project.id != name:
                 raise Unavailable("The repository is not there.", "Run `cohorte fleet up --resume` in it once it is.")
             preflight.checked_git(project)
@@ -128,6 +129,15 @@ def resume(context: Context, request: ResumeRequest) -> Resumed:
         except CohorteError as error:  # one repository must not hold up the others
             result.failed[root] = f"{error.message} {error.remediation}"
     return result
+
+
+def _by_a_pooled_worktree(shared: Project, name: str) -> Project | None:
+    """The run may have been started in a linked worktree that is gone. The pool still knows the repository."""
+    for link in Path(shared.data_dir, "projects", name, "worktrees").glob("*/.git"):
+        common_dir = Project.find(str(link.parent), shared.data_dir).common_dir
+        if common_dir.endswith("/.git") and os.path.isdir(common_dir):
+            return Project.find(os.path.dirname(common_dir), shared.data_dir)
+    return None
 
 
 def _unit(manager: str | None, data_dir: str) -> _Unit:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.agents import Agent
-from ..domain.errors import CohorteError, Exit
+from ..domain.errors import CohorteError, Exit, NotFound
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
@@ -83,7 +83,11 @@ class _Examination:
         return True
 
     def store(self) -> Iterator[Diagnosis]:
-        self._database = self._context.project.look()
+        project = self._context.project
+        if not os.path.exists(project.database):
+            advice = "Name the right one with --data-dir; if it is lost, go back to a backup with `cohorte restore`."
+            raise NotFound(f"There is no database in {project.data_dir} to verify.", advice)
+        self._database = project.look()
         return verifying.verify_store(self._database)
 
     def history(self) -> Iterator[Diagnosis]:

@@ -12,7 +12,7 @@ from ..domain.refs import feature_branch, short_ref
 from ..ports.git import history, objects
 from ..ports.git.process import Git
 from ..ports.repository import Commit
-from ..storage import approvals, audit, inbox, rows, runs
+from ..storage import approvals, audit, events, inbox, rows, runs
 from ..storage.database import Database, Tx
 
 _WHY = "The database was restored to a moment when it was unfinished."
@@ -25,6 +25,16 @@ def close_runs(database: Database, root: str) -> list[str]:
     for run in unfinished:
         database.write(lambda tx, run=run: _close(tx, reachable, run))
     return [run.id for run in unfinished]
+
+
+def landed_unrecorded(git: Git, database: Database, run: str, feature: Feature) -> bool:
+    """Whether a redo landed in a run that a restore has made the database forget."""
+
+    def read(tx: Tx) -> bool:
+        known = {each.commit for each in audit.landings(tx)}
+        return events.was_restored(tx) and bool(_landed_since(git, feature, rows.run(tx, run).started_at, known))
+
+    return database.read(read)
 
 
 def _close(tx: Tx, git: Git | None, run: rows.RunRow) -> None:

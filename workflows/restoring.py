@@ -7,7 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..domain.errors import NotFound, Refusal, Unavailable
+from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
 from ..domain.refs import OUR_REFS
 from ..domain.text import listing, one_line
 from ..ports import locks
@@ -32,6 +32,7 @@ _MOST_EVENTS_A_SECOND, _LEAST_LEAP = 100_000, 1_000_000
 class RestoreRequest:
     path: str = option("", "a file that `cohorte backup` wrote", metavar="PATH", positional=True, required=True)
     all_projects: bool = option(False, "also if other repositories lose later runs, or the backup is of another")
+    refs_only: bool = option(False, "bring back this repository's refs, and leave the database as it is")
 
 
 @dataclass(frozen=True)
@@ -41,25 +42,29 @@ class Restored:
     refs: list[str]  # that were missing, or had lost commits
     closed_runs: dict[str, str]  # that were unfinished in the backup, and their repositories
     warnings: list[str]
+    refs_only: bool = False
 
 
 def restore(context: Context, request: RestoreRequest) -> Restored:
     project, source = context.project, Path(context.cwd, os.path.expanduser(request.path))
     git = preflight.checked_git(project)
     preflight.check_places(project)
-    if not source.is_file():
+    if request.refs_only and request.all_projects:
+        raise UsageError("--refs-only and --all-projects exclude each other.", "Give one of them.")
+    if not os.path.isfile(source):
         raise NotFound(f"There is no file {one_line(str(source))}.", "Give the path that `cohorte backup` printed.")
     try:
         os.makedirs(project.data_dir, mode=0o700, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix="restoring-", dir=project.data_dir) as folder:
-            return _restore(project, git, source, Path(folder), request.all_projects)
+            return _restore(project, git, source, Path(folder), request)
     except (OSError, GitError) as error:
         advice = f"Check that you can read it, and that {project.data_dir} and the repository have room."
         impact = "The database is as it was."
         raise Unavailable(f"{source} could not be restored: {error}.", advice, impact=impact) from None
 
 
-def _restore(project: Project, git: Git, source: Path, folder: Path, all_projects: bool) -> Restored:
+def _restore(project: Project, git: Git, source: Path, folder: Path, request: RestoreRequest) -> Restored:
+    all_projects = request.all_projects
     manifest, draft = unpack(source, folder), str(folder / DATABASE_NAME)
     copies.make_ready(draft, str(source))
     warnings: list[str] = []
@@ -71,20 +76,28 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, all_project
             )
             raise Refusal(foreign, advice, code="BACKUP_UNUSABLE")
         warnings.append(f"{foreign} Its refs were left out.")
+    has_refs = not warnings and (folder / BUNDLE).exists()
+    if request.refs_only:
+        refs = _restore_refs(git, folder / BUNDLE) if has_refs else []
+        return Restored(manifest and manifest.taken_at, None, refs, {}, warnings, refs_only=True)
     with sharing.door(project.data_dir):
         if pids := " ".join(map(str, sharing.users(project.data_dir))):
             advice = f"Run `cohorte fleet down` in each repository that has a run. If that fails, `kill {pids}`."
             raise Refusal(f"A supervisor uses the database ({pids}).", advice, code="RUN_UNFINISHED")
         then, now = copies.marks(draft) or {}, copies.marks(project.database)
         moved_on = sorted(name for name in {*then, *(now or ())} if now is None or now.get(name) != then.get(name))
-        if (others := [name for name in moved_on if name != project.id and name in (now or ())]) and not all_projects:
+        # Of a database that is damaged nothing is known, so every project that has used it may lose something.
+        is_damaged = now is None and os.path.exists(project.database)
+        at_risk = _projects_in(project) if is_damaged else [name for name in moved_on if name in (now or ())]
+        if (others := [name for name in at_risk if name != project.id]) and not all_projects:
             raise Refusal(
-                f"All repositories share the database, and these would lose later work: {_named(project, others)}.",
-                "Their landed work stays in git. To go back for all of them, add --all-projects.",
+                f"All repositories share the database, and these could lose later work: {_named(project, others)}.",
+                "To go back for all of them, add --all-projects; their landed work stays in git. "
+                "If the database is as you want it, and this repository lacks only its refs, add --refs-only.",
                 code="COMMAND_REFUSED",
             )
         _see_that_no_job_runs(project, ["*"] if now is None else moved_on)
-        refs = [] if warnings or not (folder / BUNDLE).exists() else _restore_refs(git, folder / BUNDLE)
+        refs = _restore_refs(git, folder / BUNDLE) if has_refs else []
         closed: dict[str, str] = {}
         for name in moved_on:
             with contextlib.closing(Database(draft, name)) as database:
@@ -94,6 +107,10 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, all_project
         kept = f"{project.database}.replaced-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
         copies.put_in_place(draft, project.database, kept, is_sound=now is not None)
     return Restored(manifest and manifest.taken_at, kept if os.path.exists(kept) else None, refs, closed, warnings)
+
+
+def _projects_in(project: Project) -> list[str]:
+    return sorted(path.name for path in Path(project.folder).parent.glob("*") if (path / "jobs").is_dir())
 
 
 def _named(project: Project, names: list[str]) -> str:
@@ -129,6 +146,11 @@ def _restore_refs(git: Git, bundle: Path) -> list[str]:
             wanted[ref] = commit
         elif not objects.contains(git, present[ref], commit) and (beside := f"{ref}-{commit[:12]}") not in present:
             wanted[beside] = commit
+    tips = "".join(f"{commit}\n" for commit in wanted.values()).encode()
+    # A ref to history that is not whole would break the user's own `git gc`.
+    if tips and git("rev-list", "--objects", "--quiet", "--stdin", "--not", "--all", stdin=tips, allow=None).code:
+        advice = "Run `git fetch --unshallow`, then restore again."
+        raise Refusal("The backup is of a shallow clone, and this one lacks older commits that it needs.", advice)
     git("update-ref", "--stdin", stdin=os.fsencode("".join(f"create {ref} {to}\n" for ref, to in wanted.items())))
     return sorted(wanted)
 

@@ -75,6 +75,7 @@ def compile_settings(
         questions=fleet.questions,
         decisions=fleet.decisions,
         max_fail=max_fail or fleet.max_fail,
+        batch=fleet.batch,
         last_review=fleet.last_review,
     )
     _check_tools(git, root, settings)

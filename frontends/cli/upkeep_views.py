@@ -46,7 +46,8 @@ def backed_up(result: BackedUp) -> Lines:
 def restored(result: Restored) -> Lines:
     yield from (f"warning: {warning}" for warning in result.warnings)
     when = f" of {result.taken_at[:19].replace('T', ' ')} UTC" if result.taken_at else ""
-    yield f"Restored the database{when}, and {counted(len(result.refs), 'ref')}."
+    refs = counted(len(result.refs), "ref")
+    yield f"Restored {refs}{when}." if result.refs_only else f"Restored the database{when}, and {refs}."
     if result.replaced:
         yield f"The one that it replaced is {result.replaced}; `cohorte restore` takes that too."
     for run, root in result.closed_runs.items():

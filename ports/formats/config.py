@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, 
 
 from ...domain import limits
 from ...domain.agents import Agent
+from ...domain.batching import FULL_ROOM
 from ...domain.errors import Refusal, Unsupported
 from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
@@ -74,6 +75,7 @@ class _Fleet(Table):
     questions: bool = Field(True, description="Whether an agent may break off to ask you a question or a permission.")
     decisions: int = Field(3, ge=1, le=20, description="How often manager agents may revise one feature.")
     max_fail: int | None = Field(None, ge=1, le=10**6, description="Stop the run after this many failed attempts.")
+    batch: int = Field(FULL_ROOM, ge=1, le=FULL_ROOM, description="The most features that are checked together.")
     last_review: bool = Field(False, description="Review all features together before any of them lands.")
 
 

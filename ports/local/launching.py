@@ -14,7 +14,7 @@ from .folder import JobFolder
 _JOB_VARIABLES = {
     f"COHORTE_{name}"
     for name in (
-        *("RUN", "FEATURE", "TASK", "ATTEMPT", "ROLE", "REVIEWER", "CHECK", "PROMPT_FILE", "RESULT_FILE"),
+        *("RUN", "FEATURE", "FEATURES", "TASK", "ATTEMPT", "ROLE", "REVIEWER", "CHECK", "PROMPT_FILE", "RESULT_FILE"),
         *("MODEL", "EFFORT", "TOOLS", "SESSION", "SCRATCH"),
     )
 }

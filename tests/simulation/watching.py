@@ -212,7 +212,7 @@ class Watch(logging.Handler):
 
 
 def _post(job):
-    return job.labels["FEATURE"], job.labels.get("TASK"), job.labels["ROLE"]
+    return job.labels.get("FEATURE"), job.labels.get("TASK"), job.labels["ROLE"]
 
 
 def is_put_in(error):
