@@ -32,3 +32,19 @@ def test_a_killed_runner_or_a_reboot_costs_no_retry_and_no_work(site, victim):
     assert site.merged() == ["f/first", "f/second"]
     assert site.show("f-second.txt") == "worker.f.second"
     assert site.starts() == {"worker.f.first": 1, "worker.f.second": 2}
+
+
+def test_a_reboot_halfway_through_the_users_checkout_waits_for_them_and_lands_once(site):
+    halfway = f"touch .git/index.lock f-a.txt $SITE/signals/halfway; {site.gate('never')}"
+    site.wrap_git(f'[[ $* = *--ff-only* && ! -e $SITE/signals/halfway ]] && {{ cd "{site.repo}"; {halfway}; }}')
+    site.feature("f")
+    site.up()
+    site.signalled("halfway")
+    kill_everything(site)
+    site.run("--resume", code=4)
+    for left in (".git/index.lock", "f-a.txt"):
+        until(lambda left=left: left in site.reasons(), f"{left} to be named")
+        (site.repo / left).unlink()
+    site.await_event("feature.landed")
+    assert site.merged() == ["f/a"]
+    assert site.starts() == {"worker.f.a": 1}
