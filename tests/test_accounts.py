@@ -4,6 +4,8 @@ import json
 import time
 from pathlib import Path
 
+import pytest
+
 from cohorte.storage import accounts
 
 from .support.model import API_KEY, Model
@@ -161,6 +163,7 @@ def test_a_run_says_who_is_billed_and_subscription_only_refuses_a_stray_key(site
     site.up("--dry-run")
 
 
+@pytest.mark.outside
 def test_verify_sends_nothing_unless_live_and_a_good_probe_ends_an_outage(site):
     replies = [401]
     site.project.create_database().write(lambda tx: accounts.put_out(tx, "claude", "login", None, 1))

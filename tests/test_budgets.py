@@ -87,6 +87,7 @@ def test_an_agent_that_spends_without_end_is_stopped_with_no_supervisor_and_coun
     assert spend["estimated_cost"] == pytest.approx(usage[0]["estimated_cost"] * spend["turns"], rel=0.3)
 
 
+@pytest.mark.outside
 def test_agents_that_share_a_budget_are_all_stopped_at_it(site):
     site.configure(worker="claude", retries=0, tables={"budget": {"run": {"turns": 12}}})
     site.feature("f", {"a": {}, "b": {}})

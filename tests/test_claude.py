@@ -84,6 +84,7 @@ def hook(command):
     return {"hooks": [{"type": "command", "command": command}]}
 
 
+@pytest.mark.outside
 def test_findings_reach_a_claude_fixer(site):
     finding = {"severity": "high", "path": "f-a.txt", "line": 1, "message": "Say please"}
 
@@ -137,6 +138,7 @@ def test_the_write_guard_denies(tmp_path, path):
     assert guard.objection(str(tmp_path / "tree/src/new/file.py")) is None
 
 
+@pytest.mark.outside
 def test_claude_asks_for_a_path_and_reports_through_tools(site):
     def script(turn):
         if "Do stuck" in turn.text:

@@ -4,6 +4,8 @@ import json
 import subprocess
 import threading
 
+import pytest
+
 from .support.model import Model
 from .support.site import PATIENCE
 
@@ -112,6 +114,7 @@ def test_with_questions_off_an_agent_is_not_offered_any_and_one_costs_a_retry(si
     assert "Well?" in site.reasons()
 
 
+@pytest.mark.outside
 def test_claude_is_granted_a_permission_and_goes_on_in_its_session(site):
     site.git("init", "-q", "--bare", str(site.folder / "remote"))
     push = ("Bash", {"command": f"git push -q {site.folder}/remote HEAD:refs/heads/x && echo pushed > f-a.txt"})
@@ -130,6 +133,7 @@ def test_claude_is_granted_a_permission_and_goes_on_in_its_session(site):
     assert site.show("f-a.txt") == "pushed"
 
 
+@pytest.mark.outside
 def test_a_second_attempt_that_loops_asks_a_person(site):
     def script(turn):
         if "Install nothing" in turn.text:
