@@ -67,6 +67,7 @@ class FeatureManager:
         await self._align_branch()
         for attempt in unended:
             await self._attend(attempt.id)
+            await trio.lowlevel.checkpoint()  # hundreds that rejoin at once would keep commands and the feed waiting
         await self._conclude_tasks()
         await self._world.tell_fleet(self._run, FeatureChanged(self._name))
         while True:

@@ -4,53 +4,53 @@ A message says where to look, and the store says what is true. So one that comes
 and an actor that starts afresh needs none of those that its earlier self took.
 """
 
-from dataclasses import dataclass
+from ..domain.records import frozen
 
 
-@dataclass(frozen=True)
+@frozen
 class AttemptOpened:
     attempt: int
 
 
-@dataclass(frozen=True)
+@frozen
 class AttemptYielded:
     """Its actor has returned: the attempt has ended, is parked, or is ready to merge."""
 
     attempt: int
 
 
-@dataclass(frozen=True)
+@frozen
 class SlotFreed:
     feature: str
     attempt: int
 
 
-@dataclass(frozen=True)
+@frozen
 class FeatureChanged:
     feature: str
 
 
-@dataclass(frozen=True)
+@frozen
 class TasksChanged:
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class CommandPosted:
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class QueueChanged:
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Stop:
     run: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Steered:
     """A person has sent a message."""
 

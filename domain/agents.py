@@ -1,9 +1,10 @@
 """Agents, the accounts that they work on, and the terms on which they are given work."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 
+from .records import frozen
 from .spending import Prices, Spend
 
 
@@ -32,7 +33,7 @@ class Permissions(StrEnum):
     SKIP = "skip"
 
 
-@dataclass(frozen=True)
+@frozen
 class Agent:
     name: str
     driver: Driver
@@ -56,13 +57,13 @@ class Agent:
         return self.account or (self.driver if self.driver in (Driver.CLAUDE, Driver.CODEX) else self.name)
 
 
-@dataclass(frozen=True)
+@frozen
 class Account:
     slots: int | None = None  # agents at once, over all projects
     backoff: float = 30  # the first pause after an overload, or after a limit with no reset time
 
 
-@dataclass(frozen=True)
+@frozen
 class Terms:
     """What a role, a feature or a task says about its agents. None leaves a matter to the level above."""
 
@@ -77,7 +78,7 @@ class Terms:
     spend: Spend = field(default_factory=Spend)  # of one attempt
 
 
-@dataclass(frozen=True)
+@frozen
 class Reviewer:
     """One who must approve, beside the general reviewer. With no paths and no surfaces, it reviews every feature."""
 

@@ -1,28 +1,27 @@
 """Commands to a run. Each is a row in the inbox until the run's fleet has obeyed it."""
 
-from dataclasses import dataclass
-
 from .plan import Feature
+from .records import frozen
 from .states import Stopping
 
 
-@dataclass(frozen=True)
+@frozen
 class Pause:
     pass
 
 
-@dataclass(frozen=True)
+@frozen
 class Resume:
     release: bool = True  # whatever waits is tried again
     fix: bool = False  # and a red base is no longer a reason to spare the fixer
 
 
-@dataclass(frozen=True)
+@frozen
 class Down:
     how: Stopping
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer:
     """To a request for approval."""
 
@@ -33,25 +32,25 @@ class Answer:
     for_run: bool = False
 
 
-@dataclass(frozen=True)
+@frozen
 class Revise:
     features: tuple[Feature, ...]
     update: bool = False  # they are unfinished in the run; otherwise they are new to it, or finished and run again
 
 
-@dataclass(frozen=True)
+@frozen
 class Cancel:
     feature: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Steer:
     feature: str
     task: str  # '' for every agent of the feature
     text: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Decide:
     """From a manager agent, whose decision is stored with the referral."""
 

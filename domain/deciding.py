@@ -1,26 +1,27 @@
 """A manager agent's decision, and the revision of a feature that it comes to. Each is checked here, within caps."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from typing import Literal
 
 from . import limits, scope
 from .errors import Refusal
 from .plan import Feature, Settings, Task, TaskKind
+from .records import frozen
 from .reports import InvalidReport
 from .validation import check_feature
 
 Action = Literal["retry", "split", "widen", "escalate"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Part:
     title: str
     do: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Decision:
     action: Action
     guidance: str

@@ -1,11 +1,12 @@
 """The event, as the log stores it and the feed sends it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Any
 
+from .records import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Event:
     seq: int
     time: str

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from .plan import PlanIndex, TaskKey
+from .records import frozen
 from .reservations import Reservations
 from .scheduling import Schedule, remaining_paths
 
@@ -13,7 +13,7 @@ from .scheduling import Schedule, remaining_paths
 _PAIRS_EXAMINED = 2_000
 
 
-@dataclass(frozen=True)
+@frozen
 class Overlap:
     first: str
     second: str

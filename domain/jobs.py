@@ -1,12 +1,13 @@
 """What actors hand to an executor, and what comes back. Commits and text only: no path and no pid."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import NamedTuple
 
 from .agents import Agent
 from .plan import Step, Workshop
+from .records import frozen
 from .scope import Bounds
 from .spending import Spend, Usage
 from .standing import Standing
@@ -37,7 +38,7 @@ class Setup(StrEnum):
     SKIP = "skip"
 
 
-@dataclass(frozen=True)
+@frozen
 class Briefing:
     agent: Agent
     prompt: str
@@ -51,7 +52,7 @@ class Briefing:
     forbidden: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Job:
     id: JobId
     commit: str
@@ -83,7 +84,7 @@ class Ending(StrEnum):
     NO_ROOM = "no_room"  # it failed while the disk was nearly full
 
 
-@dataclass(frozen=True)
+@frozen
 class Progress:
     """Something that a job did, with none of its content."""
 
@@ -91,7 +92,7 @@ class Progress:
     data: Mapping[str, object] = field(default_factory=dict[str, object])
 
 
-@dataclass(frozen=True)
+@frozen
 class Outcome:
     ending: Ending
     exit_code: int | None = None  # negative: the signal that killed it

@@ -1,13 +1,14 @@
 """A plan: features of tasks, and the settings they run under. Every workflow compiles to one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
 from .agents import Account, Agent, Reviewer, Terms
 from .batching import FULL_ROOM
+from .records import frozen
 from .scope import ANYTHING, Scope
 from .spending import Spend
 from .states import Gate
@@ -29,7 +30,7 @@ class History(StrEnum):
     SQUASH = "squash"
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     """A command to run in a worktree: a check, a step of setup, a `verify`."""
 
@@ -49,7 +50,7 @@ class Step:
         return replace(self, sandbox=True, network=agent.network is not False, read=agent.read, write=agent.write)
 
 
-@dataclass(frozen=True)
+@frozen
 class SharedFiles:
     union: tuple[str, ...] = ()
     rebuild: Mapping[str, Argv] = field(default_factory=dict[str, Argv])
@@ -63,7 +64,7 @@ class SharedFiles:
         return Scope(self.protect).covers(path)
 
 
-@dataclass(frozen=True)
+@frozen
 class Workshop:
     """What every worktree needs beyond its commit."""
 
@@ -73,7 +74,7 @@ class Workshop:
     import_paths: tuple[str, ...] = ()  # folders that must hide an editable install of that checkout
 
 
-@dataclass(frozen=True)
+@frozen
 class Settings:
     base: str  # a full ref
     worker: Agent
@@ -114,7 +115,7 @@ class Settings:
         return {agent.account_name for agent in (self.worker, self.reviewer, *self.roster.values()) if agent}
 
 
-@dataclass(frozen=True)
+@frozen
 class Task:
     id: str
     title: str
@@ -143,7 +144,7 @@ class Task:
         return self.title, self.kind, self.do, self.verify, self.command, self.output, *map(frozenset, lists)
 
 
-@dataclass(frozen=True)
+@frozen
 class Footing:
     """A branch that a feature starts with."""
 
@@ -151,7 +152,7 @@ class Footing:
     head: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Watched:
     """The file that a feature was read from."""
 
@@ -159,7 +160,7 @@ class Watched:
     fingerprint: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Feature:
     id: str
     title: str
@@ -199,7 +200,7 @@ class Feature:
         return [name for name in self.criteria if name not in covered]
 
 
-@dataclass(frozen=True)
+@frozen
 class Plan:
     settings: Settings
     features: tuple[Feature, ...]

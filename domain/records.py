@@ -1,15 +1,21 @@
-"""Frozen dataclasses for what `fleet status` builds.
+"""Frozen dataclasses whose methods are generated only when they are first needed.
 
-Importing `dataclasses` and generating methods costs more than starting Python. A record can be built and read with
-neither. Asked for anything more (its fields, a comparison, a subclass), it turns into the real dataclass.
+Generating them takes a millisecond a class, and a process uses few of those that it imports. A `frozen` class turns
+into the real dataclass when the first is built. A `record` can be built and read without even importing `dataclasses`,
+which costs `fleet status` more than starting Python; it turns when asked for more, such as its fields or a comparison.
 """
 
+from _thread import RLock
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, dataclass_transform
 
 T = TypeVar("T")
 
-_GENERATED = ("__dataclass_fields__", "__dataclass_params__", "__eq__", "__hash__", "__repr__", "__setattr__")
+_GENERATED = (
+    *("__dataclass_fields__", "__dataclass_params__", "__match_args__"),
+    *("__eq__", "__hash__", "__repr__", "__setattr__", "__delattr__", "__init__"),
+)
+_turning = RLock()
 
 
 class LateField:
@@ -34,18 +40,32 @@ class _StandIn:
 
 
 @dataclass_transform(frozen_default=True)
+def frozen(kind: type[T]) -> type[T]:
+    """For a class with no base."""
+    own = {name: entry for name, entry in vars(kind).items() if name not in ("__dict__", "__weakref__")}
+
+    def complete() -> None:
+        from dataclasses import dataclass
+
+        with _turning:
+            if own:
+                # They are made on a twin, so that another thread never meets this class with a method missing.
+                twin = dataclass(frozen=True)(type(kind.__name__, (), own | {"__doc__": kind.__name__}))
+                for name in _GENERATED:
+                    setattr(kind, name, vars(twin)[name])
+                own.clear()
+
+    for name in _GENERATED:
+        setattr(kind, name, _StandIn(name, complete))
+    return kind
+
+
+@dataclass_transform(frozen_default=True)
 def record(kind: type[T]) -> type[T]:
     """For a class with no base."""
     names = tuple(kind.__annotations__)
     given = {name: value for name, value in vars(kind).items() if name in names}
     defaults = {name: value.default if isinstance(value, LateField) else value for name, value in given.items()}
-
-    def complete() -> None:
-        from dataclasses import dataclass
-
-        for name in stand_ins:
-            delattr(kind, name)
-        dataclass(frozen=True)(kind)
 
     def build(self: T, *values: Any, **named: Any) -> None:
         if left := names[len(values) :]:
@@ -55,7 +75,5 @@ def record(kind: type[T]) -> type[T]:
             raise TypeError(f"{kind.__name__} takes {', '.join(names)}")
         vars(self).update(zip(names, values, strict=True))
 
-    stand_ins = {name: _StandIn(name, complete) for name in _GENERATED} | {"__init__": build}
-    for name, stand_in in stand_ins.items():
-        setattr(kind, name, stand_in)
+    frozen(kind).__init__ = build
     return kind

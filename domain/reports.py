@@ -1,8 +1,10 @@
 """What agents report, once it has been checked."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Literal
+
+from .records import frozen
 
 Severity = Literal["critical", "high", "medium", "low"]
 WorkStatus = Literal["done", "already_done", "cannot"]
@@ -12,14 +14,14 @@ class InvalidReport(Exception):
     """Its message completes "The agent …" and quotes nothing that the agent wrote."""
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkReport:
     status: WorkStatus = "done"
     note: str = ""
     also_touches: Mapping[str, str] = field(default_factory=dict[str, str])
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding:
     severity: Severity
     message: str
@@ -28,7 +30,7 @@ class Finding:
     feature: str | None = None  # in the last review
 
 
-@dataclass(frozen=True)
+@frozen
 class Verdict:
     verdict: Literal["approve", "changes"]
     findings: tuple[Finding, ...] = ()

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from . import limits
+from .records import frozen
 
 ANYTHING = "**"
 
@@ -59,7 +59,7 @@ class Scope:
         return any(_meet(glob, _literal(path)) for glob in self._globs)
 
 
-@dataclass(frozen=True)
+@frozen
 class Bounds:
     """What one attempt may change."""
 

@@ -1,9 +1,10 @@
 """What agents use, and the caps on it. What an agent does not tell is None, never zero."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from typing import Any, TypeVar
 
+from .records import frozen
 from .text import duration
 
 N = TypeVar("N", int, float)
@@ -13,7 +14,7 @@ def _sum(first: N | None, second: N | None) -> N | None:
     return second if first is None else first if second is None else first + second
 
 
-@dataclass(frozen=True)
+@frozen
 class Spend:
     """An amount in each of the four measures. As a budget, None is no cap."""
 
@@ -56,7 +57,7 @@ class Spend:
         return [(name, value, getattr(other, name)) for name, value in vars(self).items()]
 
 
-@dataclass(frozen=True)
+@frozen
 class Prices:
     """US dollars for a million tokens, for a client that gives no cost of its own."""
 
@@ -66,7 +67,7 @@ class Prices:
     cache_write: float | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Usage:
     """The data of an `agent.usage` event: what was used since the one before. Input excludes the cache's tokens."""
 

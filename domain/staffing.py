@@ -1,11 +1,12 @@
 """Who does a piece of work and on what terms: the config's, then the role's, the feature's and the task's."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from .agents import Agent, Terms
 from .plan import Feature, Settings, Task, TaskKind
+from .records import frozen
 from .scope import Scope
 from .spending import Spend
 from .states import Role
@@ -13,7 +14,7 @@ from .states import Role
 GENERAL, LAST = "", "last"  # reviewers that have no table of their own
 
 
-@dataclass(frozen=True)
+@frozen
 class Post:
     chain: tuple[Agent, ...]  # the first choice, then its fallbacks
     retries: int

@@ -1,7 +1,8 @@
 """Where an agent stood when it ended: its session, why it broke off, and what it hands on."""
 
-from dataclasses import dataclass
 from enum import StrEnum
+
+from .records import frozen
 
 
 class Cause(StrEnum):
@@ -20,7 +21,7 @@ class Cause(StrEnum):
         return self in (Cause.LOGIN, Cause.LIMIT, Cause.OVERLOAD)
 
 
-@dataclass(frozen=True)
+@frozen
 class Halt:
     cause: Cause
     text: str = ""  # the question, what it wants to be permitted, or the kind of loop
@@ -40,7 +41,7 @@ class Halt:
         return f"{who} {how[self.cause]}"
 
 
-@dataclass(frozen=True)
+@frozen
 class Handoff:
     done: str = ""
     next: str = ""
@@ -52,7 +53,7 @@ class Handoff:
         return Handoff(self.done or other.done, self.next or other.next, self.blocked or other.blocked)
 
 
-@dataclass(frozen=True)
+@frozen
 class Standing:
     session: str | None = None  # the client's own id, by which it can be resumed
     halt: Halt | None = None

@@ -1,9 +1,10 @@
 """What is known about a piece of work as it moves from an agent to a branch."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
+from .records import frozen
 from .scope import Bounds
 from .standing import Halt
 
@@ -36,7 +37,7 @@ def sort_changes(changes: Iterable[Change], scope: Bounds) -> SortedChanges:
     return SortedChanges(tuple(inside), tuple(set_aside), tuple(trespasses))
 
 
-@dataclass(frozen=True)
+@frozen
 class Failure:
     summary: str  # cohorte's own words, fit for an event
     output: str = ""  # the end of a command's output, or an agent's note
@@ -47,7 +48,7 @@ class Failure:
     hands_off: bool = False  # the agent did not get to finish
 
 
-@dataclass(frozen=True)
+@frozen
 class Notes:
     """What an attempt leaves for later prompts."""
 
@@ -82,7 +83,7 @@ class Notes:
         return replace(self, conflicts=next(both), stale=next(both))
 
 
-@dataclass(frozen=True)
+@frozen
 class Problem:
     """Why a feature needs a fixer."""
 

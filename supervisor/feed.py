@@ -1,15 +1,17 @@
 """The websocket feed. Each subscriber reads the log at its own pace, so a slow one delays no one."""
 
+from __future__ import annotations
+
 import contextlib
 import logging
 import os
 import secrets
 from collections import deque
 from itertools import islice
+from typing import TYPE_CHECKING
 from urllib.parse import parse_qs, urlsplit
 
 import trio
-from trio_websocket import ConnectionClosed, WebSocketConnection, WebSocketRequest, wrap_server_stream
 
 from ..domain.events import KindFilter
 from ..ports.local.folder import write_json
@@ -18,7 +20,11 @@ from ..storage.database import Database
 from ..storage.events import Logged
 from .project import Project
 from .pulse import Pulse
-from .wire import Wire
+
+if TYPE_CHECKING:
+    from trio_websocket import WebSocketConnection, WebSocketRequest
+
+    from .wire import Wire
 
 PARTING_SECONDS = 2.0
 SEQ_HEADER = b"Cohorte-Seq"
@@ -80,6 +86,11 @@ class Feed:
             await self._deserted.next().wait()
 
     async def attend(self, stream: trio.SocketStream) -> None:
+        # Most runs have no subscriber, and these take a fifth of a supervisor's start.
+        from trio_websocket import ConnectionClosed, wrap_server_stream
+
+        from .wire import Wire
+
         wire = Wire(stream)
         try:
             async with trio.open_nursery() as nursery:
@@ -142,6 +153,8 @@ class Feed:
 
 
 async def _discard_messages(connection: WebSocketConnection, scope: trio.CancelScope) -> None:
+    from trio_websocket import ConnectionClosed
+
     with contextlib.suppress(ConnectionClosed):
         while True:
             await connection.get_message()

@@ -1,14 +1,15 @@
 """What a driver may do in one job. It is pinned in the job's folder, so it holds with no supervisor alive."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from ...domain.agents import Agent
 from ...domain.jobs import Access
+from ...domain.records import frozen
 from ...domain.scope import Bounds
 from ...domain.spending import Spend
 
 
-@dataclass(frozen=True)
+@frozen
 class Places:
     """What lies outside the worktree, and is not the agent's to change."""
 
@@ -17,7 +18,7 @@ class Places:
     data_dir: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Policy:
     agent: Agent
     access: Access
