@@ -145,6 +145,9 @@ class Fleet:
         if any(self._world.feature(self._run, name).state is FeatureState.LANDING for name in names):
             await self._world.integrator.send(Stop(self._run))
             return False
+        if isinstance(command, Revise) and not command.update:
+            for feature in command.features:  # one that has only just been blocked still has its manager
+                await self._managers.dismiss_and_wait(feature.id)
         for name in names:
             await self._end_jobs(name, partial(revising.doomed, plan=plan, run=self._run, command=command, name=name))
         return True
