@@ -141,6 +141,9 @@ class FeatureManager:
         await self._conclude_tasks()
 
     async def _act(self, attempt: Attempt, inbox: Mailbox[AttemptMessage]) -> None:
+        # After a crash its attempt may be over, and the lease that of the next one.
+        if not self._world.read(lambda tx: attempts.get(tx, attempt.id)).active:
+            return
         duty = await Duty.take(self._world, attempt.id, inbox)
         if attempt.role is Role.REVIEWER:
             await reviewer.review(duty)
