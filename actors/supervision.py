@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 
 import trio
 
+from ..domain.errors import first_cause
 from ..domain.text import one_line
 from ..storage import events, rows
 from ..storage.database import Tx
@@ -89,7 +90,7 @@ async def supervise(child: Child[M], mailbox: Mailbox[M], store: Store) -> None:
             return
         except Exception as error:
             log.exception("%s crashed", child.name)
-            cause = _first_cause(error)
+            cause = first_cause(error)
         if isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT):  # no fault of the child's
             await trio.sleep(FULL_DISK_PAUSE_SECONDS)
             continue
@@ -109,8 +110,3 @@ def _announce_crash(tx: Tx, run: str | None, data: Mapping[str, object]) -> None
     """`run.finished` stays a run's last event."""
     found = rows.find_run(tx, run) if run else None
     events.append(tx, "actor.crashed", None if found and found.ended_at is not None else run, data=data)
-
-
-def _first_cause(error: BaseException) -> BaseException:
-    causes: tuple[BaseException, ...] = getattr(error, "exceptions", ())
-    return _first_cause(causes[0]) if causes else error

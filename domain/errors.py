@@ -67,3 +67,9 @@ class Unavailable(Refusal):
 class UsageError(Refusal):
     exit_code = Exit.USAGE
     default_code = "USAGE_ERROR"
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """Out of the groups that nurseries wrap it in."""
+    causes: tuple[BaseException, ...] = getattr(error, "exceptions", ())
+    return first_cause(causes[0]) if causes else error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..actors import briefing
 from ..domain.errors import Refusal
-from ..domain.plan import Feature, Plan, PlanIndex, Settings
+from ..domain.plan import Feature, Plan, Settings
 from ..domain.spending import Spend
 from ..domain.staffing import LAST, Post, is_staffed, post_of
 from ..domain.states import Role
@@ -97,8 +97,7 @@ def brief(context: Context, request: BriefRequest) -> Brief:
         raise Refusal("A briefing is of a whole feature.", f"Run `cohorte fleet brief {outing.row.id}`.")
 
     def compose(tx: Tx) -> str:
-        plan = PlanIndex(runs.plan(tx, outing.run, rows.run(tx, outing.run).revision))
-        return briefing.brief(tx, plan, outing.run, outing.row.id)
+        return briefing.brief(tx, runs.current_plan(tx, outing.run), outing.run, outing.row.id)
 
     return Brief(outing.run, outing.row.id, database.read(compose))
 

@@ -58,7 +58,10 @@ def check_feature_names(feature: Feature, known: Mapping[str, Agent]) -> None:
 def staff_settings(config: Config, root: Path) -> dict[str, Any]:
     """The fields of `Settings` that say who works, and on what terms."""
     check_names(config)
-    known, roles = {name: _pinned(agent, root) for name, agent in config.roster().items()}, config.roles.terms()
+    known, roles = (
+        {name: preflight.pinned(agent, str(root)) for name, agent in config.roster().items()},
+        config.roles.terms(),
+    )
     worker = roles.get(Role.WORKER, Terms()).agent or config.fleet.worker
     reviewer = _general_reviewer(config)
     if reviewer == _NO_ONE:  # it is the one switch, also over a shared file's [roles.reviewer]
@@ -185,10 +188,3 @@ def _check_terms(terms: Terms, known: Mapping[str, Agent], label: str, where: st
             raise bad_file(label, f"`{key}` in {where} names the unknown agent `{one_line(name)}`", advice)
     if where == "[roles.fixer]" and terms.retries is not None:
         raise bad_file(label, f"`retries` in {where} has no effect", "Set `fix_cycles` under [fleet].")
-
-
-def _pinned(agent: Agent, root: Path) -> Agent:
-    """With a program of the project's own taken from the user's copy, which no task can change."""
-    if not agent.command or os.sep not in agent.command[0]:
-        return agent
-    return replace(agent, command=(os.path.join(root, os.path.expanduser(agent.command[0])), *agent.command[1:]))

@@ -7,7 +7,7 @@ git shows was merged, and `fleet retry` starts from there.
 from ..actors import consequences
 from ..domain import states
 from ..domain.commits import FEATURE_TRAILER, REVERT_TRAILER, TASK_TRAILER
-from ..domain.plan import Feature, PlanIndex, TaskKey
+from ..domain.plan import Feature, TaskKey
 from ..domain.refs import feature_branch, short_ref
 from ..ports.git import history, objects
 from ..ports.git.process import Git
@@ -38,7 +38,7 @@ def landed_unrecorded(git: Git, database: Database, run: str, feature: Feature) 
 
 
 def _close(tx: Tx, git: Git | None, run: rows.RunRow) -> None:
-    plan = PlanIndex(runs.plan(tx, run.id, run.revision))
+    plan = runs.current_plan(tx, run.id)
     unfinished = [row for row in rows.features(tx, run.id) if row.state in states.OPEN_FEATURE]
     if git:
         known = {each.commit for each in audit.landings(tx)}

@@ -63,14 +63,17 @@ def base_branch(git: Git, configured: str | None) -> str:
     raise Refusal("No branch is checked out.", 'Switch to one, or set `base = "…"` under [fleet] in cohorte.toml.')
 
 
+def pinned(agent: Agent, root: str) -> Agent:
+    """With a program of the project's own taken from the user's copy, which no task can change."""
+    if not agent.command or os.sep not in agent.command[0]:
+        return agent
+    return replace(agent, command=(os.path.join(root, os.path.expanduser(agent.command[0])), *agent.command[1:]))
+
+
 def located(agent: Agent, root: str) -> Agent:
-    """The agent, with a program of the project's own pinned to the user's copy, which no task can change."""
-    if agent.command:
-        program, *arguments = agent.command
-        if os.sep in program:
-            program = os.path.join(root, os.path.expanduser(program))
-        _require(program, f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}] of the config")
-        agent = replace(agent, command=(program, *arguments))
+    """Pinned, and refused unless this machine can run it."""
+    if (agent := pinned(agent, root)).command:
+        _require(agent.command[0], f"The agent `{agent.name}`", f"`command` in [agents.{agent.name}] of the config")
     if agent.driver is not Driver.COMMAND:
         provider(agent.driver).check(agent)
     return agent

@@ -129,5 +129,5 @@ def _receipt(database: Database, run: str, key: str, feature: str, task: str | N
 
 
 def _roster(tx: Tx, run: str) -> dict[str, Driver]:
-    settings = runs.plan(tx, run, rows.run(tx, run).revision).settings
+    settings = runs.current_plan(tx, run).settings
     return {agent.name: agent.driver for agent in (settings.worker, *settings.roster.values())}

@@ -10,6 +10,7 @@ from typing import NoReturn, Protocol
 
 import trio
 
+from ...domain.errors import first_cause
 from ...domain.reports import InvalidReport
 from ..local.folder import JobFolder
 from .liaison import Liaison, Message
@@ -69,7 +70,7 @@ async def _drive(name: str, connect: Connect, folder: JobFolder) -> bool:
                 liaison.show("Its session cannot be resumed, so it starts afresh from the saved work.")
             except* (ClientFailed, OSError) as errors:
                 if not liaison.halted.is_set():
-                    liaison.show(f"{name} failed: {' '.join(str(_first(errors)).split())}")
+                    liaison.show(f"{name} failed: {' '.join(str(first_cause(errors)).split())}")
             if not is_gone:
                 break
         nursery.cancel_scope.cancel()
@@ -184,8 +185,3 @@ async def _leave_when_told(
             liaison.turn_finished("stopped")
         liaison.close(finished=False)
         os._exit(128 + signal.SIGTERM)
-
-
-def _first(error: BaseException) -> BaseException:
-    causes: tuple[BaseException, ...] = getattr(error, "exceptions", ())
-    return _first(causes[0]) if causes else error
