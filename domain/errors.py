@@ -11,6 +11,7 @@ class Exit(IntEnum):
     REFUSED = 3
     UNFINISHED = 4
     INTERNAL = 5
+    UNCERTAIN = 6
     INTERRUPTED = 130
 
 
@@ -67,6 +68,12 @@ class Unavailable(Refusal):
 class UsageError(Refusal):
     exit_code = Exit.USAGE
     default_code = "USAGE_ERROR"
+
+
+class Uncertain(CohorteError):
+    exit_code = Exit.UNCERTAIN
+    default_code = "EFFECT_UNCERTAIN"
+    default_impact = "It may have happened. It is not done again before that is known."
 
 
 def first_cause(error: BaseException) -> BaseException:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .agents import Account, Agent, Reviewer, Terms
 from .batching import FULL_ROOM
+from .delivery import Delivery
 from .marks import Marks, Watched
 from .records import frozen
 from .refs import DELIVERY
@@ -182,6 +183,7 @@ class Feature:
     source: str = ""
     destination: str | None = None  # a full ref; None for work that lands nowhere
     stacked_on: tuple[str, ...] = ()  # refs that hold required work which the base lacks
+    delivery: Delivery | None = None  # what follows the gate; its destination is then the branch to push
     watched: Watched | None = None
     priority: int = 0  # higher goes first
     note: str = ""  # from a person, for every agent

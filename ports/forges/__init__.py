@@ -1,0 +1,1 @@
+"""Forges: one protocol, and an adapter for each."""

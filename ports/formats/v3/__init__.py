@@ -1,0 +1,1 @@
+"""Cohorte V3's JSON specs and profiles."""

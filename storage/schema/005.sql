@@ -1,0 +1,1 @@
+-- Pushed branches, and their pull requests.

@@ -1,0 +1,1 @@
+-- What Cohorte V3's commands and protocol keep beside runs.

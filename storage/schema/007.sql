@@ -1,0 +1,1 @@
+-- What protocol clients need: one order of all projects' events, and the answers to repeated requests.

@@ -1,0 +1,1 @@
+"""Cohorte V3's commands and records, on the one engine."""
