@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import apsw
 
 from ..domain.errors import CohorteError, Unavailable
-from . import ballast, migrations
+from . import ballast, bell, migrations
 
 T = TypeVar("T")
 
@@ -78,7 +78,9 @@ class Database:
 
     def write(self, transaction: Callable[[Tx], T]) -> T:
         ballast.make_room(self.path)
-        return self._transact("BEGIN IMMEDIATE", transaction)
+        result = self._transact("BEGIN IMMEDIATE", transaction)
+        bell.ring(self.path)
+        return result
 
     def obstacle(self, seconds: float) -> str | None:
         """What keeps it from being written, after waiting this long for its lock."""

@@ -73,6 +73,7 @@ def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
         tx.run("DROP TRIGGER events_are_kept")
         tx.run("DELETE FROM events WHERE project = ? AND seq < ?", tx.project, keep_from)
         tx.run(trigger)
+        tx.run("DELETE FROM event_order WHERE project = ? AND seq < ?", tx.project, keep_from)
     return count
 
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, TypeVar
 import apsw
 import trio
 
-from . import ballast
+from . import ballast, bell
 from .database import Database, Tx
 
 T = TypeVar("T")
@@ -82,6 +82,7 @@ class GroupCommitStore:
             for write in batch:
                 write.durable.set()
             self._on_commit()
+            bell.ring(self._writer.path)
 
     async def _begin(self) -> None:
         """Waits for as long as another process holds the write lock, or the disk is full."""

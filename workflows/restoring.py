@@ -14,7 +14,7 @@ from ..ports import locks
 from ..ports.git import objects
 from ..ports.git.process import Git, GitError
 from ..ports.local.folder import JobFolder
-from ..storage import copies, events, projects
+from ..storage import bell, copies, events, projects
 from ..storage.copies import Mark
 from ..storage.database import Database
 from ..supervisor import sharing
@@ -106,6 +106,7 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, request: Re
                 closed |= dict.fromkeys(close_runs(database, root), root)
         kept = f"{project.database}.replaced-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
         copies.put_in_place(draft, project.database, kept, is_sound=now is not None)
+    bell.ring(project.database)
     return Restored(manifest and manifest.taken_at, kept if os.path.exists(kept) else None, refs, closed, warnings)
 
 
