@@ -26,7 +26,7 @@ def check_plan(plan: Plan) -> None:
         for required in feature.requires:
             if required not in known:
                 raise _refusal(feature, f"it requires `{required}`, which is not in the plan", "Add that feature.")
-    if cycle := _cycle({feature.id: feature.requires for feature in plan.features}):
+    if cycle := cycle_in({feature.id: feature.requires for feature in plan.features}):
         problem = f"features require each other in a cycle: {' -> '.join(cycle)}"
         raise _refusal(known[cycle[0]], problem, "Remove one of these from a `requires` list.")
 
@@ -49,7 +49,7 @@ def check_feature(feature: Feature) -> None:
             if (unknown := next((name for name in names if name not in valid), None)) is not None:
                 advice = f"{did_you_mean(unknown, valid)}Each entry must be {place}."
                 raise _refusal(feature, f"task `{task.id}` {what} `{one_line(unknown)}`", advice)
-    if cycle := _cycle({task.id: task.requires for task in feature.tasks}):
+    if cycle := cycle_in({task.id: task.requires for task in feature.tasks}):
         problem = f"tasks require each other in a cycle: {one_line(' -> '.join(cycle))}"
         raise _refusal(feature, problem, "Remove one of these from a `requires` list.")
 
@@ -71,7 +71,7 @@ def _check_unique(names: Sequence[str], where: str, what: str) -> None:
             raise Refusal(f"{where} has two {what}s named `{name}`.", "Rename one of them.")
 
 
-def _cycle(requirements: Mapping[str, Sequence[str]]) -> list[str]:
+def cycle_in(requirements: Mapping[str, Sequence[str]]) -> list[str]:
     try:
         TopologicalSorter(requirements).prepare()
     except CycleError as error:

@@ -214,7 +214,7 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     names = [one_line(part, 80) for part in error["loc"] if isinstance(part, str)]
     key, where = names[-1], f" in [{'.'.join(names[:-1])}]" if names[:-1] else ""
     if error["type"] == "extra_forbidden":
-        valid = _keys_at(model, error["loc"][:-1])
+        valid = keys_at(model, error["loc"][:-1])
         guess = nearest(key, valid, cutoff=0.4)
         advice = f"Did you mean `{guess}`? " if guess else ""
         return f"unknown key `{key}`{where}", f"{advice}The keys here are: {', '.join(valid)}."
@@ -226,7 +226,7 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     return problem, f"Change its value, which is {one_line(repr(error['input']), 80)}."
 
 
-def _keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
+def keys_at(model: type[BaseModel], location: Sequence[int | str]) -> list[str]:
     kind: Any = model
     for part in location:
         kind = kind.model_fields[str(part)].annotation if hasattr(kind, "model_fields") else get_args(kind)[-1]
