@@ -36,6 +36,11 @@ def record_verdict(tx: Tx, run: str, feature: str, reviewer: str, approves: bool
     tx.run(sql, run, feature, reviewer, int(approves))
 
 
+def verdicts(tx: Tx, run: str, feature: str) -> dict[str, bool]:
+    sql = "SELECT reviewer, approves FROM reviews WHERE run = ? AND feature = ? AND approves IS NOT NULL"
+    return {name: bool(approves) for name, approves in tx.rows(sql, run, feature)}
+
+
 def objectors(tx: Tx, run: str, feature: str) -> list[str]:
     sql = "SELECT reviewer FROM reviews WHERE run = ? AND feature = ? AND NOT approves ORDER BY rowid"
     return [name for (name,) in tx.rows(sql, run, feature)]

@@ -42,3 +42,9 @@ def total(tx: Tx, run: str, feature: str | None = None, timed: bool = True) -> S
         ended = tx.now if seconds is None else began + seconds
         worked, reached = worked + max(0, ended - max(began, reached)), max(reached, ended)
     return Spend(cost, tokens, turns, worked)
+
+
+def unpriced(tx: Tx, run: str, feature: str) -> int:
+    """The attempts whose agents gave no cost."""
+    sql = "SELECT count(*) FROM attempts WHERE run = ? AND feature = ? AND agent IS NOT NULL AND cost IS NULL"
+    return tx.value(sql, run, feature)

@@ -1,0 +1,137 @@
+"""The title and the description of a feature's pull request."""
+
+from collections.abc import Iterable, Sequence
+
+from ..domain.delivery import Opening
+from ..domain.markup import code, inert, inert_line, inert_title, unforged
+from ..domain.plan import Feature
+from ..domain.refs import short_ref
+from ..domain.states import TaskState
+from ..domain.text import command_line, counted
+from ..storage import rows, runs
+from ..storage.database import Tx
+from .evidence import Criterion, Evidence, TaskProof, gather
+from .prose import paragraphs, section
+
+TITLE_LENGTH = 240  # forges take 255 characters
+BODY_BYTES = 60_000  # GitHub takes 65,536
+_MARKER = "<!-- cohorte "
+_RESULTS = {
+    "passed": "passed",
+    "flaky": "passed when it was run again",
+    "failed": "failed, and is not required",
+    "not run": "not run",
+}
+
+
+def marker(run: str, feature: str) -> str:
+    """Hidden in the description. No other text there can hold it."""
+    return f"{_MARKER}run={run} feature={feature} -->"
+
+
+def is_ours(body: str) -> bool:
+    return _MARKER in body
+
+
+def opening(tx: Tx, run: str, name: str, into: str | None = None) -> Opening:
+    """`into` is the remote's branch that it is stacked on; by default the one that the work is meant for."""
+    feature = runs.current_plan(tx, run).features[name]
+    assert feature.delivery and feature.destination
+    return describe(tx, run, feature, into or feature.delivery.into)
+
+
+def describe(tx: Tx, run: str, feature: Feature, into: str) -> Opening:
+    """The feature need not be in a plan yet, if its delivery names the run that built it."""
+    delivery = feature.delivery
+    assert delivery and feature.destination
+    built_in = delivery.built_in or run
+    plan = runs.current_plan(tx, built_in)
+    built = plan.features[feature.id]
+    evidence = gather(tx, built_in, built, plan.settings)
+    stacked = [short_ref(ref) for ref in feature.stacked_on] if into != delivery.into else []
+    lead = _stack(stacked or [into], delivery.into) if into != delivery.into else ""
+    is_known = not delivery.built_in or rows.feature(tx, built_in, feature.id).landed == _head(feature)
+    lead = paragraphs(lead, "" if is_known else "Its branch has changed since the checks and reviews below.")
+    body = _fitted(built, evidence, lead, unforged(delivery.appendix), marker(run, feature.id))
+    title = inert_title(built.title, TITLE_LENGTH) or feature.id
+    return Opening(short_ref(feature.destination), into, title, body, delivery.draft)
+
+
+def _head(feature: Feature) -> str | None:
+    return feature.start.head if feature.start else None
+
+
+def _stack(branches: Sequence[str], into: str) -> str:
+    named = ", ".join(map(code, branches[:20]))
+    return f"Stacked on {named}. Merge that first; this one is then retargeted to {code(into)}."
+
+
+def _fitted(feature: Feature, evidence: Evidence, lead: str, appendix: str, sign: str) -> str:
+    """Lists get shorter until it fits. The marker comes first, where no open fence can swallow it."""
+    for most in (200, 50, 12, 3):
+        tail = appendix if len(appendix) <= 150 * most else f"{appendix[: 150 * most]}…"
+        body = paragraphs(sign, lead, *_sections(feature, evidence, most), tail.strip()) + "\n"
+        if len(body.encode()) <= BODY_BYTES:
+            return body
+    return paragraphs(sign, lead, section("Cost", _cost(evidence))) + "\n"
+
+
+def _sections(feature: Feature, evidence: Evidence, most: int) -> Iterable[str]:
+    goal = inert(feature.goal.strip() or feature.title, 200 * most)
+    yield section("Goal", "\n".join(f"> {line}".rstrip() for line in goal.split("\n")))
+    criteria = [_criterion(each) for each in evidence.criteria]
+    yield section("Criteria", _listed(criteria, most) or "Its spec has none.")
+    tasks = [f"{code(task.id)} {inert_line(task.title)}{_standing(task)}" for task in evidence.tasks]
+    yield section("Tasks", _listed(tasks, most))
+    checks = [f"Check {code(check.name)}: {_RESULTS[check.result]}{_on(evidence.checked)}" for check in evidence.checks]
+    verdicts = [
+        f"Review{f' by {code(each.reviewer)}' if each.reviewer else ''}: "
+        f"{'approved' if each.approves else 'changes asked for'}{_on(each.commit)}"
+        for each in evidence.reviews
+    ]
+    fixes = [f"Repairs after findings, red checks or conflicts: {evidence.fixes}"] if evidence.fixes else []
+    proofs = [*(checks or ["No check is configured."]), *(verdicts or ["No agent has reviewed it."]), *fixes]
+    yield section("Evidence", _listed(proofs, most))
+    yield section("Findings that were left", _listed([_finding(each) for each in evidence.findings], most))
+    yield section("Cost", _cost(evidence))
+
+
+def _criterion(criterion: Criterion) -> str:
+    head = f"**{'verified' if criterion.is_verified else 'unverified'}** {code(criterion.id)}"
+    proofs = [_proof(task) for task in criterion.tasks[:5]] or ["No task covers it."]
+    return "\n  - ".join([f"{head}: {inert_line(criterion.text, 1000)}", *proofs])
+
+
+def _proof(task: TaskProof) -> str:
+    if task.is_verified:
+        return f"Task {code(task.id)} passed {code(command_line(task.verify))}{_in(task.commit)}"
+    return f"Task {code(task.id)} {f'is {task.state}' if task.verify else 'covers it, and has no `verify`'}."
+
+
+def _standing(task: TaskProof) -> str:
+    return _in(task.commit) if task.state is TaskState.MERGED else f" ({task.state})"
+
+
+def _finding(finding: rows.FindingRow) -> str:
+    place = f" {code(finding.path + (f':{finding.line}' if finding.line else ''))}" if finding.path else ""
+    return f"{finding.severity}{place}: {inert_line(finding.message, 500)}"
+
+
+def _cost(evidence: Evidence) -> str:
+    cost, tokens = evidence.spent.cost, evidence.spent.tokens
+    amount = "unknown" if cost is None else f"{'at least ' if evidence.unpriced else ''}${cost:.2f}"
+    silent = f" ({counted(evidence.unpriced, 'attempt')} gave none)" if cost is not None and evidence.unpriced else ""
+    return f"Estimated cost: {amount}{silent}. Tokens: {'unknown' if tokens is None else f'{tokens:,}'}."
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    more = [f"and {len(items) - most:,} more"] if len(items) > most else []
+    return "\n".join(f"- {item}" for item in (*items[:most], *more))
+
+
+def _on(commit: str | None) -> str:
+    return f" on {commit[:12]}" if commit else ""
+
+
+def _in(commit: str | None) -> str:
+    return f" ({commit[:12]})" if commit else ""
