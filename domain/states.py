@@ -143,6 +143,7 @@ OPEN_ATTEMPT = ACTIVE_ATTEMPT | {_A.PARKED}
 # fmt: off
 PAUSE_RUN        = Move("run.paused",          {_R.RUNNING, _R.WAITING},                _R.PAUSED)
 RESUME_RUN       = Move("run.resumed",         {_R.PAUSED, _R.WAITING, _R.STOPPED},     _R.RUNNING)
+REOPEN_RUN       = Move("run.resumed",         {_R.BLOCKED},                            _R.RUNNING)
 HOLD_RUN         = Move("run.waiting",         {_R.RUNNING},                            _R.WAITING)
 STOP_RUN         = Move("run.stopped",         SUPERVISED_RUN,                          _R.STOPPED)
 FINISH_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.DONE)

@@ -83,6 +83,11 @@ def find(tx: Tx, number: int) -> Approval | None:
     return next(iter(_select(tx, where, max(0, min(number, 2**62)), tx.project)), None)
 
 
+def run_of(tx: Tx, number: int) -> str | None:
+    """In any project."""
+    return tx.value("SELECT run FROM approvals WHERE id = ?", number)
+
+
 def pending(tx: Tx, run: str, feature: str | None = None) -> list[Approval]:
     return _select(
         tx, "WHERE run = ?1 AND state = 'pending' AND (?2 IS NULL OR feature = ?2) ORDER BY id", run, feature

@@ -26,6 +26,11 @@ def unhandled(tx: Tx, run: str) -> list[tuple[str, Command]]:
     return [(key, codec.loads(_KINDS[kind], detail)) for key, kind, detail in rows]
 
 
+def find(tx: Tx, key: str) -> Command | None:
+    rows = tx.rows("SELECT kind, detail FROM commands WHERE key = ?", key)
+    return next((codec.loads(_KINDS[kind], detail) for kind, detail in rows), None)
+
+
 def mark_handled(tx: Tx, key: str, refusal: str | None = None) -> None:
     tx.run("UPDATE commands SET handled_at = ?, refusal = ? WHERE key = ?", tx.now, refusal, key)
 

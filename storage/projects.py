@@ -21,6 +21,10 @@ def roots(tx: Tx) -> dict[str, str]:
     return {name: os.fsdecode(root) for name, root in tx.rows("SELECT id, root FROM projects")}
 
 
+def of_run(tx: Tx, run: str) -> str | None:
+    return tx.value("SELECT project FROM runs WHERE id = ?", run)
+
+
 def with_work_under_way(tx: Tx) -> list[str]:
     """Those with a run that is neither finished nor stopped."""
     sql = "SELECT DISTINCT project FROM runs WHERE ended_at IS NULL AND (state != 'stopped' OR stopping NOT NULL)"

@@ -33,9 +33,9 @@ class Watcher(NamedTuple):
 
 
 class Project:
-    def __init__(self, root: str, common_dir: str, data_dir: str) -> None:
+    def __init__(self, root: str, common_dir: str, data_dir: str, project_id: str = "") -> None:
         self.root, self.common_dir, self.data_dir = root, common_dir, data_dir
-        self.id = sha256(os.fsencode(common_dir)).hexdigest()[:16]
+        self.id = project_id or sha256(os.fsencode(common_dir)).hexdigest()[:16]
         self.database = os.path.join(data_dir, DATABASE_NAME)
         self.folder = os.path.join(data_dir, "projects", self.id)
         self.jobs = os.path.join(self.folder, "jobs")
@@ -65,6 +65,15 @@ class Project:
     def outside(cls, start: str, data_dir: str | None) -> "Project":
         """For what all projects share, seen from no repository."""
         return cls(start, "", _data_dir(start, data_dir))
+
+    @classmethod
+    def known(cls, project_id: str, root: str, data_dir: str) -> "Project":
+        """One that the database has on record. It has no `common_dir` if its repository has gone."""
+        if os.path.exists(os.path.join(root or os.devnull, ".git")):
+            found = cls.find(root, data_dir)
+            if found.id == project_id:
+                return found
+        return cls(root, "", data_dir, project_id)
 
     def open_database(self) -> Database:
         """An empty one in memory if there is none yet, so that looking changes nothing."""

@@ -64,15 +64,15 @@ class Requests:
 def list_requests(context: Context, request: ListRequest) -> Requests:
     database, run = open_run(context.project, request.run)
     found = database.read(lambda tx: (approvals.of_run if request.all else approvals.pending)(tx, run.id))
-    return Requests([view(_by_now(each)) for each in found])
+    return Requests([view(by_now(each)) for each in found])
 
 
 def approve(context: Context, request: ApproveRequest) -> Requests:
-    return _answer(context, Answer(request.id, True, _who(), request.note, request.for_run))
+    return _answer(context, Answer(request.id, True, who(), request.note, request.for_run))
 
 
 def deny(context: Context, request: DenyRequest) -> Requests:
-    return _answer(context, Answer(request.id, False, _who(), request.note))
+    return _answer(context, Answer(request.id, False, who(), request.note))
 
 
 def answer(context: Context, request: AnswerRequest) -> Requests:
@@ -82,7 +82,7 @@ def answer(context: Context, request: AnswerRequest) -> Requests:
     if found and found.gate is not Gate.QUESTION:  # "no" must never approve
         advice = f"Run `cohorte fleet approve {found.id}` or `deny`, with --note."
         raise Refusal(f"Request {found.id} ({found.gate}) asks for a yes or a no.", advice)
-    return _answer(context, Answer(request.id, True, _who(), request.text))
+    return _answer(context, Answer(request.id, True, who(), request.text))
 
 
 def view(found: Approval) -> RequestView:
@@ -96,7 +96,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
     found = database.read(lambda tx: approvals.find(tx, answer.request))
     if found is None:
         raise NotFound(f"There is no request {answer.request}.", "List them with `cohorte fleet approvals`.")
-    found = _by_now(found)
+    found = by_now(found)
     answer = replace(answer, note=masked(printable(answer.note)))
     if found.gate is Gate.QUESTION:
         _check_reply(database, found, answer)
@@ -130,13 +130,13 @@ def _check_reply(database: Database, question: Approval, reply: Answer) -> None:
         raise Refusal(f"Request {question.id} has another answer already.", advice, code="REQUEST_ALREADY_RESOLVED")
 
 
-def _by_now(found: Approval) -> Approval:
+def by_now(found: Approval) -> Approval:
     """Only a supervisor records an expiry, and there may be none."""
     overdue = found.state is ApprovalState.PENDING and found.expires_at and found.expires_at <= time.time()
     return found._replace(state=ApprovalState.EXPIRED) if overdue else found
 
 
-def _who() -> str:
+def who() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ..domain.commands import Command, Down, Pause, Resume
 from ..domain.errors import CohorteError, Exit, Refusal, UsageError
-from ..domain.states import RunState, Stopping
+from ..domain.states import SUPERVISED_RUN, RunState, Stopping
 from ..ports import room
 from ..ports.local.stops import StopNote
 from ..storage import attempts, inbox, rows
@@ -157,14 +157,36 @@ def deliver(project: Project, database: Database, run_id: str, command: Command)
     """Posts a command, and sees that a supervisor obeys it."""
     refuse_other_data_dir(project)
     refuse_unreadable(project, database, command)
-    key = post(database, run_id, command)
+    await_obedience(project, database, run_id, post(database, run_id, command))
+
+
+def await_obedience(project: Project, database: Database, run_id: str, key: str, checked: bool = True) -> None:
+    """Of a posted command. If `checked`, it raises when the command was refused."""
 
     def obeyed(tx: Tx) -> bool:
         return inbox.receipt(tx, key).handled or rows.run(tx, run_id).ended_at is not None
 
     if not wait_until(lambda: database.read(obeyed), ensure_supervisor(project)):
         raise _lost()
-    _check_receipt(database, run_id, key)
+    if checked:
+        _check_receipt(database, run_id, key)
+
+
+def interrupted_fleet(project: Project, database: Database) -> str | None:
+    fleet = database.read(rows.latest_fleet_run)
+    is_unhosted = not (project.holder().pid or project.watcher().pid)
+    return fleet.id if fleet and fleet.state in SUPERVISED_RUN and is_unhosted else None
+
+
+def refuse_to_revive(project: Project, database: Database, doing: str) -> None:
+    """A supervisor hosts every run, and a fleet whose supervisor died stays down until its user says otherwise."""
+    if fleet := interrupted_fleet(project, database):
+        raise Refusal(
+            f"Run {fleet} is interrupted, and {doing} would set it going again.",
+            "Resume it with `cohorte fleet up --resume`, or stop it with `cohorte fleet down`.",
+            code="RUN_UNFINISHED",
+            details={"run": fleet},
+        )
 
 
 def post(database: Database, run_id: str, command: Command, key: str = "") -> str:

@@ -143,19 +143,34 @@ def _remarks(planner: "Planner | None") -> dict[str, Any]:
     )
 
 
-def submit(database: Database, workflow: str, plan: Plan, guard: Callable[[Tx], None] = lambda _: None) -> str:
+def submit(
+    database: Database,
+    workflow: str,
+    plan: Plan,
+    guard: Callable[[Tx], None] = lambda _: None,
+    run_id: str = "",
+    then: Callable[[Tx], None] = lambda _: None,  # in the same transaction, once the run is there
+) -> str:
     """Stores a plan as a new run. Every workflow hands its work to the engine this way."""
-    run_id = f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+    run_id = run_id or f"{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
 
     def create(tx: Tx) -> None:
         if workflow == rows.FLEET_WORKFLOW:
             _refuse_second_fleet(tx)
+        refuse_used_id(tx, run_id)
         guard(tx)
         runs.create(tx, run_id, workflow, plan)
         accounts.try_again(tx, plan.settings.account_names, limits_too=True)
+        then(tx)
 
     database.write(create)
     return run_id
+
+
+def refuse_used_id(tx: Tx, run_id: str) -> None:
+    if projects.of_run(tx, run_id):
+        advice = f"Choose another id, or go on with that run: `cohorte resume {run_id} --live`."
+        raise Refusal(f"There is a run `{run_id}` already.", advice, details={"run_id": run_id})
 
 
 def _check_usage(request: UpRequest) -> None:

@@ -124,7 +124,7 @@ def _begin(context: Context, git: Git, database: Database, request: PlanRequest)
     preflight.check_places(project)
     if not request.dry_run:
         drafting.check_room(root)
-    conferring.refuse_to_revive(project, database)
+    control.refuse_to_revive(project, database, "planning")
     text = wishing.read_wish(context, request.wish)
     compiled = wishing.compile_wish(git, root, database, text, request.agent, request.assume)
     settings, features = compiled.settings, compiled.features

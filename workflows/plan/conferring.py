@@ -4,13 +4,12 @@ import json
 from collections.abc import Callable
 
 from ...domain.commands import Resume
-from ...domain.errors import NotFound, Refusal
-from ...domain.states import SUPERVISED_RUN, Gate, RunState
+from ...domain.errors import NotFound
+from ...domain.states import Gate, RunState
 from ...domain.text import one_line
 from ...storage import approvals, events, inbox, rows, waits
 from ...storage.approvals import Approval
 from ...storage.database import Database, Tx
-from ...supervisor.project import Project
 from .. import approving, control
 from ..events import Reader
 from ..operations import Context
@@ -32,24 +31,12 @@ def find_plan(database: Database, wanted: str | None, open_first: bool) -> str:
     raise NotFound(f"This repository has no planning run{f' `{one_line(wanted)}`' if wanted else ''}.", advice)
 
 
-def refuse_to_revive(project: Project, database: Database) -> None:
-    """A supervisor hosts every run, and a fleet whose supervisor died stays down until its user says otherwise."""
-    fleet = database.read(rows.latest_fleet_run)
-    if fleet and fleet.state in SUPERVISED_RUN and not (project.holder().pid or project.watcher().pid):
-        raise Refusal(
-            f"Run {fleet.id} is interrupted, and planning would set it going again.",
-            "Resume it with `cohorte fleet up --resume`, or stop it with `cohorte fleet down`.",
-            code="RUN_UNFINISHED",
-            details={"run": fleet.id},
-        )
-
-
 def confer(context: Context, database: Database, run_id: str, ask: Asker | None, assume: bool) -> None:
     """Returns when the run has ended, has lost its supervisor, or needs what no one here can give."""
     reader, run = Reader(database.read(events.latest)), database.read(lambda tx: rows.run(tx, run_id))
     is_asked = database.read(lambda tx: open_question(tx, run_id))
     if run.state is RunState.PAUSED or (run.state is RunState.WAITING and not is_asked):
-        refuse_to_revive(context.project, database)
+        control.refuse_to_revive(context.project, database, "planning")
         control.deliver(context.project, database, run_id, Resume())  # what it waited for may have been mended
 
     def is_at_rest() -> bool:
@@ -60,7 +47,7 @@ def confer(context: Context, database: Database, run_id: str, ask: Asker | None,
 
     while True:
         if not is_at_rest() or run.state is RunState.STOPPED:
-            refuse_to_revive(context.project, database)
+            control.refuse_to_revive(context.project, database, "planning")
             up(context, UpRequest(resume=run_id))
             if not wait_until(is_at_rest, reach(context.project)):
                 return
