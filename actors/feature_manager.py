@@ -180,7 +180,7 @@ class FeatureManager:
                 await self._send_to_rebuild(attempt, head, content, stale)
                 return
         again = self._world.read(lambda tx: rows.task(tx, self._run, *attempt.key)).commit is not None
-        message = commits.task_message(self._name, plan.tasks[attempt.key], again)
+        message = commits.stamped(commits.task_message(self._name, plan.tasks[attempt.key], again), plan.settings.stamp)
         parents = [head, attempt.notes.tip] if attempt.notes.tip else [head]
         commit = await self._repository.commit(content, parents, message, plan.settings.sign)
         move = RefMove(self._branch, head, commit)
@@ -221,6 +221,7 @@ class FeatureManager:
         joined = await joiner.join(problem.onto) if problem.onto else None
         parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
         message = commits.fix_message(plan.features[self._name], attempt.number, problem.summary, carried)
+        message = commits.stamped(message, plan.settings.stamp)
         commit = await self._repository.commit(attempt.candidate, parents, message, plan.settings.sign)
         move = RefMove(self._branch, feature.head, commit)
         await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))

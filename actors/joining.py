@@ -82,4 +82,5 @@ class Joiner:
         return await self._commit(content, [tip], f"{own[-1].message.rstrip()}\n{commits.feature_trailer(feature)}\n")
 
     async def _commit(self, content: str, parents: list[str], message: str) -> str:
+        message = commits.stamped(message, self._settings.stamp)
         return await self._repository.commit(content, parents, message, self._settings.sign)

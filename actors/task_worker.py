@@ -129,16 +129,17 @@ class TaskWorker:
             undone = "These changes were undone:\n" + "\n".join(found.trespasses[:_PATHS_NOTED])
             protected = any(map(self._settings.files.is_protected, found.trespasses))
             what = "Protected files, or files outside `touches`," if protected else "Files outside `touches`"
-            return Failure(f"{what} were changed: {listing(found.trespasses)}", undone)
+            return Failure(f"{what} were changed: {listing(found.trespasses)}", undone, fault=Fault.SCOPE)
         if not found.inside and report.status != "already_done" and not self._command:
             if ticked and not notes.set_aside:
                 return Failure(f"Nothing was changed but the plan, {listing(ticked)}, which cohorte marks itself")
             aside = f"within `touches`; set aside: {listing(notes.set_aside)}"
             return Failure(
-                f"Nothing was changed {aside if notes.set_aside else '(ignored files count only if staged)'}"
+                f"Nothing was changed {aside if notes.set_aside else '(ignored files count only if staged)'}",
+                fault=Fault.SCOPE if notes.set_aside else Fault.OUTPUT,
             )
         if notes.conflicts and (marked := await self._repository.with_markers(candidate, notes.conflicts)):
-            return Failure(f"Conflict markers remain in {listing(marked)}")
+            return Failure(f"Conflict markers remain in {listing(marked)}", fault=Fault.CONFLICT)
         return None
 
     async def _wait_for_a_person(self, failure: Failure) -> None:
@@ -167,4 +168,4 @@ def _read_report(outcome: Outcome) -> tuple[WorkReport, Failure | None]:
     try:
         return read_work_report(outcome.report), None
     except InvalidReport as error:
-        return WorkReport(), Failure(f"The agent {error}")
+        return WorkReport(), Failure(f"The agent {error}", fault=Fault.OUTPUT)

@@ -10,6 +10,7 @@ WORK_TRAILER = "Cohorte-Work"  # a step of a task, by hand; it says nothing abou
 FIX_TRAILER = "Cohorte-Fix"
 FEATURE_TRAILER = "Cohorte-Feature"
 REVERT_TRAILER = "Cohorte-Revert"
+RUN_TRAILER = "Cohorte-Run"
 
 
 def task_message(feature: str, task: Task, again: bool = False) -> str:
@@ -46,6 +47,12 @@ def revert_message(feature: Feature) -> str:
     """In git's own words, so that one rule finds what was undone, by us or by `git revert`."""
     undone = "".join(f"This reverts commit {commit}.\n" for commit in feature.reverts)
     return message(feature.title, (f"{undone}\n{REVERT_TRAILER}: {feature.id}",))
+
+
+def stamped(text: str, run: str) -> str:
+    """With the run's trailer, once and last. Unchanged if there is no run to name."""
+    line = f"{RUN_TRAILER}: {run}\n"
+    return "".join(each for each in text.splitlines(keepends=True) if each != line) + line if run else text
 
 
 def message(title: str, trailers: Iterable[str] = ()) -> str:

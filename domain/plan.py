@@ -113,6 +113,7 @@ class Settings:
     branches: str = DELIVERY  # the template of the branches that `to_branches` stops at
     workflow: str = ""  # the workflow.kvx that lies under the config
     imported: Mapping[str, Argv] = field(default_factory=dict[str, Argv])  # its commands, by who has each
+    stamp: str = ""  # the run's id, if its commits are to name it
     build: str = ""  # of the cohorte that started the run
     run_format: int = 0
 

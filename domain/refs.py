@@ -2,14 +2,20 @@
 
 OUR_REFS = "refs/cohorte"
 DELIVERY = "cohorte/{feature}"
+SHELVES = ("salvaged", "carried", "by-hand")  # folders that belong to no run
+
+
+def run_refs(run: str) -> str:
+    """A user may give a run the name of a shelf. No run's id has an underscore."""
+    return f"{OUR_REFS}/{'_' if run in SHELVES else ''}{run}"
 
 
 def feature_branch(run: str, feature: str) -> str:
-    return f"{OUR_REFS}/{run}/{feature}/branch"
+    return f"{run_refs(run)}/{feature}/branch"
 
 
 def kept_ref(run: str, feature: str, task: str | None, role: str, number: int) -> str:
-    return f"{OUR_REFS}/{run}/{feature}/{f'tasks/{task}' if task else role}/{number}"
+    return f"{run_refs(run)}/{feature}/{f'tasks/{task}' if task else role}/{number}"
 
 
 def delivery_branch(feature: str, template: str = DELIVERY) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import field, replace
+from enum import StrEnum
 from typing import NamedTuple
 
 from .records import frozen
@@ -37,6 +38,14 @@ def sort_changes(changes: Iterable[Change], scope: Bounds) -> SortedChanges:
     return SortedChanges(tuple(inside), tuple(set_aside), tuple(trespasses))
 
 
+class Fault(StrEnum):
+    """What is wrong with the work of an agent that ended well."""
+
+    SCOPE = "scope"
+    CONFLICT = "conflict"
+    OUTPUT = "output"  # there is none, or its report cannot be used
+
+
 @frozen
 class Failure:
     summary: str  # cohorte's own words, fit for an event
@@ -47,6 +56,7 @@ class Failure:
     halt: Halt | None = None  # why the agent broke off
     hands_off: bool = False  # the agent did not get to finish
     collisions: tuple[str, ...] = ()  # the files in which it conflicts with work that merged or landed meanwhile
+    fault: Fault | None = None
 
 
 @frozen

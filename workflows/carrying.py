@@ -78,7 +78,7 @@ def _replayed(git: Git, settings: Settings, feature: Feature, kept: dict[str, st
         if (task := tasks.get(commit.id)) and is_whole and done.keys() >= set(task.requires):
             merge = merging.apply(git, commit.parents[0], commit.id, tip, settings.files)
             if not merge.conflicts:
-                message = commits.task_message(feature.id, task)
+                message = commits.stamped(commits.task_message(feature.id, task), settings.stamp)
                 done[task.id] = tip = objects.commit(git, merge.tree, [tip], message, settings.sign)
                 stale += merge.stale
     return replace(feature, done=done, start=Footing(base, tip), stale=tuple(dict.fromkeys(stale))) if done else feature

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.errors import UsageError
-from ..domain.refs import OUR_REFS
+from ..domain.refs import OUR_REFS, SHELVES, run_refs
 from ..domain.states import FeatureState
 from ..ports import locks
 from ..ports.git import objects
@@ -84,7 +84,7 @@ def _seconds(text: str) -> float:
 def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle: bool) -> tuple[list[str], list[str]]:
     """Those that hold nothing but what landed, and those that hold other work."""
     landed = {
-        f"{OUR_REFS}/{run}/{row.id}"
+        f"{run_refs(run)}/{row.id}"
         for run in old
         for row in database.read(lambda tx, run=run: rows.features_in(tx, run, FeatureState.LANDED))
         if row.landed_on and row.landed and objects.contains(git, row.landed_on, row.landed)
@@ -99,11 +99,11 @@ def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle
     for line in git("for-each-ref", "--format=%(refname) %(committerdate:unix)", f"{OUR_REFS}/").text.splitlines():
         ref, _, made = line.partition(" ")
         owner, *rest = ref.removeprefix(f"{OUR_REFS}/").split("/")
-        if owner in old:
+        if owner not in SHELVES and owner.removeprefix("_") in old:
             # A failed attempt's ref, or one with files that were set aside, holds what the landing does not.
             is_spent = len(rest) > 1 and f"{OUR_REFS}/{owner}/{rest[0]}" in landed and rest[1] in ("branch", "gate")
             (spent if is_spent or ref in contained else unlanded).append(ref)
-        elif owner in ("salvaged", "carried", "by-hand") and idle and float(made or 0) <= cutoff:
+        elif owner in SHELVES and idle and float(made or 0) <= cutoff:
             (spent if ref in contained else unlanded).append(ref)
     return spent, unlanded
 
