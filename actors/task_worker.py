@@ -10,7 +10,7 @@ from ..domain.reports import InvalidReport, WorkReport
 from ..domain.scope import Bounds
 from ..domain.states import AttemptState
 from ..domain.text import listing, one_line
-from ..domain.work import Change, Failure, Notes, SortedChanges, sort_changes
+from ..domain.work import Change, Failure, Fault, Notes, SortedChanges, sort_changes
 from ..storage import attempts, runs
 from ..storage.database import Tx
 from . import consequences, prompts
