@@ -1,0 +1,189 @@
+"""Gitea's HTTP API, which Forgejo shares: bounded calls that take the token to one address only."""
+
+import contextlib
+import json
+import re
+import time
+from collections.abc import Iterator, Mapping
+from email.utils import mktime_tz, parsedate_tz
+from itertools import count
+from typing import Any, NamedTuple
+
+import httpx2
+
+from ...domain.delivery import Remote
+from ...domain.text import one_line
+from ..local.secrets import masked
+from .forge import ForgeError, Quota, Trouble
+from .tokens import GITEA_VARIABLES, token_of
+
+CALL_SECONDS = 60.0
+LARGEST_REPLY = 32 << 20
+MOST_PAGES = 1000
+PAGE_SIZE = 50
+_PROBE_SECONDS = 5.0
+_MOST_REDIRECTS = 3
+_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError, httpx2.InvalidURL)
+_NEW_TOKEN = "Make a token that may write to repositories and read issues and your user, and set GITEA_TOKEN to it."
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: httpx2.Headers
+    body: bytes
+
+
+def is_gitea(url: str) -> bool:
+    """It is asked with no token."""
+    try:
+        with _client(url, _PROBE_SECONDS) as client:
+            reply = _exchange(client, client.build_request("GET", f"{url}/api/v1/version"), _PROBE_SECONDS)
+        said = json.loads(reply.body)
+        if reply.status == 200:
+            return bool(re.match(r"v?\d+\.\d|dev", said["version"]))
+        return "Only signed in user" in said["message"]
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+class Api:
+    def __init__(self, remote: Remote, environ: Mapping[str, str]) -> None:
+        self._remote, self._environ = remote, environ
+        self._token = ""
+        self._client: httpx2.Client | None = None
+        self.quota: Quota | None = None
+
+    def __del__(self) -> None:
+        if self._client:
+            self._client.close()
+
+    def get(self, path: str, **query: str | int) -> Any:
+        """None if there is no such thing."""
+        reply = self.call("GET", path, query=query, allow=(404,))
+        return None if reply.status == 404 else self.decoded(reply)
+
+    def pages(self, path: str, key: str = "", **query: str | int) -> Iterator[Any]:
+        """A server may cut pages shorter than asked, miscount the whole, or give all on every page."""
+        seen: set[int] = set()
+        for page in count(1):
+            if page > MOST_PAGES:
+                raise ForgeError(Trouble.REFUSED, f"{self._remote.url} lists more than {MOST_PAGES} pages for {path}.")
+            reply = self.call("GET", path, query={**query, "limit": PAGE_SIZE, "page": page})
+            listed = self.decoded(reply)
+            fresh = [item for item in (listed.get(key) if key else listed) or () if item and item["id"] not in seen]
+            if not fresh:
+                return
+            seen.update(item["id"] for item in fresh)
+            yield from fresh
+
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, object] | None = None,
+        query: Mapping[str, str | int] | None = None,
+        allow: tuple[int, ...] = (),
+        tail: int | None = None,
+    ) -> Reply:
+        """`allow` names the failures that are returned. With `tail`, only so many last bytes are kept."""
+        url, changes = self._remote.url, method != "GET"
+        self._token = self._token or token_of(self._remote, self._environ, GITEA_VARIABLES)
+        if not self._token:
+            raise ForgeError(Trouble.DENIED, f"There is no token for {url}.", _NEW_TOKEN)
+        headers = {"Authorization": f"token {self._token}", "Content-Type": "application/json"}
+        content = None if body is None else json.dumps(body).encode()
+        try:
+            client = self._client = self._client or _client(url, CALL_SECONDS)
+            target = httpx2.URL(f"{url}/api/v1{path}", params=query)
+            for left in range(_MOST_REDIRECTS, -1, -1):
+                request = client.build_request(method, target, content=content, headers=headers)
+                reply = _exchange(client, request, CALL_SECONDS, tail)
+                if not (left and reply.status in (301, 302, 307, 308)):
+                    break
+                # A renamed repository is followed, and nothing else.
+                target = target.join(reply.headers.get("location", ""))
+                if not str(target).startswith(f"{url}/api/v1/"):
+                    break
+        except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
+            raise self._silence(
+                str(error) or type(error).__name__, changes and not isinstance(error, _NOT_SENT)
+            ) from None
+        self.quota = _quota(reply.headers)
+        if reply.status >= 300 and reply.status not in allow:
+            raise self.failure(reply, changes)
+        return reply
+
+    def decoded(self, reply: Reply, changes: bool = False) -> Any:
+        try:
+            return json.loads(reply.body)
+        except (ValueError, RecursionError):
+            raise self._silence("its reply is not JSON", changes) from None
+
+    def clean(self, text: str) -> str:
+        return masked(text, [self._token])
+
+    def failure(self, reply: Reply, changes: bool = False) -> ForgeError:
+        url, status, said = self._remote.url, reply.status, ""
+        with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+            said = one_line(self.clean(str(json.loads(reply.body)["message"])))
+        message = f"{url} answered {status}: {said}" if said else f"{url} answered {status}."
+        wait = _retry_after(reply.headers)
+        if status == 429 or (status in (403, 503) and wait is not None):
+            wait = self.quota.resets_in if wait is None and self.quota else wait
+            return ForgeError(Trouble.LIMITED, message, "Try again later.", wait)
+        if status >= 500:
+            return self._silence(f"it answered {status} {said}".strip(), changes)
+        if status in (401, 403):
+            return ForgeError(Trouble.DENIED, message, _NEW_TOKEN)
+        if status < 400:
+            advice = "The token is not sent there. Set the remote, or the forge's `url`, to today's address."
+            return ForgeError(Trouble.REFUSED, f"{url} redirects to another address.", advice)
+        advice = f"Check that the token's user can see {self._remote.repository}." if status == 404 else ""
+        return ForgeError(Trouble.REFUSED, message, advice)
+
+    def _silence(self, why: str, may_have_changed: bool) -> ForgeError:
+        message = f"{self._remote.url} gave no usable answer: {one_line(self.clean(why))}."
+        trouble = Trouble.UNCERTAIN if may_have_changed else Trouble.UNREACHABLE
+        return ForgeError(trouble, message, "Check the network, and that the forge is up.")
+
+
+def _client(url: str, seconds: float) -> httpx2.Client:
+    is_local = re.fullmatch(r"localhost|::1|127\.[\d.]+", httpx2.URL(url).host)
+    # No proxy can reach this machine's loopback. An idle connection soon goes: a stale one makes a change uncertain.
+    return httpx2.Client(
+        timeout=seconds,
+        trust_env=url.startswith("https:") or not is_local,
+        mounts={"all://": None} if is_local else None,
+        headers={"User-Agent": "cohorte", "Accept-Encoding": "identity"},
+        limits=httpx2.Limits(keepalive_expiry=1),
+    )
+
+
+def _exchange(client: httpx2.Client, request: httpx2.Request, seconds: float, tail: int | None = None) -> Reply:
+    deadline, body = time.monotonic() + seconds, bytearray()
+    with contextlib.closing(client.send(request, stream=True)) as response:
+        for chunk in response.iter_bytes():
+            body += chunk
+            if tail is not None and response.is_success:
+                del body[: max(0, len(body) - tail)]
+            if len(body) > LARGEST_REPLY:
+                raise httpx2.ReadError(f"its reply is larger than {LARGEST_REPLY >> 20} MiB")
+            if time.monotonic() > deadline:
+                raise httpx2.ReadTimeout(f"its reply took more than {seconds:g} seconds")
+        return Reply(response.status_code, response.headers, bytes(body))
+
+
+def _retry_after(headers: httpx2.Headers) -> float | None:
+    given = headers.get("retry-after", "").strip()
+    if re.fullmatch("[0-9]{1,9}", given):
+        return float(given)
+    with contextlib.suppress(ValueError, OverflowError):
+        if date := parsedate_tz(given):
+            return max(0.0, mktime_tz(date) - time.time())
+    return None
+
+
+def _quota(headers: httpx2.Headers) -> Quota | None:
+    """Gitea has no limit of its own. A proxy in front of it may send the IETF's `RateLimit` field."""
+    limits = re.findall(r"\br=([0-9]{1,9}); ?t=([0-9]{1,9})", headers.get("ratelimit", ""))
+    return min((Quota(int(left), float(seconds)) for left, seconds in limits), default=None)
