@@ -1,5 +1,6 @@
 """Commands to a run. Each is a row in the inbox until the run's fleet has obeyed it."""
 
+from .delivery import Remote
 from .plan import Feature
 from .records import frozen
 from .states import Stopping
@@ -57,11 +58,37 @@ class Decide:
     referral: int
 
 
-Command = Pause | Resume | Down | Answer | Revise | Cancel | Steer | Decide
+@frozen
+class Ship:
+    """Pushes an approved candidate, and opens its pull request."""
+
+    feature: str
+    remote: Remote
+    base: str = ""  # the commit that the remote's base must be at; '' for the one that the feature started from
+
+
+@frozen
+class Merge:
+    """The run's open pull requests, lowest number first, until one will not merge."""
+
+
+@frozen
+class Look:
+    """At the forge, now; and whatever failed there is tried again."""
+
+
+@frozen
+class Conclude:
+    """From the courier: the feature's pull request was merged or closed, as its delivery's row says."""
+
+    feature: str
+
+
+Command = Pause | Resume | Down | Answer | Revise | Cancel | Steer | Decide | Ship | Merge | Look | Conclude
 
 
 def recalls(command: Command) -> list[str]:
     """The features that must not land between the posting of a command and its effect."""
-    if isinstance(command, Cancel):
+    if isinstance(command, Cancel | Conclude):
         return [command.feature]
     return [feature.id for feature in command.features] if isinstance(command, Revise) and command.update else []

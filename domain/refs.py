@@ -23,5 +23,10 @@ def delivery_branch(feature: str, template: str = DELIVERY) -> str:
     return "refs/heads/" + template.replace("{feature}", feature)
 
 
+def fetched_ref(remote: str, branch: str) -> str:
+    """A remote's branch, as cohorte last saw it."""
+    return f"{OUR_REFS}/remotes/{remote}/{branch}"
+
+
 def short_ref(ref: str) -> str:
     return ref.removeprefix("refs/heads/")

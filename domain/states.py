@@ -33,6 +33,7 @@ class FeatureState(StrEnum):
     FIXING = "fixing"
     QUEUED = "queued"
     LANDING = "landing"
+    DELIVERING = "delivering"  # it is on its branch, and its push, its pull request or its CI is under way
     WAITING = "waiting"
     LANDED = "landed"
     BLOCKED = "blocked"
@@ -76,12 +77,16 @@ class Hold(StrEnum):
     REVIEW = "review"  # the last one, of all features together
     APPROVAL = "approval"
     PERSON = "person"
+    DELIVERY = "delivery"  # leave to push, a merge, or a forge that fails; the courier watches it
+    SHIP = "ship"  # its ship request, or the command `Ship`
 
 
 class Gate(StrEnum):
     """What an approval can be asked for."""
 
     LAND = "land"
+    PR = "pr"  # each push
+    SHIP = "ship"
     RETRY = "retry"
     SCOPE = "scope"
     COVERAGE = "coverage"
@@ -97,7 +102,7 @@ class Gate(StrEnum):
 
 
 # Those that can be approved for a whole run. For any other, that would take away the end of a loop.
-BLANKET_GATES = (Gate.LAND, Gate.RETRY, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
+BLANKET_GATES = (Gate.LAND, Gate.PR, Gate.RETRY, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
 
 class ApprovalState(StrEnum):
@@ -159,6 +164,10 @@ GATE_FEATURE     = Move("feature.landing",     {_F.QUEUED},                     
 HOLD_FEATURE     = Move("feature.waiting",     OPEN_FEATURE - {_F.PENDING, _F.QUEUED},  _F.WAITING)
 LAND_FEATURE     = Move("feature.landed",      {_F.LANDING},                            _F.LANDED)
 CONCLUDE_FEATURE = Move("feature.landed",      {_F.RUNNING},                            _F.LANDED)  # no destination
+DELIVER_FEATURE  = Move("feature.delivering",  {_F.LANDING, _F.WAITING, _F.FIXING},     _F.DELIVERING)
+REGATE_FEATURE   = Move("feature.queued",      {_F.DELIVERING, _F.WAITING},             _F.QUEUED)
+ARRIVE_FEATURE   = Move("feature.landed",      OPEN_FEATURE - {_F.LANDING},             _F.LANDED)  # by its delivery
+REDEEM_FEATURE   = Move("feature.landed",      {_F.BLOCKED},                            _F.LANDED)  # merged all the same
 REWORK_FEATURE   = Move("feature.reworked",    OPEN_FEATURE - {_F.PENDING, _F.LANDING}, _F.RUNNING)
 REOPEN_FEATURE   = Move("feature.reopened",    FINISHED_FEATURE,                        _F.PENDING)
 BLOCK_FEATURE    = Move("feature.blocked",     OPEN_FEATURE,                            _F.BLOCKED)

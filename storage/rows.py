@@ -42,6 +42,16 @@ class FeatureRow(NamedTuple):
     head: str | None
     landed: str | None
     landed_on: str | None
+    delivered: str | None
+
+    @property
+    def is_with_courier(self) -> bool:
+        return self.state is FeatureState.DELIVERING or self.held_by in (Hold.DELIVERY, Hold.SHIP)
+
+    @property
+    def can_be_built_on(self) -> bool:
+        is_set_back = self.state in (FeatureState.BLOCKED, FeatureState.CANCELLED)
+        return self.state is FeatureState.LANDED or bool(self.delivered and not is_set_back)
 
 
 class TaskRow(NamedTuple):
@@ -208,7 +218,7 @@ def _runs(tx: Tx, where: str, *values: object) -> list[RunRow]:
 
 def _features(tx: Tx, where: str, *values: object) -> list[FeatureRow]:
     columns = "id, state, held_by, title, digest, pinned, recalled, reason, origin, base, head, landed, landed_on"
-    sql = f"SELECT {columns} FROM features WHERE run = ? {where}"
+    sql = f"SELECT {columns}, delivered FROM features WHERE run = ? {where}"
     return [
         FeatureRow(name, FeatureState(state), Hold(held) if held else None, *rest)
         for name, state, held, *rest in tx.rows(sql, *values)
