@@ -44,6 +44,23 @@ class Delivery:
 
 
 @frozen
+class Aim:
+    """What the config says of pull requests, before the remote has been looked at."""
+
+    remote: str = "origin"
+    forge: ForgeKind | None = None  # None: the remote tells
+    url: str = ""
+    repository: str = ""
+    token: str = ""
+    merges: bool = False
+    method: MergeMethod = MergeMethod.MERGE
+    draft: bool = False
+
+    def at(self, remote: Remote, into: str) -> Delivery:
+        return Delivery(into, remote, merges=self.merges, method=self.method, draft=self.draft)
+
+
+@frozen
 class Opening:
     """A pull request to be opened."""
 

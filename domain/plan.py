@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .agents import Account, Agent, Reviewer, Terms
 from .batching import FULL_ROOM
-from .delivery import Delivery
+from .delivery import Aim, Delivery
 from .marks import Marks, Watched
 from .records import frozen
 from .refs import DELIVERY
@@ -111,6 +111,8 @@ class Settings:
     last_review: bool = False
     batch: int = FULL_ROOM  # the most features that are checked together
     branches: str = DELIVERY  # the template of the branches that `to_branches` stops at
+    to_pulls: bool = False  # each of those branches goes on to a pull request
+    aim: Aim = field(default_factory=Aim)
     workflow: str = ""  # the workflow.kvx that lies under the config
     imported: Mapping[str, Argv] = field(default_factory=dict[str, Argv])  # its commands, by who has each
     stamp: str = ""  # the run's id, if its commits are to name it

@@ -153,16 +153,9 @@ def test_a_bad_config_is_refused_by_file_and_culprit(config, content, culprit):
     assert culprit in said(caught)
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        '[checks]\n[fleet]\nland = "pr"',
-        "version = 2\n[novelty]",
-    ],
-)
-def test_what_is_not_built_is_refused_and_never_ignored(config, content):
+def test_a_newer_format_is_refused_and_never_ignored(config):
     with pytest.raises(Unsupported):
-        config(content)
+        config("version = 2\n[novelty]")
 
 
 def test_the_local_config_lies_over_the_shared_one(config):

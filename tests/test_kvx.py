@@ -209,7 +209,7 @@ def test_a_workflow(tmp_path):
     }
     assert (workflow.agents.max, workflow.agents.cmd, workflow.adapters) == (3, "run ${TASK}", {"claude": "C.md"})
     assert workflow.guidance == {"hard_rules": {"honest": "Fake nothing."}}
-    assert workflow.kept == {"hierarchy.pr": ("auto",)}
+    assert (workflow.kept, workflow.opens_pulls, workflow.merges_pulls) == ({}, True, False)
     assert _workflow(tmp_path, '[mode]\nname = "unheard-of"') == Workflow()
 
 

@@ -193,7 +193,7 @@ def test_a_workflow_lies_under_the_config(inside):
     assert Gate.LAND in settings.approve
     assert planned.features[0].destination == "refs/heads/feature/io"
     assert "custom driver" not in planned.said[0]
-    for said in ("hierarchy.pr", "approval `drift`", "last word on role.worker.driver, role.worker.retries"):
+    for said in ("approval `drift`", "last word on hierarchy.pr, role.worker.driver, role.worker.retries"):
         assert said in planned.warnings
     inside.feature("f")
     assert list(Planned(inside).settings.checks) == ["lint"]

@@ -133,7 +133,7 @@ def _requirements(root: Path, config: Config | None, specs: dict[str, Spec | Non
     with contextlib.suppress(Refusal, GitError, OSError):  # with no base, nothing has landed
         git = Git(["-C", str(root)])
         base = preflight.base_branch(git, config.fleet.base if config else None)
-        record = Record(git, base, config is not None and config.fleet.land == "branch")
+        record = Record(git, base, config is not None and config.fleet.land != "base")
     graph: dict[str, list[str]] = {}
     for name, feature in features.items():
         if record and record.landings(name):

@@ -30,7 +30,7 @@ from .settings import has_config
 from .specs import SpecFolder, workflow_of
 
 _ROLES = {"worker": "worker", "feature": "manager", "main": "main"}
-_APPROVALS = ("land", "retry", "scope", "coverage")
+_APPROVALS = ("land", "retry", "scope", "coverage", "pr")
 _CUSTOM = "custom"
 _VARIABLES = {
     "${PROMPT_FILE}": "${COHORTE_PROMPT_FILE}",
@@ -66,6 +66,8 @@ class Underlay:
         self._unenforced = list(self._workflow.kept)
         self.commands: dict[str, Argv] = {}
         self._limits_and_gates()
+        self._lacks_a_remote = False
+        self._pull_requests()
         for name, role in ({"worker": Role()} | dict(self._workflow.roles)).items():
             self._role(name, role)
         if "checks" not in self._ours and "checks" not in self._theirs:
@@ -82,6 +84,9 @@ class Underlay:
             yield f"{self.label}: the config has the last word on {listing(self._overridden, 20)}."
         if self._unenforced:
             yield f"{self.label}: kept, and not yet enforced: {listing(self._unenforced, 30)}."
+        if self._lacks_a_remote:
+            remote = one_line(self.config.pr.remote)
+            yield f'{self.label}: `pr = "auto"` needs the remote {remote}. With none, features land on the base.'
         if self._workflow.mode != "parallel" and agents > 1:
             yield (
                 f"{self.label}: the mode `{self._workflow.mode}` binds work by hand. "
@@ -122,6 +127,17 @@ class Underlay:
         self._set("approve", [gate for gate in asked if gate in _APPROVALS] or None, "fleet.approve")
         self._unenforced += [f"the approval `{gate}`" for gate in asked if gate not in _APPROVALS]
         self._unenforced += [f"agents.{key}" for key in ("codex_args", "claude_args") if getattr(workflow.agents, key)]
+
+    def _pull_requests(self) -> None:
+        workflow = self._workflow
+        self._set("hierarchy.remote", workflow.remote, "pr.remote")
+        if not workflow.hierarchy:
+            return
+        self._set("hierarchy.checkpoint", "auto" if workflow.merges_pulls else None, "pr.merge")
+        if workflow.opens_pulls:
+            remote = self._given("pr.remote") or workflow.remote or "origin"
+            self._lacks_a_remote = not self._given("fleet.land") and remote not in self._git("remote").text.split()
+            self._set("hierarchy.pr", None if self._lacks_a_remote else "pr", "fleet.land")
 
     def _has_branch(self, name: str | None) -> bool:
         return bool(objects.resolve(self._git, f"refs/heads/{name}"))
@@ -167,8 +183,8 @@ class Underlay:
         if not (written := self._workflow.roles.get("feature", Role()).branch):
             return DELIVERY
         template = written.replace("{main}", self.config.fleet.base or "main")
-        if self.config.fleet.land != "branch":
-            self._unenforced.append('role.feature.branch (it needs `land = "branch"`)')
+        if self.config.fleet.land == "base":
+            self._unenforced.append('role.feature.branch (it needs `land = "branch"` or `"pr"`)')
         elif re.fullmatch(r"(?:\w[\w-]*/)+[\w-]*\{feature\}[\w-]*", template):
             return template
         else:

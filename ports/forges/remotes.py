@@ -15,9 +15,18 @@ _HOST_VARIABLES = {"GH_HOST": ForgeKind.GITHUB, "GITLAB_HOST": ForgeKind.GITLAB}
 
 
 def find_remote(
-    git: Git, name: str, forge: ForgeKind | None = None, url: str = "", repository: str = "", token: str = ""
+    git: Git,
+    name: str,
+    forge: ForgeKind | None = None,
+    url: str = "",
+    repository: str = "",
+    token: str = "",
+    asks: bool = True,
 ) -> Remote:
-    """What is given wins over what the remote's URL says. An unknown http(s) host is asked whether it is a Gitea."""
+    """What is given wins over what the remote's URL says. An unknown http(s) host is asked whether it is a Gitea.
+
+    Without `asks`, it is taken for one.
+    """
     fetching, written, pushing = map(address_of, _urls(git, name))
     if token and not is_reference(token):
         raise Refusal("The forge's token is not a reference.", "Write `env:NAME` or `op://…`, never the token itself.")
@@ -28,7 +37,7 @@ def find_remote(
     addresses = [address for address in dict.fromkeys((fetching, written, pushing)) if address]
     named = [address for address in addresses if _told_by_host(address, git.environment)]
     address = next(iter(named or sorted(addresses, key=lambda address: not address.is_web)), None)
-    forge = forge or _recognise(address, site, git.environment)
+    forge = forge or _recognise(address, site, git.environment, asks)
     if forge is ForgeKind.NONE:
         return Remote(name)
     own, found = split(address, forge, site) if address else (site.url if site else "", "")
@@ -84,14 +93,14 @@ def _told_by_host(address: Address, environ: Mapping[str, str]) -> ForgeKind | N
     return named_forge(address.host)
 
 
-def _recognise(address: Address | None, site: Address | None, environ: Mapping[str, str]) -> ForgeKind:
+def _recognise(address: Address | None, site: Address | None, environ: Mapping[str, str], asks: bool) -> ForgeKind:
     for place in (site, address):
         if place and (forge := _told_by_host(place, environ)):
             return forge
     if site or (address and address.is_web and len(address.path) >= 2):
         from .gitea_api import is_gitea
 
-        if is_gitea(site.url if site else split(address, ForgeKind.GITEA)[0] if address else ""):
+        if not asks or is_gitea(site.url if site else split(address, ForgeKind.GITEA)[0] if address else ""):
             return ForgeKind.GITEA
     if site:
         advice = "Check that address, or set `forge` to github, gitlab or gitea."

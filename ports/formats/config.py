@@ -14,6 +14,7 @@ from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
 from . import roster
 from .documents import COMMAND_SCHEMA, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
+from .pr_table import PrTable
 from .staff_tables import AccountTable, AgentTable, BillingName, BudgetTable, ReviewerTable, Roles, TermsTable
 from .values import Duration, Environment
 
@@ -36,8 +37,8 @@ class _Fleet(Table):
     )
     land: Literal["base", "branch", "pr"] = Field(
         "base",
-        description='"base" moves the base branch; "branch" stops at cohorte/FEATURE. "pr" is not supported yet.',
-        json_schema_extra={"not": {"const": "pr"}},
+        description='"base" moves the base branch; "branch" stops at cohorte/FEATURE; "pr" pushes that branch, and '
+        "opens a pull request.",
     )
     base: str | None = Field(None, description="The branch that features start from; by default the one checked out.")
     history: Literal["merge", "linear", "squash"] = Field(
@@ -55,11 +56,11 @@ class _Fleet(Table):
         600, description="An agent with no output or file change for this long is nudged; at twice that it is stopped."
     )
     wall: Duration = Field(7200, description="The time limit of each attempt and check.")
-    approve: list[Literal["land", "retry", "scope", "coverage"]] = Field(
+    approve: list[Literal["land", "retry", "scope", "coverage", "pr"]] = Field(
         default_factory=list[Any],
         description='When to wait for approval. "land": before a feature lands; "retry": before a failed task is '
         'retried; "scope": when an agent changed paths beyond `touches`; "coverage": before landing a feature with '
-        "criteria that no task covers.",
+        'criteria that no task covers; "pr": before a branch is pushed for its pull request.',
     )
     expire: Duration | None = Field(None, description="How long an approval request may wait; by default, for ever.")
     tampering: Literal["approve", "review"] = Field(
@@ -179,6 +180,7 @@ class Config(Table):
     budget: BudgetTable = Field(
         default_factory=lambda: BudgetTable.model_validate({}), description="At a cap, work is kept and you are asked."
     )
+    pr: PrTable = Field(default_factory=lambda: PrTable.model_validate({}), description="Where pull requests go.")
     spec: _Specs = Field(default_factory=lambda: _Specs.model_validate({}), description="How plans are worked by hand.")
 
     def roster(self) -> dict[str, Agent]:
@@ -235,9 +237,8 @@ def config_from(documents: Mapping[str, Document]) -> Config:
     config = validate(Config, merged, label)
     if config.checks is None:
         raise bad_file(label, "there is no [checks] table, so work would land unchecked", f"Add {_CHECKS_EXAMPLE}")
-    if config.fleet.land == "pr":
-        instead = 'Use "base", or "branch" and open the pull request yourself.'
-        raise Unsupported(f'{label}: `land = "pr"` is not supported yet.', instead)
+    if config.pr.draft and config.pr.merge == "auto":
+        raise bad_file(label, 'no forge merges a draft, and [pr] has `draft` with `merge = "auto"`', "Remove one.")
     for group, steps in (("checks", config.checks), ("setup", config.setup)):
         for name in (name for name, step in steps.items() if not step.network and not step.sandbox):
             problem = f"`network` in [{group}.{one_line(name)}] has no effect without `sandbox = true`"

@@ -223,6 +223,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     said = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     subject = f"{'an entry of ' if isinstance(error['loc'][-1], int) else ''}`{key}`{where}"
     problem = f"{subject} {_EXPECTED.get(error['type'], said)}"
+    if names in (["pr", "token"], ["pr", "url"]):  # what is wrong with them may be that they hold a secret
+        return problem, "Change its value."
     return problem, f"Change its value, which is {one_line(repr(error['input']), 80)}."
 
 

@@ -91,7 +91,7 @@ class Board:
         desk, config = self.desk, self.desk.config
         is_linked = os.path.isfile(os.path.join(desk.home, ".git"))
         tips = dict.fromkeys([self._base, objects.resolve(desk.home_git, "main-worktree/HEAD") if is_linked else None])
-        to_branches, templates = bool(config and config.fleet.land == "branch"), {DELIVERY}
+        to_branches, templates = bool(config and config.fleet.land != "base"), {DELIVERY}
         if to_branches and desk.workflow.roles:
             from ..kvx_settings import Underlay
 

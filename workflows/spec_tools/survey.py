@@ -87,7 +87,7 @@ class Survey:
         base, to_branches = None, False
         with contextlib.suppress(Refusal):  # reading a plan needs no config
             fleet = read_config(self.root).fleet
-            base, to_branches = fleet.base, fleet.land == "branch"
+            base, to_branches = fleet.base, fleet.land != "base"
         with contextlib.suppress(Refusal, GitError, OSError):
             for ref in [f"refs/heads/{base.removeprefix('refs/heads/')}", "HEAD"] if base else ["HEAD"]:
                 if self.git and objects.resolve(self.git, ref):

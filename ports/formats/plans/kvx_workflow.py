@@ -62,6 +62,9 @@ class Workflow:
     max_in_progress: int | None = None
     hierarchy: bool = False  # it has a [hierarchy] that is not turned off
     main: str | None = None  # the base branch
+    remote: str | None = None
+    opens_pulls: bool = False  # by itself, for each feature
+    merges_pulls: bool = False
     gates: Mapping[str, Argv] = field(default_factory=dict[str, Argv])  # `test_gate` is "test"
     roles: Mapping[str, Role] = field(default_factory=dict[str, Role])  # main, feature and worker
     agents: Agents = field(default_factory=Agents)
@@ -84,6 +87,12 @@ def _flag(text: str) -> bool:
     if text.lower() not in ("true", "yes", "on", "1", "false", "no", "off", "0"):
         raise ValueError("must be true or false")
     return text.lower() in ("true", "yes", "on", "1")
+
+
+def _is_auto(text: str) -> bool:
+    if text.lower() not in ("auto", "manual"):
+        raise ValueError("must be auto or manual")
+    return text.lower() == "auto"
 
 
 def _up_to(most: int) -> Callable[[str], int]:
@@ -176,6 +185,9 @@ class _Settings:
             max_in_progress=self._get(section("limits"), "max_in_progress", _up_to(limits.TASKS)) or None,
             hierarchy=self._get(hierarchy, "enabled", _flag) is not False and "hierarchy" in sections,
             main=self._get(hierarchy, "main", _word),
+            remote=self._get(hierarchy, "remote", _word),
+            opens_pulls=bool(self._get(hierarchy, "pr", _is_auto)),
+            merges_pulls=bool(self._get(hierarchy, "checkpoint", _is_auto)),
             gates={key.removesuffix("_gate"): ("sh", "-c", line) for key, line in gates.items() if line},
             roles={"feature" if name == "manager" else name: role for name, role in roles.items()},
             agents=self._agents(section("agents")),
