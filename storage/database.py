@@ -30,6 +30,10 @@ class Tx:
     ) -> None:
         self.connection, self.project, self.now, self.stopwatch = connection, project, now, stopwatch
 
+    def of(self, project: str) -> "Tx":
+        """The same transaction, seen from another project."""
+        return Tx(self.connection, project, self.now, self.stopwatch)
+
     def rows(self, sql: str, *values: Any) -> list[Any]:
         return self.connection.execute(sql, values).fetchall()
 

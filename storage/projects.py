@@ -10,6 +10,9 @@ from .database import Database, Tx
 def register(tx: Tx, root: str) -> None:
     sql = "INSERT INTO projects VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET root = excluded.root"
     tx.run(sql, tx.project, os.fsencode(root), tx.now)
+    from .registry import name_project  # only a repository's first run needs it
+
+    name_project(tx, root)
 
 
 def ensure_registered(database: Database, root: str) -> None:

@@ -27,7 +27,9 @@ class Context:
         read_input: Callable[[int], bytes] = lambda _: b"",  # at most so much of standard input
         # Given whether standard input is spent on a document: what puts a question, or None if no one is there.
         asker: Callable[[bool], Callable[[str], str | None] | None] = lambda _: None,
+        config_dir: str | None = None,
     ) -> None:
+        self.config_dir = config_dir
         self.read_input, self.asker = read_input, asker
         self.typed, self.announce = typed, announce
         self._cwd, self.data_dir, self.emit, self.confirm = cwd, data_dir, emit, confirm
