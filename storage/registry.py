@@ -95,7 +95,9 @@ def slug_at(tx: Tx, project: str, time: float) -> str:
     return then[-1].slug if then else f"project-{project[:8]}"
 
 
-def register_feature(tx: Tx, slug: str, feature: str, title: str, kind: str = "feature", status: str = "frozen") -> None:
+def register_feature(
+    tx: Tx, slug: str, feature: str, title: str, kind: str = "feature", status: str = "frozen"
+) -> None:
     sql = """INSERT INTO named_features VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?6)
              ON CONFLICT DO UPDATE SET title = ?3, kind = ?4, status = ?5, updated_at = ?6"""
     tx.run(sql, slug, feature, title, kind, status, tx.now)

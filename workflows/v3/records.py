@@ -73,7 +73,9 @@ def first_record(tx: Tx, run: overview.Summary, features: list[str]) -> Run:
     pinned, time = registry.context_of(tx, run.id), timestamp(run.started_at)
     project_id = pinned.project_id if pinned else registry.slug_at(tx, run.project, run.started_at)
     feature_id = pinned.feature_id if pinned else features[0] if len(features) == 1 else run.id
-    return Run(run.id, project_id, feature_id, "plan", "queued", 1, pinned.base_commit if pinned else "", None, 0, time, time)
+    return Run(
+        run.id, project_id, feature_id, "plan", "queued", 1, pinned.base_commit if pinned else "", None, 0, time, time
+    )
 
 
 def _run(tx: Tx, run: overview.Summary) -> Run:

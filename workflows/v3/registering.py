@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...domain.errors import CohorteError, Exit, Refusal
+from ...domain.errors import Refusal
 from ...domain.text import one_line
 from ...domain.v3_records import Ref, Run, RunContext, slug_of
 from ...domain.v3_stages import STAGES
@@ -24,12 +24,6 @@ _MOVES = {
     "resume": (("queued", "paused"), "queued"),
     "cancel": (("queued", "paused", "cancelled"), "cancelled"),
 }
-
-
-class VersionConflict(CohorteError):
-    exit_code = Exit.UNCERTAIN
-    default_code = "VERSION_CONFLICT"
-    default_impact = "Nothing was changed."
 
 
 def register_profile(tx: Tx, root: str, profile: "Profile") -> Ref:
@@ -80,7 +74,9 @@ def queue_run(tx: Tx, project: Project, project_id: str, feature_id: str, base_c
     if not any((each.slug, each.id) == (project_id, feature_id) for each in registry.features(tx)):
         registry.register_feature(tx, project_id, feature_id, feature_id, status="draft")
     now, run_id = timestamp(tx.now), f"run-{os.urandom(8).hex()}"
-    registry.save_queued(tx, run := Run(run_id, project_id, feature_id, stage, "queued", 1, base_commit, None, 0, now, now))
+    registry.save_queued(
+        tx, run := Run(run_id, project_id, feature_id, stage, "queued", 1, base_commit, None, 0, now, now)
+    )
     return run
 
 
@@ -90,6 +86,8 @@ def move_queued(tx: Tx, run_id: str, action: str, expected_version: int | None =
         return None
     (project, run), (sources, target) = found[0], _MOVES[action]
     if expected_version not in (None, run.state_version):
+        from .controlling import VersionConflict
+
         problem = f"Run {run_id} is at version {run.state_version}, not {expected_version}."
         raise VersionConflict(problem, "Read the run again, and decide anew.")
     if run.status not in sources:
