@@ -55,7 +55,7 @@ class Engagement:
     def record_start(self, tx: Tx) -> None:
         attempt = attempts.get(tx, self._attempt.id)
         if not attempt.begun:
-            attempts.set_begun(tx, attempt.id)
+            attempts.set_begun(tx, attempt.id, self.agent.driver)
             for message in messages.addressed_to(tx, attempt):
                 if message.id <= attempt.heard:
                     messages.confirm(tx, attempt, message, mid_turn=False)
@@ -116,7 +116,7 @@ class Engagement:
         return budgeting.purses(tx, runs.current_plan(tx, run), run, feature, self._attempt.reviewer)
 
     def _record_usage(self, tx: Tx, usage: Usage) -> None:
-        spend.add(tx, self._attempt.id, usage.spend)
+        spend.add(tx, self._attempt.id, usage)
         self._announce(tx, "agent.usage", **vars(usage))
 
     def _announce(self, tx: Tx, kind: str, /, **data: object) -> None:

@@ -64,6 +64,9 @@ def begin(
              SELECT ?1, ?2, ?3, ?4, coalesce(max(number), 0) + 1, ?5, ?6, ?7, ?8
              FROM attempts WHERE run = ?1 AND feature = ?2 AND task = ?3 AND role = ?4 RETURNING id"""
     attempt = get(tx, tx.value(sql, run, feature, task, role, AttemptState.WORKING, tx.now, agent, reviewer))
+    if role is Role.GATE:
+        sql = "SELECT max(0, ? - queued_at) FROM features WHERE run = ? AND id = ?"
+        tx.run(f"UPDATE attempts SET queued = ({sql}) WHERE id = ?", tx.now, run, feature, attempt.id)
     announce(tx, attempt, "attempt.started", state=attempt.state, agent=agent, reviewer=reviewer or None)
     return attempt
 
@@ -149,8 +152,8 @@ def set_heard(tx: Tx, attempt_id: int, message: int) -> None:
     tx.run("UPDATE attempts SET heard = ? WHERE id = ?", message, attempt_id)
 
 
-def set_begun(tx: Tx, attempt_id: int) -> None:
-    tx.run("UPDATE attempts SET begun = 1 WHERE id = ?", attempt_id)
+def set_begun(tx: Tx, attempt_id: int, provider: str) -> None:
+    tx.run("UPDATE attempts SET begun = 1, provider = ? WHERE id = ?", provider, attempt_id)
 
 
 def set_standing(tx: Tx, attempt_id: int, standing: Standing, seconds: float) -> bool:

@@ -143,8 +143,8 @@ def move_feature(
     sql = "UPDATE features SET state = ?, reason = ?, held_by = NULL WHERE run = ? AND id = ?"
     tx.run(sql, state, _shown(reason, quote), run, feature)
     if state in (FeatureState.REVIEWING, FeatureState.QUEUED):
-        sql = "UPDATE features SET ticket = coalesce(ticket, ?) WHERE run = ? AND id = ?"
-        tx.run(sql, events.latest(tx), run, feature)
+        sql = "UPDATE features SET ticket = coalesce(ticket, ?), queued_at = ? WHERE run = ? AND id = ?"
+        tx.run(sql, events.latest(tx), tx.now, run, feature)
     events.append(tx, move.event, run, feature, data=_event_data(state, reason, data))
 
 

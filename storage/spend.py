@@ -1,14 +1,22 @@
 """What agents have spent, kept with their attempts."""
 
 from ..domain import codec
-from ..domain.spending import Spend
+from ..domain.spending import Spend, Usage
 from .database import Tx
 
 
-def add(tx: Tx, attempt: int, spent: Spend) -> None:
-    for column in ("cost", "tokens", "turns"):
-        if (amount := getattr(spent, column)) is not None:
-            tx.run(f"UPDATE attempts SET {column} = coalesce({column}, 0) + ? WHERE id = ?", amount, attempt)
+def add(tx: Tx, attempt: int, usage: Usage) -> None:
+    amounts = {
+        "cost": usage.estimated_cost,
+        "tokens": usage.spend.tokens,
+        "turns": usage.turns,
+        "input_tokens": usage.input_tokens,
+        "output_tokens": usage.output_tokens,
+        "cache_tokens": usage.cache_read_tokens,
+    }
+    if known := {column: amount for column, amount in amounts.items() if amount is not None}:
+        sums = ", ".join(f"{column} = coalesce({column}, 0) + ?" for column in known)
+        tx.run(f"UPDATE attempts SET {sums} WHERE id = ?", *known.values(), attempt)
 
 
 def of_attempt(tx: Tx, attempt: int) -> Spend:

@@ -119,6 +119,7 @@ OPERATIONS = {
     "task reconcile": _more("by_hand.reconciling", "reconcile", "List where those disagree, and repair it."),
     "task trace": _more("by_hand.surveying", "trace", "Walk a task to its paths, commits, attempts and handoffs."),
     "events": Operation("events", "events", "Print the event log.", streams=True),
+    "metrics": _more("metrics", "metrics", "Show outcomes, time, tokens and cost, over all projects."),
     "doctor": Operation("doctor", "doctor", "Check that a fleet can work here, and say what to mend."),
     "backup": _more("backing_up", "backup", "Copy the database and unlanded work to one verified file."),
     "restore": _more("restoring", "restore", "Go back to a backup, keeping what it replaces."),

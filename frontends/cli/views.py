@@ -259,6 +259,7 @@ VIEWS = {
     "task state": "hand_views.state",
     "task reconcile": "hand_views.reconciled",
     "task trace": "hand_views.trace",
+    "metrics": "metrics_view.metrics",
     "doctor": "work_views.doctor",
     "backup": "upkeep_views.backed_up",
     "restore": "upkeep_views.restored",
