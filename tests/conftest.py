@@ -32,3 +32,20 @@ def engine(inside):
 @pytest.fixture
 def hands(inside):
     return Hands(inside)
+
+
+@pytest.fixture(scope="session")
+def gitea_server():
+    from .support.gitea_server import GiteaServer
+
+    with GiteaServer() as server:
+        yield server
+
+
+@pytest.fixture
+def gitea(gitea_server):
+    """An empty repository on a real Gitea. Tests that use it are `outside`."""
+    from .support.gitea import GiteaRig
+
+    with GiteaRig(gitea_server) as rig:
+        yield rig

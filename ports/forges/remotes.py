@@ -98,7 +98,7 @@ def _recognise(address: Address | None, site: Address | None, environ: Mapping[s
         if place and (forge := _told_by_host(place, environ)):
             return forge
     if site or (address and address.is_web and len(address.path) >= 2):
-        from .gitea_api import is_gitea
+        from .gitea.api import is_gitea
 
         if not asks or is_gitea(site.url if site else split(address, ForgeKind.GITEA)[0] if address else ""):
             return ForgeKind.GITEA

@@ -21,7 +21,7 @@ class Rig(Protocol):
         """A CI result for the head of an open pull request. It replaces an earlier one of that name."""
 
     def fail_job(self, number: int, name: str, log: str) -> None:
-        """A red job of the forge's own CI on the pull request's head, whose name contains `name`. It may add a commit."""
+        """A red job of the forge's own CI on the head, whose name contains `name`. It may add a commit."""
 
     def comment(self, number: int, author: str, text: str) -> None: ...
 

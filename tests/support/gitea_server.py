@@ -39,6 +39,8 @@ MAX_RESPONSE_ITEMS = 3
 DEFAULT_BRANCH = main
 [queue]
 TYPE = channel
+[queue.push_update]
+TYPE = immediate
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [picture]
@@ -71,7 +73,9 @@ class GiteaServer:
         program = Path(shutil.which("gitea")).resolve()
         with contextlib.ExitStack() as stack:
             # Gitea does not run as root, and no other user can enter pytest's folders.
-            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory("-gitea", dir="/tmp", ignore_cleanup_errors=True)))
+            self.folder = Path(
+                stack.enter_context(tempfile.TemporaryDirectory("-gitea", dir="/tmp", ignore_cleanup_errors=True))
+            )
             user, identity = pwd.getpwuid(os.getuid()) if os.getuid() else pwd.getpwnam("nobody"), {}
             settings = self.folder / "app.ini"
             settings.write_text(_SETTINGS.format(user=user.pw_name, folder=self.folder, port=self.port))

@@ -4,18 +4,18 @@ import contextlib
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping
 from email.utils import mktime_tz, parsedate_tz
-from itertools import count
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import httpx2
 
-from ...domain.delivery import Remote
-from ...domain.text import one_line
-from ..local.secrets import masked
-from .forge import ForgeError, Quota, Trouble
-from .tokens import GITEA_VARIABLES, token_of
+from ....domain.delivery import Remote
+from ....domain.text import one_line
+from ...local.secrets import masked
+from ..forge import ForgeError, Quota, Trouble
+from ..tokens import GITEA_VARIABLES, token_of
 
 CALL_SECONDS = 60.0
 LARGEST_REPLY = 32 << 20
@@ -24,7 +24,7 @@ PAGE_SIZE = 50
 _PROBE_SECONDS = 5.0
 _MOST_REDIRECTS = 3
 _NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError, httpx2.InvalidURL)
-_NEW_TOKEN = "Make a token that may write to repositories and read issues and your user, and set GITEA_TOKEN to it."
+_NEW_TOKEN = "Make a token with the scopes write:repository, read:issue and read:user, and set GITEA_TOKEN to it."
 
 
 class Reply(NamedTuple):
@@ -63,18 +63,32 @@ class Api:
         return None if reply.status == 404 else self.decoded(reply)
 
     def pages(self, path: str, key: str = "", **query: str | int) -> Iterator[Any]:
-        """A server may cut pages shorter than asked, miscount the whole, or give all on every page."""
-        seen: set[int] = set()
-        for page in count(1):
-            if page > MOST_PAGES:
-                raise ForgeError(Trouble.REFUSED, f"{self._remote.url} lists more than {MOST_PAGES} pages for {path}.")
-            reply = self.call("GET", path, query={**query, "limit": PAGE_SIZE, "page": page})
-            listed = self.decoded(reply)
-            fresh = [item for item in (listed.get(key) if key else listed) or () if item and item["id"] not in seen]
-            if not fresh:
-                return
+        """A server may thin a page out after cutting it, count too few, or give all on every page."""
+        size, seen = self.page_size, set[int]()
+        for page in range(1, MOST_PAGES + 1):
+            reply = self.call("GET", path, query={**query, "limit": size, "page": page})
+            listed: Any = self.decoded(reply)
+            items: list[Any] = (listed[key] if key and key in listed else listed) or []
+            fresh = [item for item in items if item and item["id"] not in seen]
             seen.update(item["id"] for item in fresh)
             yield from fresh
+            total = reply.headers.get("x-total-count", "")
+            if not (total.isdecimal() and page * size < int(total)) and (len(items) != size or not fresh):
+                return
+        raise ForgeError(Trouble.REFUSED, f"{self._remote.url} lists more than {MOST_PAGES} pages for {path}.")
+
+    @cached_property
+    def page_size(self) -> int:
+        reply = self.call("GET", "/settings/api", allow=(403, 404))
+        return max(1, min(PAGE_SIZE, self.decoded(reply)["max_response_items"])) if reply.status == 200 else PAGE_SIZE
+
+    @contextlib.contextmanager
+    def reading(self, changes: bool = False) -> Generator[None]:
+        """Around code that takes replies apart."""
+        try:
+            yield
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise self._silence("its reply is not what Gitea's API describes", changes) from None
 
     def call(
         self,
@@ -84,12 +98,13 @@ class Api:
         query: Mapping[str, str | int] | None = None,
         allow: tuple[int, ...] = (),
         tail: int | None = None,
+        is_trial: bool = False,
     ) -> Reply:
         """`allow` names the failures that are returned. With `tail`, only so many last bytes are kept."""
-        url, changes = self._remote.url, method != "GET"
+        url, changes = self._remote.url, method != "GET" and not is_trial
         self._token = self._token or token_of(self._remote, self._environ, GITEA_VARIABLES)
         if not self._token:
-            raise ForgeError(Trouble.DENIED, f"There is no token for {url}.", _NEW_TOKEN)
+            raise ForgeError(Trouble.DENIED, f"There is no token for {url}: GITEA_TOKEN is not set.", _NEW_TOKEN)
         headers = {"Authorization": f"token {self._token}", "Content-Type": "application/json"}
         content = None if body is None else json.dumps(body).encode()
         try:
@@ -113,11 +128,23 @@ class Api:
             raise self.failure(reply, changes)
         return reply
 
+    def public_text(self, path: str, tail: int) -> bytes:
+        """A download among the repository's web pages, if it needs no login."""
+        url = f"{self._remote.url}/{self._remote.repository}/{path}"
+        with contextlib.suppress(httpx2.HTTPError, OSError), _client(url, CALL_SECONDS) as client:
+            reply = _exchange(client, client.build_request("GET", url), CALL_SECONDS, tail)
+            if reply.status == 200 and reply.headers.get("content-type", "").startswith("text/plain"):
+                return reply.body
+        return b""
+
     def decoded(self, reply: Reply, changes: bool = False) -> Any:
         try:
             return json.loads(reply.body)
         except (ValueError, RecursionError):
             raise self._silence("its reply is not JSON", changes) from None
+
+    def absolute(self, link: str) -> str:
+        return "/".join(self._remote.url.split("/")[:3]) + link if link.startswith("/") else link
 
     def clean(self, text: str) -> str:
         return masked(text, [self._token])
@@ -142,7 +169,7 @@ class Api:
         return ForgeError(Trouble.REFUSED, message, advice)
 
     def _silence(self, why: str, may_have_changed: bool) -> ForgeError:
-        message = f"{self._remote.url} gave no usable answer: {one_line(self.clean(why))}."
+        message = f"{self._remote.url} gave no usable answer: {one_line(self.clean(why)).rstrip('.')}."
         trouble = Trouble.UNCERTAIN if may_have_changed else Trouble.UNREACHABLE
         return ForgeError(trouble, message, "Check the network, and that the forge is up.")
 
