@@ -73,8 +73,11 @@ class Batch(Duty):
             return []
         features = self.world.plan(self.run).features
         destination = features[self.attempt().feature].destination
+        if features[self.attempt().feature].standard:  # such a one has checks of its own, and goes alone
+            return []
         queued = self.world.read(lambda tx: rows.features_in(tx, self.run, FeatureState.QUEUED))
         names = (row.id for row in queued if not row.recalled and row.id not in passed_over)
+        names = (name for name in names if not features[name].standard)
         return [name for name in names if features[name].destination == destination and not features[name].stacked_on]
 
     def _room_of(self, feature: str) -> int:

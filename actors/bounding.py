@@ -28,4 +28,5 @@ def bounds_of(duty: Duty, task: Task | None, notes: Notes) -> Bounds:
         granted += filterfalse(Scope(named).covers, changed)
     files = duty.plan.settings.files
     entries = dict.fromkeys([*named, *widened, *files.shared, *map(literally, [*granted, *notes.conflicts])])
-    return Bounds(tuple(entries), files.protect, (*named, *notes.conflicts), not duty.plan.settings.strict_scope)
+    is_strict = duty.plan.settings.strict_scope or duty.plan.features[duty.attempt().feature].standard
+    return Bounds(tuple(entries), files.protect, (*named, *notes.conflicts), not is_strict)

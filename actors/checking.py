@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..domain.indexing import PlanIndex
 from ..domain.jobs import Access, Outcome
 from ..domain.plan import Step
 from ..domain.scope import Scope
+from ..domain.states import FeatureState
 from ..domain.text import listing
-from ..domain.work import Failure, Notes
-from ..storage import attempts, merge_queue, projects
+from ..domain.work import Checked, Failure, Notes
+from ..storage import artifacts, attempts, merge_queue, projects, rows
 from ..storage.database import Tx
 from .duty import Duty, failure_of, lacks_a_tool
 
@@ -25,16 +27,30 @@ async def first_red_check(duty: Duty, commit: str) -> Red | None:
     """Only a feature that is alone gets reruns, and a run on the base."""
     attempt, repository = duty.attempt(), duty.world.repository
     assert attempt.base
-    checks = duty.plan.settings.checks
+    checks = duty.world.read(lambda tx: checks_at_the_gate(tx, duty.plan, duty.run, attempt.feature))
     if not checks:
         return None
     tree = await repository.tree_of(commit)
-    for name in await due_checks(duty, checks, attempt.base, commit):
+    own = [name for name in checks if name not in duty.plan.settings.checks]
+    for name in [*await due_checks(duty, duty.plan.settings.checks, attempt.base, commit), *own]:
         run = _CheckRun(duty, name, checks[name])
         if red := await run.on_the_landing(commit, tree):
-            is_final = red.failure.lost or red.lacks_a_tool or attempt.notes.riders
+            is_final = red.failure.lost or red.lacks_a_tool or attempt.notes.riders or name in own
             return red if is_final else await run.on_the_base(attempt.base, red)
     return None
+
+
+def checks_at_the_gate(tx: Tx, plan: PlanIndex, run: str, name: str) -> dict[str, Step]:
+    """With those of the features that landed there before it, which it must not break."""
+    feature = plan.features[name]
+    if not feature.standard:
+        return dict(plan.settings.checks)
+    landed = (plan.features[row.id] for row in rows.features_in(tx, run, FeatureState.LANDED))
+    checks: dict[str, Step] = {}
+    for each in (feature, *(each for each in landed if each.destination == feature.destination)):
+        for check, step in each.checks(plan.settings).items():
+            checks[check] = step if step.required else checks.get(check, step)
+    return checks
 
 
 async def due_checks(duty: Duty, names: Iterable[str], old: str, new: str) -> list[str]:
@@ -115,6 +131,7 @@ class _CheckRun:
 
         def record(tx: Tx) -> None:
             about = {"check": self._name, "required": self._check.required, "seconds": round(outcome.seconds, 3)}
+            about["tree"] = tree
             attempts.announce(tx, attempt, kind, commit=commit, rewrote=len(outcome.rewrote), batch=self._size, **about)
             if outcome.succeeded:
                 attempts.record_pass(tx, attempt.run, tree, self._check)
@@ -123,7 +140,11 @@ class _CheckRun:
                 merge_queue.set_red(tx, attempt.run, self._name, tree)
             if kind.startswith("base."):
                 projects.record_base_check(tx, tree, self._check, outcome.succeeded)
-            attempts.set_work(tx, attempt.id, None, replace(notes, steps=(*notes.steps, step)))
+            checked = notes.checked
+            if self._duty.plan.features[attempt.feature].standard:
+                code, output = outcome.own_exit_code, artifacts.put(tx, outcome.output)
+                checked += (Checked(self._name, tree, code, outcome.ending, tx.now, outcome.seconds, output),)
+            attempts.set_work(tx, attempt.id, None, replace(notes, steps=(*notes.steps, step), checked=checked))
             attempts.next_step(tx, attempt.id)
 
         await self._duty.write(record)

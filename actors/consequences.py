@@ -70,7 +70,9 @@ def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem
 def submit(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[str]) -> None:
     """The feature's branch is complete, for the first time or after a fix."""
     reviews.call(tx, run, feature, due := panel(plan.settings, plan.features[feature], changed))
-    if due:
+    if due and (standard := plan.features[feature].standard) and standard.reviewed and standard.checks:
+        runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)  # no review is paid for while a check is red
+    elif due:
         runs.move_feature(tx, run, feature, states.REVIEW_FEATURE)
     else:
         pass_review(tx, plan, run, feature)

@@ -78,7 +78,9 @@ def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
         tuple(criteria),
         tuple(tasks.values()),
         gate.seed if gate else None,
-        tuple(CheckProof(name, _result(gate, name, bool(step.paths))) for name, step in settings.checks.items()),
+        tuple(
+            CheckProof(name, _result(gate, name, bool(step.paths))) for name, step in feature.checks(settings).items()
+        ),
         tuple(ReviewProof(name, verdicts[name], each.seed) for name, each in last_reviews.items() if name in verdicts),
         tuple(finding for finding in rows.findings(tx, run, feature.id) if finding.status != "fixed"),
         sum(each.role is Role.FIXER for each in passed),

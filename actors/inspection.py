@@ -17,7 +17,7 @@ async def signs_of_tampering(repository: Repository, plan: PlanIndex, row: Featu
     """Those in git's own undoing of a feature do not count."""
     assert row.base and row.head
     feature = plan.features[row.id]
-    commands = [(check.cwd, check.argv) for check in plan.settings.checks.values()]
+    commands = [(check.cwd, check.argv) for check in feature.checks(plan.settings).values()]
     commands += dict.fromkeys((".", task.verify) for task in feature.tasks if task.verify)
     signs = await _between(repository, row.base, row.head, commands)
     if signs and feature.reverts and feature.start:

@@ -2,13 +2,13 @@
 
 from functools import partial
 
-from ..domain import batching
+from ..domain import batching, states
 from ..domain.refs import short_ref
 from ..domain.states import Gate, Hold
 from ..domain.text import listing
 from ..domain.work import Failure, Notes, Problem
 from ..ports.repository import Obstacle
-from ..storage import attempts, runs
+from ..storage import attempts, reviews, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences
@@ -53,7 +53,7 @@ class Landing:
         """Each step returns False once it has ended the attempts."""
         if not self._attempt.active or await _has_landed(self._batch):
             return
-        for step in (self._assemble, self._passes_checks, self._is_wanted, self._land):
+        for step in (self._assemble, self._passes_checks, self._is_reviewed, self._is_wanted, self._land):
             if not await step():
                 return
 
@@ -156,6 +156,21 @@ class Landing:
             together = f"{short_ref(self._settings.base)} with {listing(required)}"
             return f"{together} too. Mend that, and run `cohorte fleet resume`"
         return f"{self._branch} alone too. Mend {self._branch}, and it lands by itself"
+
+    async def _is_reviewed(self) -> bool:
+        """A feature that is checked first goes from here to its reviewers, and comes back."""
+        run, feature = self._batch.run, self._leader.feature
+        if not (feature.standard and feature.standard.reviewed):
+            return True
+        if not self._batch.world.read(lambda tx: reviews.next_due(tx, run, feature.id)):
+            return True
+
+        def record(tx: Tx) -> None:
+            attempts.move(tx, self._attempt.id, states.PASS_ATTEMPT)
+            runs.move_feature(tx, run, feature.id, states.REVIEW_FEATURE)
+
+        await self._batch.write(record)
+        return False
 
     async def _is_wanted(self) -> bool:
         """Whether each member is as its spec says, and approved."""

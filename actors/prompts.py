@@ -2,15 +2,15 @@
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ..domain import deciding, limits
 from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
-from ..domain.plan import Feature, TaskKey
+from ..domain.plan import Feature, Settings, Standard, Step, TaskKey
 from ..domain.scope import ANYTHING, Bounds
-from ..domain.staffing import LAST, Review
+from ..domain.staffing import INTEGRATION, LAST, Review
 from ..domain.standing import Cause
 from ..domain.states import ApprovalState, AttemptState, Gate, Role
 from ..domain.text import listing, one_line
@@ -19,6 +19,7 @@ from ..storage.approvals import Approval
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import briefing, reporting
+from .checking import checks_at_the_gate
 from .engagement import Engagement
 from .prose import MOST_LISTED, bullets, fill, paragraphs, quoted, section
 
@@ -41,11 +42,14 @@ _CHOICES = {
 def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
     verify = plan.tasks[attempt.key].verify
     must_pass = f"This command must exit with 0 on your work. Run it before you finish.\n\n{quoted(shlex.join(verify))}"
+    standard = plan.features[attempt.feature].standard
+    later = "They run once all of the feature's tasks have merged. Until then, one may be red for lack of other work."
+    checks = section("The feature's checks", standard and bullets(_commands(standard.checks)), later)
     return fill(
         plan.settings.prompts["worker"],
         **_about_task(tx, plan, attempt),
         scope=_scope(hired.agent, scope),
-        verify=section("Verification", verify and must_pass),
+        verify=section("Verification", verify and must_pass) or checks,
         siblings=_siblings(tx, attempt),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
@@ -75,15 +79,19 @@ def for_reviewer(
     feature = rows.feature(tx, attempt.run, attempt.feature)
     changed = listing(sorted({path for each in merged for path in each.notes.changed}), MOST_LISTED)
     cut = "" if whole else f"\n\nThe diff was cut short. Read the rest in the files: {changed}."
-    surfaces = bullets(f"{name}: {listing(settings.surfaces[name], 30)}" for name in due.surfaces)
+    standard = plan.features[attempt.feature].standard
+    paths = {**settings.surfaces, **(standard.surfaces if standard else {})}
+    surfaces = bullets(f"{name}: {listing(paths[name], 30)}" for name in due.surfaces)
+    since = (standard and standard.since) or feature.base
     earlier = bullets(map(str, reviews.open_findings(tx, attempt.run, attempt.feature, due.reviewer)))
     shape = _VERDICT_SHAPE % (' "covered_surfaces": ["…"],' if due.surfaces else "", "")
     return fill(
         settings.prompts["reviewer"],
         **_about_feature(tx, plan, attempt),
         focus=paragraphs(
-            section(f"Your focus: {due.reviewer}", due.reviewer and settings.reviewers[due.reviewer].focus),
+            section(f"Your focus: {due.reviewer}", _focus(settings, due)),
             section("Surfaces to cover", surfaces, "Review the change to each, and name each in `covered_surfaces`."),
+            section("What blocks", standard and _what_blocks(standard)),
         ),
         set_aside=section("Set aside", bullets(set_aside), "Files outside their task's scope. They do not land."),
         granted=section("Changed beyond the plan", bullets(granted), "Judge whether each reason holds."),
@@ -93,9 +101,23 @@ def for_reviewer(
             "Found mechanically. Ask for changes unless the feature calls for each.",
         ),
         findings=section("Findings of the last review", earlier, "A fixer has been at these. Check each."),
-        diff=section("The change", quoted(diff, "diff") + cut, f"From commit {feature.base} to {feature.head}."),
+        diff=section("The change", quoted(diff, "diff") + cut, f"From commit {since} to {feature.head}."),
         report=reporting.for_output(hired.agent, "verdict", shape),
     )
+
+
+def _focus(settings: Settings, due: Review) -> str:
+    if due.reviewer in settings.reviewers:
+        return settings.reviewers[due.reviewer].focus
+    if due.reviewer == INTEGRATION:
+        return "How the parts fit together: contracts on both sides, clashes, duplicates, and what no part covers."
+    return due.reviewer and "This surface alone. Others review the rest of the change, and the whole."
+
+
+def _what_blocks(standard: Standard) -> str:
+    grave = " or ".join(f"`{severity}`" for severity in standard.blocking)
+    rule = f"A finding sends the work to a fixer only if it is {grave}" if grave else "No finding sends the work back"
+    return f"{rule}. That is this project's policy, and it comes before the general rule below."
 
 
 def for_last_review(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, diff: str, whole: bool) -> str:
@@ -119,7 +141,7 @@ def for_last_review(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement
 def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
     problem = runs.problem(tx, attempt.run, attempt.feature)
     merged = " Your worktree holds the feature merged with the branch that it is to land on." if problem.onto else ""
-    checks = [f"{name}, in {check.cwd}: {shlex.join(check.argv)}" for name, check in plan.settings.checks.items()]
+    checks = _commands(checks_at_the_gate(tx, plan, attempt.run, attempt.feature))
     verifies = dict.fromkeys(shlex.join(task.verify) for task in plan.features[attempt.feature].tasks if task.verify)
     findings = bullets(map(str, reviews.open_findings(tx, attempt.run, attempt.feature)))
     return fill(
@@ -132,6 +154,10 @@ def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scop
         checks=section("Checks", bullets([*checks, *verifies]), "These must pass. Run them before you finish."),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
+
+
+def _commands(checks: Mapping[str, Step]) -> list[str]:
+    return [f"{name}, in {check.cwd}: {shlex.join(check.argv)}" for name, check in checks.items()]
 
 
 def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) -> str:
@@ -220,7 +246,7 @@ def _about_the_plan(feature: Feature, role: Role) -> str:
     documents = (paragraphs(f"### {one_line(path)}", quoted(text)) for path, text in feature.documents.items())
     lead = "As they were when the run began. Where they tell you how to work, this prompt comes first."
     marks = "Leave its checkboxes and statuses alone" if role is not Role.REVIEWER else "Its marks are no finding"
-    is_imported = feature.plan_file and not feature.plan_file.is_spec
+    is_imported = feature.plan_file and not feature.plan_file.is_spec and not feature.standard
     plan = (
         f"This work comes from {one_line(feature.source)}, which may have tasks that are done already or are not part "
         f"of this run. {marks}: cohorte sets them when the feature lands."

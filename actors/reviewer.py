@@ -1,10 +1,12 @@
 """The reviewers: each of a feature's panel in turn, and the last review of all features together."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from ..domain import codec, limits, states
 from ..domain.indexing import PlanIndex
 from ..domain.jobs import Briefing
+from ..domain.plan import Standard
 from ..domain.reports import Finding, InvalidReport, Verdict
 from ..domain.staffing import LAST
 from ..domain.states import FeatureState, Hold
@@ -29,17 +31,23 @@ async def review(duty: Duty) -> None:
     run, feature = attempt.run, duty.world.feature(attempt.run, attempt.feature)
     due = duty.world.read(lambda tx: reviews.next_due(tx, run, feature.id))
     assert due
+    standard = plan.features[feature.id].standard
 
     async def briefing() -> Briefing:
         assert feature.base and feature.head
-        diff = await duty.world.repository.diff(feature.base, feature.head, limits.DIFF_BYTES)
+        diff = await duty.world.repository.diff(
+            (standard and standard.since) or feature.base, feature.head, limits.DIFF_BYTES
+        )
         signs = await signs_of_tampering(duty.world.repository, plan, feature)
         return duty.brief(
             lambda tx: prompts.for_reviewer(tx, plan, attempt, duty.engagement, due, *diff, signs), output="verdict"
         )
 
     def parse(text: str | None) -> Verdict:
-        verdict = _read_verdict(text)
+        verdict = _read_verdict(text, standard)
+        # Only names of our own go on, into events.
+        named = verdict.covered_surfaces or (due.surfaces if standard else ())
+        verdict = replace(verdict, covered_surfaces=tuple(name for name in due.surfaces if name in named))
         if verdict.approves and (missed := [name for name in due.surfaces if name not in verdict.covered_surfaces]):
             raise InvalidReport(f"approved, and its `covered_surfaces` lacks {listing(missed)}")
         return verdict
@@ -131,10 +139,10 @@ def _shares(findings: Sequence[Finding], changed: Mapping[str, set[str]], host: 
     return shares
 
 
-def _read_verdict(text: str | None) -> Verdict:
-    from ..ports.formats.reports import read_verdict
+def _read_verdict(text: str | None, standard: Standard | None = None) -> Verdict:
+    from ..ports.formats.reports import read_graded_verdict, read_verdict
 
-    return read_verdict(text)
+    return read_graded_verdict(text, standard.blocking) if standard else read_verdict(text)
 
 
 def _finish(tx: Tx, attempt: Attempt, verdict: Verdict, commit: str | None) -> None:
@@ -146,6 +154,7 @@ def _finish(tx: Tx, attempt: Attempt, verdict: Verdict, commit: str | None) -> N
         reviewer=attempt.reviewer or None,
         verdict="approve" if verdict.approves else "changes",
         findings=len(verdict.findings),
+        surfaces=[] if attempt.reviewer == LAST else list(verdict.covered_surfaces),
         commit=commit,
         artifact=artifacts.put(tx, codec.dumps(verdict)),
     )

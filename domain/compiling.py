@@ -14,7 +14,8 @@ def compile_outline(outline: Outline, label: str) -> Feature:
     """With every task, whatever its status. Nothing is predicted, grouped or checked."""
     tasks = tuple(map(_task, outline.tasks))
     feature = Feature(outline.id, outline.title, tasks, outline.goal.strip(), outline.requires, outline.criteria)
-    digest = digest_of(feature, {item.id: item.kept.get("symbols", ()) for item in outline.tasks})
+    symbols = {item.id: item.kept.get("symbols", ()) for item in outline.tasks}
+    digest = outline.digest or digest_of(feature, symbols)
     return replace(feature, digest=digest, source=label, roles=outline.roles, budget=outline.budget)
 
 

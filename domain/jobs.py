@@ -110,6 +110,11 @@ class Outcome:
         return self.ending is Ending.REPORTED or (self.ending is Ending.EXITED and self.exit_code == 0)
 
     @property
+    def own_exit_code(self) -> int | None:
+        """None unless it ended by itself."""
+        return self.exit_code if self.ending is Ending.EXITED else None
+
+    @property
     def cut_short(self) -> bool:
         return self.ending in (Ending.STOPPED, Ending.LOST, Ending.NO_ROOM)
 

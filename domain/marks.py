@@ -19,6 +19,11 @@ class Watched:
     def is_spec(self) -> bool:
         return self.format == "toml"
 
+    @property
+    def is_frozen(self) -> bool:
+        """No status is written to it."""
+        return self.format == "v3"
+
 
 @frozen
 class Marks:

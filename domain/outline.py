@@ -57,6 +57,7 @@ class Outline:
     kept: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
     predict: bool = False  # a TOML spec that is to run as the other formats always do
     open_steps: tuple[str, ...] = ()  # subtasks that a landing marks with their tasks, and that a revert opens again
+    digest: str = ""  # where the format has a hash of its own
 
 
 @frozen

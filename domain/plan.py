@@ -11,6 +11,7 @@ from .delivery import Aim, Delivery
 from .marks import Marks, Watched
 from .records import frozen
 from .refs import DELIVERY
+from .reports import Severity
 from .scope import ANYTHING, Scope
 from .spending import Spend
 from .states import Gate
@@ -48,6 +49,7 @@ class Step:
     network: bool = True  # inside the sandbox, as are the paths that it may also read and write
     read: tuple[str, ...] = ()
     write: tuple[str, ...] = ()
+    inherits: tuple[str, ...] = ()  # if any: the only variables that it gets
 
     def confined_like(self, agent: Agent) -> "Step":
         return replace(self, sandbox=True, network=agent.network is not False, read=agent.read, write=agent.write)
@@ -175,6 +177,19 @@ class Wish:
 
 
 @frozen
+class Standard:
+    """What a feature from a V3 spec is held to. Its scope is strict, and it is checked before it is reviewed."""
+
+    checks: Mapping[str, Step]  # beside the run's; one that is red on the base goes to the fixer too
+    surfaces: Mapping[str, tuple[str, ...]]
+    blocking: tuple[Severity, ...]  # the findings that must be mended
+    reviewed: bool = True
+    since: str = ""  # a commit: one review covers all from there, the work of other features included
+    profile: str = ""  # the file and the `--agent` that it was compiled with, for a retry
+    agent: str = ""
+
+
+@frozen
 class Feature:
     id: str
     title: str
@@ -193,6 +208,7 @@ class Feature:
     roles: Mapping[str, Terms] = field(default_factory=dict[str, Terms])
     budget: Spend = field(default_factory=Spend)
     documents: Mapping[str, str] = field(default_factory=dict[str, str])  # for its agents, by path
+    standard: Standard | None = None
     wish: Wish | None = None  # its one task proposes features
     guidance: tuple[str, ...] = ()  # from manager agents, for its fixers
     widened: tuple[str, ...] = ()
@@ -212,9 +228,14 @@ class Feature:
     def marks(self) -> Marks | None:
         if not self.watched:
             return self.follows_up
+        if self.watched.is_frozen:
+            return None
         own = (task for task in self.tasks if not task.part_of)
         titles = {name: task.titles.get(name, task.title) for task in own for name in (task.id, *task.covers)}
         return Marks(self.watched, self.source, titles)
+
+    def checks(self, settings: Settings) -> Mapping[str, Step]:
+        return {**settings.checks, **self.standard.checks} if self.standard else settings.checks
 
     @property
     def is_predicted(self) -> bool:

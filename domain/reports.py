@@ -35,9 +35,10 @@ class Verdict:
     verdict: Literal["approve", "changes"]
     findings: tuple[Finding, ...] = ()
     covered_surfaces: tuple[str, ...] = ()
+    blocking: tuple[Severity, ...] = ("critical", "high")
 
     @property
     def approves(self) -> bool:
         """An approval that comes with a grave finding contradicts itself, and the safe reading wins."""
-        grave = any(finding.severity in ("critical", "high") for finding in self.findings)
+        grave = any(finding.severity in self.blocking for finding in self.findings)
         return self.verdict == "approve" and not grave

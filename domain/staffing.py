@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .agents import Agent, Terms
-from .plan import Feature, Settings, Task, TaskKind
+from .plan import Feature, Settings, Standard, Task, TaskKind
 from .records import frozen
 from .scope import Scope
 from .spending import Spend
 from .states import Role
 
 GENERAL, LAST = "", "last"  # reviewers that have no table of their own
+INTEGRATION, OF_SURFACE = "integration", "surface:"  # and those of a feature that has a `Standard`
 
 
 @frozen
@@ -81,7 +82,11 @@ def panel(settings: Settings, feature: Feature, changed: Sequence[str]) -> list[
 
     surfaces = tuple(name for name, entries in settings.surfaces.items() if is_touched(entries))
     due = [Review(GENERAL, surfaces)] if is_staffed(settings, Role.REVIEWER, feature) else []
+    if feature.standard:
+        due = _by_surface(feature.standard)
     for name, reviewer in settings.reviewers.items():
+        if name in (each.reviewer for each in due):
+            continue
         own = tuple(each for each in surfaces if each in reviewer.surfaces)
         if not reviewer.paths and not reviewer.surfaces:
             due.append(Review(name, surfaces))
@@ -90,13 +95,24 @@ def panel(settings: Settings, feature: Feature, changed: Sequence[str]) -> list[
     return due
 
 
+def _by_surface(standard: Standard) -> list[Review]:
+    surfaces = tuple(standard.surfaces)
+    if not standard.reviewed:
+        return []
+    if standard.since:
+        return [Review(INTEGRATION, surfaces)]
+    if len(surfaces) == 1:
+        return [Review(GENERAL, surfaces)]
+    return [*(Review(OF_SURFACE + name, (name,)) for name in surfaces), Review(INTEGRATION, surfaces)]
+
+
 def _layers(settings: Settings, role: Role, feature: Feature | None, task: Task | None, reviewer: str) -> list[Terms]:
     roles = (Role.WORKER, role) if role is Role.FIXER else (role,)
     tables = [settings.roles, *([feature.roles] if feature and reviewer != LAST else [])]
     layers = [table.get(each) for each in roles for table in tables]
     if reviewer == LAST:
         layers.append(settings.roles.get(Role.MAIN))
-    elif reviewer:
+    elif reviewer in settings.reviewers:
         layers.append(settings.reviewers[reviewer].terms)
     return [terms for terms in (*layers, task and task.terms) if terms]
 

@@ -156,7 +156,7 @@ BLOCK_RUN        = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},   
 CANCEL_RUN       = Move("run.finished",        SUPERVISED_RUN | {_R.STOPPED},           _R.CANCELLED)
 
 START_FEATURE    = Move("feature.started",     {_F.PENDING},                            _F.RUNNING)
-REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING, _F.WAITING},     _F.REVIEWING)
+REVIEW_FEATURE   = Move("feature.reviewing",   {_F.RUNNING, _F.FIXING, _F.WAITING, _F.LANDING}, _F.REVIEWING)
 FIX_FEATURE      = Move("feature.fixing",      OPEN_FEATURE - {_F.PENDING, _F.FIXING},  _F.FIXING)
 QUEUE_FEATURE    = Move("feature.queued",      {_F.RUNNING, _F.REVIEWING, _F.FIXING},   _F.QUEUED)
 REQUEUE_FEATURE  = Move("feature.queued",      {_F.LANDING, _F.WAITING},                _F.QUEUED)

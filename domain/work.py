@@ -60,6 +60,19 @@ class Failure:
 
 
 @frozen
+class Checked:
+    """One run of a check."""
+
+    name: str
+    tree: str
+    exit_code: int | None  # None: it did not start, or did not end by itself
+    ending: str
+    ended_at: float
+    seconds: float
+    output: str  # the artifact that holds the end of it
+
+
+@frozen
 class Notes:
     """What an attempt leaves for later prompts."""
 
@@ -79,6 +92,7 @@ class Notes:
     waived: tuple[str, ...] = ()
     reruns: int = 0
     base_runs: int = 0
+    checked: tuple[Checked, ...] = ()  # only for a feature with a `Standard`
     # In a batch: the attempts that ride behind this one, or the one that it rides behind; see `batching` for room.
     riders: tuple[int, ...] = ()
     leader: int | None = None

@@ -21,7 +21,7 @@ from .following_up import apart_from_marks, latest_work, marks_to_take_back
 from .operations import Context, RunRequest, option
 from .outings import find_work
 from .overtaken import landed_unrecorded
-from .planning import Planner
+from .planning import Choice, Planner
 from .status import Status, open_run, read_status
 from .up import Launched, launch, report
 
@@ -38,6 +38,7 @@ class AddRequest(RunRequest):
         required=True,
     )
     first: bool = option(False, "start their tasks before the others that are ready")
+    profile: str | None = option(None, "for V3's JSON specs: the project's profile", metavar="FILE")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,7 @@ class RedoRequest(RevertRequest):
 def add(context: Context, request: AddRequest) -> Launched:
     database, run = _unfinished(context, request.run)
     planner = _planner(context, database, run)
+    planner.choice = Choice(request.profile and os.path.join(context.cwd, request.profile))
     features = planner.select(request.specs, everything=False)
     if request.first:
         features = [replace(feature, priority=database.read(events.latest)) for feature in features]

@@ -37,6 +37,8 @@ class Importer:
 
     def what_is_left(self, plan: FoundPlan, earlier: Earlier) -> Feature | str:
         """Or why nothing is."""
+        if plan.reading.format == "v3":
+            return self._planner.v3.what_is_left(plan)
         planner, whole, marks = self._planner, plan.feature(), self._standing(plan)
         self._remark(plan)
         planner.warnings += _about_history(plan, marks, set(planner.record.tasks_of(whole.id)))

@@ -121,6 +121,7 @@ OPERATIONS = {
     "events": Operation("events", "events", "Print the event log.", streams=True),
     "metrics": _more("metrics", "metrics", "Show outcomes, time, tokens and cost, over all projects."),
     "doctor": Operation("doctor", "doctor", "Check that a fleet can work here, and say what to mend."),
+    "check": _more("v3.checking", "check", "Run one check of a V3 profile, here."),
     "backup": _more("backing_up", "backup", "Copy the database and unlanded work to one verified file."),
     "restore": _more("restoring", "restore", "Go back to a backup, keeping what it replaces."),
     "service install": _more("booting", "install", "Write a systemd or launchd unit that resumes after a reboot."),

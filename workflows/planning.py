@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..domain.compiling import left_to_do
-from ..domain.errors import Refusal
+from ..domain.errors import Refusal, UsageError
 from ..domain.marks import Watched
 from ..domain.outline import Status
 from ..domain.plan import Argv, Feature, Plan, Settings, Step
@@ -38,8 +38,17 @@ from .specs import SPECS, FoundPlan, SpecFolder, is_spec, workflow_of
 
 if TYPE_CHECKING:
     from .importing import Importer
+    from .v3.upping import V3Planner
 
 _SET_BACK = (FeatureState.BLOCKED, FeatureState.CANCELLED)
+
+
+class Choice(NamedTuple):
+    """What a command says about V3's specs."""
+
+    profile: str | None = None  # a full path
+    agent: str | None = None
+    is_fresh: bool = False  # what it leaves open is not taken from a feature's last go
 
 
 class Planner:
@@ -60,7 +69,8 @@ class Planner:
         self.specs = SpecFolder(self._root, Path(os.path.realpath(context.cwd)))
         self._settings = live and live[1]
         self._compile = partial(compile_settings, git, self._root, agents, max_fail)
-        self._live = {row.id: row.state for row in database.read(lambda tx: rows.features(tx, live[0]))} if live else {}
+        self.live = {row.id: row.state for row in database.read(lambda tx: rows.features(tx, live[0]))} if live else {}
+        self.choice, self._tuning = Choice(), (agents, max_fail)
         self._context, self._dry_run, self._began = context, dry_run, time.time()
         self.warnings: list[str] = []
         self.unread: list[str] = []  # the warnings about lines that look like tasks; they are announced at once
@@ -76,7 +86,10 @@ class Planner:
 
     def settle(self, files: Iterable[Path]) -> Settings:
         """The first plans that are named decide which workflow.kvx lies under the config."""
+        files = list(files)
         workflows = list(dict.fromkeys(filter(None, map(workflow_of, files))))
+        if not self._settings and (others := [path for path in files if path.suffix.lower() == ".json"]):
+            self._settings = self.v3.settle(others, *self._tuning)
         if not self._settings:
             self._settings, warnings = self._compile(workflows[0] if workflows else None)
             self.warnings += warnings
@@ -96,10 +109,18 @@ class Planner:
 
         return Importer(self)
 
+    @cached_property
+    def v3(self) -> "V3Planner":
+        from .v3.upping import V3Planner
+
+        return V3Planner(self)
+
     def select(self, named: Sequence[str], everything: bool) -> list[Feature]:
         wanted = [each for name in named for each in self.specs.find(name)]
         explicit = [path for path, _ in wanted if is_spec(path)]
         plans = [plan for path, part in wanted if part or not is_spec(path) for plan in self._read_plans(path, part)]
+        if (self.choice.profile or self.choice.agent) and not any(each.reading.format == "v3" for each in plans):
+            raise UsageError("--profile and --agent are for V3's JSON specs.", "Name one, or leave them out.")
         self.settle(path for path, _ in wanted)
         self.warnings += self.specs.overlooked() if everything else []
         features: list[Feature] = []
@@ -137,7 +158,7 @@ class Planner:
 
     def unfinished(self, feature: Feature, marks: Mapping[str, Status], earlier: Earlier) -> Feature | str:
         """Going by its marks."""
-        is_under_way = self._live.get(feature.id) in OPEN_FEATURE
+        is_under_way = self.live.get(feature.id) in OPEN_FEATURE
         rest = left_to_do(feature, marks)
         if rest.tasks or is_under_way:
             rest = left_to_do(feature, marks := earlier.unmarked(marks))
@@ -179,7 +200,7 @@ class Planner:
 
     def _earlier(self, name: str, outing: Outing | None) -> Earlier:
         earlier = Earlier.of(self.database, outing)
-        if name not in self._by_hand or self._live.get(name) in OPEN_FEATURE:
+        if name not in self._by_hand or self.live.get(name) in OPEN_FEATURE:
             return earlier
         from .by_hand.trunks import with_handwork
 
@@ -213,11 +234,10 @@ class Planner:
     def place(self, features: Iterable[Feature]) -> tuple[Feature, ...]:
         """Settles what each requires, where it lands and what it reserves, and refuses what could not run."""
         features = list(features)
-        unlanded = {each.id for each in features} | {
-            name for name, state in self._live.items() if state in OPEN_FEATURE
-        }
+        features = self.v3.in_order(features) if any(each.standard for each in features) else features
+        unlanded = {each.id for each in features} | {name for name, state in self.live.items() if state in OPEN_FEATURE}
         placed = tuple(self._place(feature, unlanded) for feature in features)
-        if not self._live:
+        if not self.live:
             check_plan(Plan(self.settings, placed))
         if placed:
             hiring.check_agents(self.settings, placed, self._root)
@@ -238,7 +258,7 @@ class Planner:
         found, workshop = find_editable(self._root, map(Step, verifies)) if verifies else None, self.settings.workshop
         missing = [path for path in found.import_paths if path not in workshop.import_paths] if found else []
         self.warnings += [each for each in found.warnings if each not in self.warnings] if found else []
-        if missing and self._live:
+        if missing and self.live:
             self.warnings.append("A `verify` uses an editable install of your checkout, and will test that code.")
         elif missing:
             workshop = replace(workshop, import_paths=(*workshop.import_paths, *missing))
@@ -276,7 +296,7 @@ class Planner:
             return
         else:
             both = shlex.join(self.addresses.get(each, each) for each in (name, feature.id))
-            command = f"cohorte fleet {'add' if self._live else 'up'} {both}"
+            command = f"cohorte fleet {'add' if self.live else 'up'} {both}"
             problem, advice = "has not landed and is not in this run", f"Run `{command}`."
         raise bad_file(feature.source, f"it requires the feature `{one_line(name)}`, which {problem}", advice)
 

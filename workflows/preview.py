@@ -58,7 +58,9 @@ def preview(plan: Plan) -> Preview:
         worker=_command_line(settings.worker),
         reviewer=settings.reviewer and _command_line(settings.reviewer),
         setup={name: shlex.join(step.argv) for name, step in settings.workshop.setup.items()},
-        checks={name: shlex.join(check.argv) for name, check in settings.checks.items()},
+        checks={
+            name: shlex.join(check.argv) for each in plan.features for name, check in each.checks(settings).items()
+        },
         order=order,
         overlaps=forecast.overlaps(index, _MOST_OVERLAPS),
         critical_path=[str(key) for key in forecast.critical_path(index)],

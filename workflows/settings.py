@@ -39,19 +39,25 @@ LOCK_FILES = (
 
 
 def compile_settings(
-    git: Git, root: Path, agents: int | None = None, max_fail: int | None = None, workflow: Path | None = None
+    git: Git,
+    root: Path,
+    agents: int | None = None,
+    max_fail: int | None = None,
+    workflow: Path | None = None,
+    config: Config | None = None,  # in place of the files'
+    base: str | None = None,  # a commit, in place of the base branch
 ) -> tuple[Settings, list[str]]:
     """With warnings. A `workflow` is a workflow.kvx, to lie under the config; with neither, the usual one serves."""
     under, usual = None, root / "spec" / WORKFLOW
-    workflow = workflow or (usual if not has_config(root) and usual.is_file() else None)
+    workflow = workflow or (usual if not config and not has_config(root) and usual.is_file() else None)
     if workflow:
         from .kvx_settings import Underlay
 
         under = Underlay(git, root, workflow)
-    config = under.config if under else read_config(root)
-    if not under or has_config(root):
+    config = under.config if under else config or read_config(root)
+    if has_config(root):
         hiring.refuse_shipped_loosenings(git, root, config)
-    settings, warnings = settings_of(git, root, config, agents, max_fail)
+    settings, warnings = settings_of(git, root, config, agents, max_fail, base)
     if under:
         settings = replace(settings, branches=under.branches, workflow=under.label, imported=under.commands)
     _check_tools(git, root, settings)
@@ -59,10 +65,15 @@ def compile_settings(
 
 
 def settings_of(
-    git: Git, root: Path, config: Config, agents: int | None = None, max_fail: int | None = None
+    git: Git,
+    root: Path,
+    config: Config,
+    agents: int | None = None,
+    max_fail: int | None = None,
+    base: str | None = None,
 ) -> tuple[Settings, list[str]]:
     fleet, files = config.fleet, config.files
-    base = preflight.base_branch(git, fleet.base)
+    base = base or preflight.base_branch(git, fleet.base)
     checks = {name: _step(check, check.required, check.flaky) for name, check in (config.checks or {}).items()}
     editable = find_editable(root, checks.values())
     workshop = Workshop(

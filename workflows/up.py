@@ -44,6 +44,8 @@ class UpRequest(RunRequest):
     resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
     max_fail: int | None = option(None, "stop the run after this many failed attempts", metavar="K")
     restart: bool = option(False, "start the supervisor again if it dies")
+    profile: str | None = option(None, "for V3's JSON specs: the project's profile", metavar="FILE")
+    agent: str | None = option(None, "for V3's JSON specs: the agent of every role", metavar="NAME")
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def _up(context: Context, request: UpRequest) -> Launched:
     if request.resume is not None:
         database, run = open_run(project, request.resume or request.run)
         return _host(context, database, run.id, request.foreground, database.read(events.latest), None, request.restart)
-    from .planning import Planner  # pydantic, which a resume can do without
+    from .planning import Choice, Planner  # pydantic, which a resume can do without
 
     preflight.check_places(project)
     warnings: list[str] = []
@@ -87,6 +89,7 @@ def _up(context: Context, request: UpRequest) -> Launched:
         warnings.append(f"{refusal.message} Until it ends, this plan would be refused.")
     planner = Planner(context, git, database, None, request.agents, request.max_fail, request.dry_run)
     planner.warnings += warnings
+    planner.choice = Choice(request.profile and os.path.join(context.cwd, request.profile), request.agent, True)
     features = planner.select(request.specs, request.all or not request.specs)
     if request.check_base and features:
         from .trial import try_the_base
@@ -174,11 +177,11 @@ def refuse_used_id(tx: Tx, run_id: str) -> None:
 
 
 def _check_usage(request: UpRequest) -> None:
-    is_tuned = request.agents is not None or request.max_fail is not None
+    is_tuned = any(each is not None for each in (request.agents, request.max_fail, request.profile, request.agent))
     if request.resume is not None and (
         request.specs or request.all or is_tuned or request.dry_run or request.check_base
     ):
-        advice = "Leave out SPEC, --all, -n, --max-fail, --dry-run and --check-base."
+        advice = "Leave out SPEC, --all, -n, --max-fail, --profile, --agent, --dry-run and --check-base."
         raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
     if request.run and (request.resume is None or request.resume not in ("", request.run)):
         raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")

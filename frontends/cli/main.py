@@ -75,7 +75,7 @@ def _run(words: list[str]) -> int:
         # A diff's line may end in a space that matters.
         tidy = str if call.name == "fleet diff" else str.rstrip
         print("\n".join(tidy(printable(line)) for line in present(call.name, result)))
-    return getattr(result, "exit_code", Exit.OK)
+    return getattr(result, "own_exit_code", getattr(result, "exit_code", Exit.OK))
 
 
 def _announce(text: str) -> None:

@@ -202,6 +202,7 @@ def demo(result: Demo) -> Lines:
 
 # Operation: the module of this package and the function in it that present its result.
 VIEWS = {
+    "check": "check_view.check",
     "fleet up": "views.launched",
     "fleet status": "views.status",
     "fleet wait": "views.status",

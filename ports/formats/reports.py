@@ -49,6 +49,10 @@ class _Verdict(_Report):
     covered_surfaces: list[str] | None = Field(None, description="The surfaces that you were given and have reviewed.")
 
 
+class _V3Verdict(_Verdict):
+    verdict: Annotated[Literal["approve", "changes", "ready", "fix", "blocked"], _Word]  # pyright: ignore[reportIncompatibleVariableOverride]
+
+
 class _Part(_Report):
     title: str = Field(max_length=200, pattern=r"\S")
     do: str = Field(max_length=limits.MESSAGE_CHARACTERS)
@@ -171,10 +175,21 @@ def read_work_report(text: str) -> WorkReport:
 
 def read_verdict(text: str | None) -> Verdict:
     report = _checked(_Verdict, text, "verdict")
-    findings = (
-        Finding(each.severity, each.message, each.path, each.line, each.feature) for each in report.findings or ()
+    return Verdict(report.verdict, _findings(report), tuple(report.covered_surfaces or ()))
+
+
+def read_graded_verdict(text: str | None, blocking: tuple[Severity, ...]) -> Verdict:
+    """In our words or V3's. Where there are findings their severities decide, unless the verdict is `blocked`."""
+    report = _checked(_V3Verdict, text, "verdict")
+    passes = report.verdict in ("approve", "ready") or (report.verdict != "blocked" and report.findings)
+    return Verdict(
+        "approve" if passes else "changes", _findings(report), tuple(report.covered_surfaces or ()), blocking
     )
-    return Verdict(report.verdict, tuple(findings), tuple(report.covered_surfaces or ()))
+
+
+def _findings(report: _Verdict) -> tuple[Finding, ...]:
+    found = report.findings or ()
+    return tuple(Finding(each.severity, each.message, each.path, each.line, each.feature) for each in found)
 
 
 def read_decision(text: str | None) -> Decision:

@@ -20,6 +20,7 @@ class Command(TypedDict):
     stamps: dict[str, str]  # files to write once it has succeeded
     confined: bool  # whether `argv` is bubblewrap's
     refusal: str  # why it must not start, if so
+    inherits: NotRequired[list[str]]  # if any: the only variables that it gets
 
 
 class Request(TypedDict):

@@ -132,6 +132,7 @@ def command(step: Step, folder: Path, wall: float, label: str = "") -> Command:
         stamps={},
         confined=False,
         refusal="",
+        inherits=list(step.inherits),
     )
 
 

@@ -13,6 +13,10 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP
 def environment_of(
     command: Command, request: Request, inherited: dict[str, str], resolved: Mapping[str, str]
 ) -> dict[str, str]:
+    if only := command.get("inherits"):
+        # PYTHONPATH is among the job's variables only to hide an editable install of the user's checkout.
+        hiding = {name: value for name, value in request["variables"].items() if name == "PYTHONPATH"}
+        return {name: inherited[name] for name in only if name in inherited} | hiding | {request["marker"]: "1"}
     own = {name: resolved.get(value, value) for name, value in command["env"].items()}
     if "PYTHONPATH" in own and "PYTHONPATH" in request["variables"]:
         own["PYTHONPATH"] = f"{request['variables']['PYTHONPATH']}{os.pathsep}{own['PYTHONPATH']}"

@@ -33,6 +33,7 @@ class Format(Protocol):
 FORMATS = {
     "toml": "toml_spec",
     "kvx": "kvx",
+    "v3": "v3",
     "beads": "beads",
     "task-master": "task_master",
     "spec-kit": "markdown.spec_kit",
