@@ -40,6 +40,7 @@ class Delivery:
     method: MergeMethod = MergeMethod.MERGE
     draft: bool = False
     appendix: str = ""  # Markdown for the end of the description
+    branch: str = ""  # the name to push under, if not the destination's
     built_in: str = ""  # an earlier run that took the feature through the gate, and holds its evidence
 
 

@@ -7,7 +7,7 @@ SHELVES = ("salvaged", "carried", "by-hand")  # folders that belong to no run
 
 def run_refs(run: str) -> str:
     """A user may give a run the name of a shelf. No run's id has an underscore."""
-    return f"{OUR_REFS}/{'_' if run in SHELVES else ''}{run}"
+    return f"{OUR_REFS}/{'_' if run in (*SHELVES, 'remotes') else ''}{run}"
 
 
 def feature_branch(run: str, feature: str) -> str:

@@ -9,6 +9,7 @@ from ..domain.text import COVERING
 from .database import Tx
 
 FLEET_WORKFLOW, PLAN_WORKFLOW = "fleet", "plan"
+LOOP_WORKFLOW, V3_FLEET_WORKFLOW = V3_WORKFLOWS = "loop", "v3-fleet"
 
 Spent = tuple[float | None, int | None, int | None]  # estimated cost, tokens and turns
 

@@ -238,6 +238,10 @@ def _to_retry(database: Database, named: tuple[str, ...]) -> list[str]:
         if state in OPEN_FEATURE or state is FeatureState.LANDED:
             advice = f"See `cohorte fleet {'redo --help' if state is FeatureState.LANDED else 'status'}`."
             raise Refusal(f"The feature {name} is {state}; only blocked or cancelled work is retried.", advice)
+    for outing in outings:
+        if database.read(lambda tx, run=outing.run: rows.run(tx, run)).workflow in rows.V3_WORKFLOWS:
+            problem = f"The feature {outing.row.id} belongs to run {outing.run}, which is not one of `fleet up`."
+            raise Refusal(problem, f"Run `cohorte resume {outing.run} --live`.")
     latest = database.read(rows.latest_fleet_run)
     names = [each.row.id for each in outings]
     if latest:

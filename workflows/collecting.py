@@ -94,12 +94,13 @@ def _sort_refs(git: Git, database: Database, old: list[str], cutoff: float, idle
     contained = set(
         git("for-each-ref", "--format=%(refname)", *branches, f"{OUR_REFS}/").text.split() if branches else ()
     )
+    folders = set(map(run_refs, old))
     spent: list[str] = []
     unlanded: list[str] = []
     for line in git("for-each-ref", "--format=%(refname) %(committerdate:unix)", f"{OUR_REFS}/").text.splitlines():
         ref, _, made = line.partition(" ")
         owner, *rest = ref.removeprefix(f"{OUR_REFS}/").split("/")
-        if owner not in SHELVES and owner.removeprefix("_") in old:
+        if f"{OUR_REFS}/{owner}" in folders:
             # A failed attempt's ref, or one with files that were set aside, holds what the landing does not.
             is_spent = len(rest) > 1 and f"{OUR_REFS}/{owner}/{rest[0]}" in landed and rest[1] in ("branch", "gate")
             (spent if is_spent or ref in contained else unlanded).append(ref)

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ..domain.delivery import Aim, Remote
+from ..domain.delivery import Aim, ForgeKind, Remote
 from ..domain.errors import Refusal, Unavailable
 from ..domain.refs import DELIVERY, fetched_ref
 from ..domain.text import one_line
@@ -20,12 +20,12 @@ _CODES = {Trouble.DENIED: "ACCESS_DENIED", Trouble.MISSING: "PROGRAM_MISSING", T
 
 
 def remote_for(
-    git: Git, root: Path, name: str | None = None, *, url: str = "", check: bool = True
+    git: Git, root: Path, name: str | None = None, *, url: str = "", forge: ForgeKind | None = None, check: bool = True
 ) -> tuple[Remote, list[str]]:
     """With warnings. The config's [pr] serves if there is one, and it is about this remote."""
     aim = read_config(root).pr.aim() if has_config(root) else Aim()
     aim = aim if name in (None, aim.remote) else Aim(name or "")
-    remote = remote_of(git, replace(aim, url=url or aim.url))
+    remote = remote_of(git, replace(aim, url=url or aim.url, forge=forge or aim.forge))
     return remote, check_login(remote)[1] if check else []
 
 

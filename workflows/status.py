@@ -105,6 +105,8 @@ def read_status(project: Project, database: Database, run_id: str) -> Status:
         )
         if row.workflow == rows.PLAN_WORKFLOW:  # `fleet` commands mean another run
             next_command = None if run.state == RunState.CANCELLED else f"cohorte plan --resume {run_id}"
+        elif row.workflow in rows.V3_WORKFLOWS:
+            next_command = _next_in_v3(run, features, rows.has_open_requests(tx, run_id))
         reasons = list(dict.fromkeys(line for each in held for line in each.reason.split("\n")))
         return Status(run, supervisor, project.feed_url(), features, next_command, reasons)
 
@@ -192,3 +194,12 @@ def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | No
                 return f"git merge {short_ref(str(branches[-1]))}"
             landed = [feature.commit[:12] for feature in features if feature.commit]
             return f"git show --stat --first-parent {' '.join(landed[:10])}" if landed else None
+
+
+def _next_in_v3(run: RunView, features: list[FeatureView], is_asked: bool) -> str | None:
+    if run.state in (RunState.DONE, RunState.CANCELLED):
+        return f"cohorte delivery-status {run.id} --live" if run.state == RunState.DONE else None
+    if run.state == RunState.WAITING and is_asked:
+        return f"cohorte fleet approvals --run {run.id}"
+    is_approved = run.state == RunState.WAITING and any(each.held_by == Hold.SHIP for each in features)
+    return f"cohorte {'ship' if is_approved else 'resume'} {run.id} --live"

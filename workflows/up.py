@@ -226,7 +226,7 @@ def _host(
             ensure_watcher(project)
         if foreground:
             context.emit(launched(waited=False))
-            follow(context, database, run_id, since)
+            follow(context, project, database, since, lambda: is_at_rest(database, run_id))
     except KeyboardInterrupt:
         if not foreground:
             raise
@@ -252,16 +252,16 @@ def _supervise(project: Project, database: Database, run_id: str) -> None:
         ensure_supervisor(project).close()
 
 
-def follow(context: Context, database: Database, run_id: str, since: int) -> None:
-    """Emits the run's events until it is at rest, and an empty page every second for a clock to tick by."""
+def follow(context: Context, project: Project, database: Database, since: int, rests: Callable[[], bool]) -> None:
+    """Emits events until the run rests, and an empty page every second for a clock to tick by."""
     reader = Reader(since)
 
     def emit_new() -> bool:
-        at_rest = is_at_rest(database, run_id)
+        at_rest = rests()
         context.emit(page := reader.next_page(database))
         while page:
             context.emit(page := reader.next_page(database))
         return at_rest
 
     if not emit_new():
-        wait_until(emit_new, reach(context.project), beat=1.0)
+        wait_until(emit_new, reach(project), beat=1.0)

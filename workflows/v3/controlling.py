@@ -14,6 +14,7 @@ from ...supervisor.compatibility import refuse_unreadable
 from ...supervisor.link import refuse_other_data_dir
 from .. import control
 from .locating import Located, require_repository
+from .records import run_record
 
 _REASON_CHARACTERS = 1000
 
@@ -55,7 +56,7 @@ def resume_run(located: Located, key: str = "", expected_version: int | None = N
 
 def _second_go(located: Located) -> Revise | None:
     run = located.database.read(lambda tx: rows.run(tx, located.run.id))
-    if run.state is not RunState.BLOCKED or run.workflow in (rows.FLEET_WORKFLOW, rows.PLAN_WORKFLOW):
+    if run.state is not RunState.BLOCKED or run.workflow not in rows.V3_WORKFLOWS:
         return None
     from .reopening import blocked_features
 
@@ -96,8 +97,6 @@ def _post(located: Located, action: str, command: Command, reason: str, key: str
 def _check_version(tx: Tx, run_id: str, expected: int | None) -> None:
     if expected is None:
         return
-    from .records import run_record
-
     if (version := run_record(tx, run_id).state_version) != expected:
         problem = f"Run {run_id} is at version {version}, not {expected}."
         raise VersionConflict(problem, "Read the run again, and decide afresh.", details={"state_version": version})
