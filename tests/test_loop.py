@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from cohorte.workflows.operations import Context
 from cohorte.workflows.v3 import controlling
 from cohorte.workflows.v3.locating import locate_run
-from cohorte.workflows.operations import Context
 
 from .support.loops import LoopSite
 from .support.site import is_alive, kill, until

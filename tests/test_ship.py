@@ -15,7 +15,6 @@ from cohorte.workflows.v3.release_notes import release_notes
 from cohorte.workflows.v3.responding import VersionConflict, respond
 
 from .support import v3
-from .support.gitea import GiteaRig
 from .support.loops import LoopSite
 from .support.site import kill
 
@@ -122,41 +121,40 @@ def test_a_ship_that_is_killed_goes_on_under_the_profiles_names(inside):
 
 @pytest.mark.outside
 def test_ship_opens_one_pull_request_on_gitea_and_its_ci_is_watched(inside, gitea, monkeypatch):
-    site = inside
-    with GiteaRig(gitea) as rig:
-        site.env |= rig.environment
-        monkeypatch.setenv("GITEA_TOKEN", rig.environment["GITEA_TOKEN"])
-        site.add_remote(rig.clone_url)
-        site.agents_only(pr={"url": rig.relay.url, "repository": rig.repository})
-        site.profile(integrations={"release_notes": {"enabled": True, "template": "New: {title}"}})
-        request = site.loop()["ship_request_id"]
+    site, rig = inside, gitea
+    site.env |= rig.environment
+    monkeypatch.setenv("GITEA_TOKEN", rig.environment["GITEA_TOKEN"])
+    site.add_remote(rig.clone_url)
+    site.agents_only(pr={"url": rig.relay.url, "repository": rig.repository})
+    site.profile(integrations={"release_notes": {"enabled": True, "template": "New: {title}"}})
+    request = site.loop()["ship_request_id"]
 
-        def typed(*words):
-            return json.loads(site.cohorte("--json", "--data-dir", str(site.data), *words, cwd=site.folder))["data"]
+    def typed(*words):
+        return json.loads(site.cohorte("--json", "--data-dir", str(site.data), *words, cwd=site.folder))["data"]
 
-        assert typed("approve", request)["approved"]
-        rig.lose_next_answer()
-        try:
-            site.call("ship", run_id="one")
-        except Uncertain as error:
-            assert error.exit_code == 6
-        shipped = typed("ship", "one", "--live")
-        assert (shipped["provider"], shipped["pr_id"], shipped["status"]) == ("gitea", "1", "pr_open")
-        (pull,) = rig.api("GET", "/pulls?state=all")
-        assert (pull["state"], pull["head"]["sha"]) == ("open", shipped["head_sha"])
-        assert "## Release notes\n\nNew: Add the cart" in pull["body"]
-        assert site.call("delivery-status", run_id="one")["status"] == "ci_unknown"
-        rig.report(shipped["head_sha"], "unit", Ci.PENDING)
-        assert site.call("delivery-status", run_id="one", watch=True, timeout=0)["status"] == "ci_pending"
-        with ThreadPoolExecutor() as pool:
-            watchers = [pool.submit(site.call, "delivery-status", run_id="one", watch=True) for _ in range(3)]
-            rig.report(shipped["head_sha"], "unit", Ci.PASSED)
-            assert [each.result()["status"] for each in watchers] == ["ci_passed"] * 3
-        assert typed("delivery-status", "one", "--live", "--watch")["required_checks"] == ["unit"]
-        told = [event["data"]["status"] for event in site.events("delivery.status")]
-        assert told[-2:] == ["ci_pending", "ci_passed"]
-        assert site.call("ship", run_id="one") == shipped
-        rig.limit(60)
-        assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"
-        rig.go_down()  # so the limit is known with no call
-        assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"
+    assert typed("approve", request)["approved"]
+    rig.lose_next_answer()
+    try:
+        site.call("ship", run_id="one")
+    except Uncertain as error:
+        assert error.exit_code == 6
+    shipped = typed("ship", "one", "--live")
+    assert (shipped["provider"], shipped["pr_id"], shipped["status"]) == ("gitea", "1", "pr_open")
+    (pull,) = rig.api("GET", "/pulls?state=all")
+    assert (pull["state"], pull["head"]["sha"]) == ("open", shipped["head_sha"])
+    assert "## Release notes\n\nNew: Add the cart" in pull["body"]
+    assert site.call("delivery-status", run_id="one")["status"] == "ci_unknown"
+    rig.report(shipped["head_sha"], "unit", Ci.PENDING)
+    assert site.call("delivery-status", run_id="one", watch=True, timeout=0)["status"] == "ci_pending"
+    with ThreadPoolExecutor() as pool:
+        watchers = [pool.submit(site.call, "delivery-status", run_id="one", watch=True) for _ in range(3)]
+        rig.report(shipped["head_sha"], "unit", Ci.PASSED)
+        assert [each.result()["status"] for each in watchers] == ["ci_passed"] * 3
+    assert typed("delivery-status", "one", "--live", "--watch")["required_checks"] == ["unit"]
+    told = [event["data"]["status"] for event in site.events("delivery.status")]
+    assert told[-2:] == ["ci_pending", "ci_passed"]
+    assert site.call("ship", run_id="one") == shipped
+    rig.limit(60)
+    assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"
+    rig.go_down()  # so the limit is known with no call
+    assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"

@@ -37,14 +37,14 @@ def standing(run: Run) -> Lines:
 
 
 def _candidate(result: Candidate) -> Lines:
-    review = result.review
+    review, covered = result.review, listing(result.review.covered_surfaces)
     yield ""
     yield f"Ready to ship: {result.branch}, checked out in {result.worktree}"
     yield f"  changed  {counted(len(result.changed_files), 'file')}: {listing(result.changed_files)}"
     yield f"  checks   {', '.join(f'{each.check_id} {each.status}' for each in result.checks) or 'none'}"
-    yield f"  review   {f'{review.verdict}, covering {listing(review.covered_surfaces)}' if review else 'none'}"
-    for finding in review.findings if review else ():
-        yield f"           {finding.severity}: {one_line(f'{finding.path or chr(32)} {finding.message}')}"
+    yield f"  review   {f'{review.verdict}, covering {covered}' if covered else 'none'}"
+    for finding in review.findings:
+        yield f"           {finding.severity}: {one_line(' '.join(filter(None, (finding.path, finding.message))))}"
     yield f"  fixes    {result.fix_cycles}"
     yield ""
     yield f"Nothing is pushed yet. Next: cohorte approve {result.ship_request_id}"

@@ -30,7 +30,7 @@ class Candidate:
     candidate_tree_hash: str
     changed_files: list[str]
     checks: list[evidence.CheckResult]
-    review: evidence.Review | None
+    review: evidence.Review
     fix_cycles: int
     ready_to_ship: bool
     ship_request_id: str
@@ -66,7 +66,7 @@ class FeatureResult:
     commit: str
     changed_files: list[str]
     checks: list[evidence.CheckResult]
-    review: evidence.Review | None
+    review: evidence.Review
     fix_cycles: int
 
 
@@ -117,30 +117,33 @@ class _Reader:
 
     def result(self, pinned: RunContext, request: Approval) -> Candidate:
         tx, run, last = self._tx, self._run, request.feature
-        changed = self._changed(pinned.base_commit, deliveries.get(tx, run, last).gated)
+        commit = deliveries.get(tx, run, last).gated
+        changed = self._changed(pinned.base_commit, commit)
         shared: tuple[Any, ...] = (
             *(pinned.worktree, pinned.branch, pinned.base_commit, request.subject, changed),
-            *(*self._proof(last), overview.fixes(tx, run), True, str(request.id)),
+            *(*self._proof(last, commit), overview.fixes(tx, run), True, str(request.id)),
         )
         features = runs.current_plan(tx, run).features
         if stored := registry.find_artifact(tx, fleet_plan_name(run), 1):
             plan = json.loads(artifacts.get(tx, stored[0].sha256))
             own = [self._feature(name) for name in plan["feature_ids"]]
-            return FleetResult(*shared, run, plan, own, evidence.revalidations(tx, run), self._most_at_once(True))
+            again = evidence.revalidations(tx, run, lambda commit: objects.tree_of(self._git, commit))
+            return FleetResult(*shared, run, plan, own, again, self._most_at_once(True))
         if len(features[last].tasks) == 1:
             return LoopResult(*shared, last)
         return SurfacesResult(*shared, last, list(self._tasks(features[last])), self._most_at_once(False))
 
-    def _proof(self, feature: str) -> tuple[list[evidence.CheckResult], evidence.Review | None]:
-        return evidence.check_results(self._tx, self._run, feature), evidence.review_of(self._tx, self._run, feature)
+    def _proof(self, feature: str, commit: str) -> tuple[list[evidence.CheckResult], evidence.Review]:
+        checks = evidence.check_results(self._tx, self._run, feature, objects.tree_of(self._git, commit))
+        return checks, evidence.review_of(self._tx, self._run, feature)
 
     def _feature(self, name: str) -> FeatureResult:
         row = rows.feature(self._tx, self._run, name)
-        assert row.base and row.head
+        assert row.base and row.head and row.landed
         ended = (AttemptState.SUCCEEDED, AttemptState.FAILED)
         fixes = sum((each.feature, each.role) == (name, Role.FIXER) and each.state in ended for each in self._attempts)
         work = (feature_branch(self._run, name), row.base, row.head, self._changed(row.base, row.head))
-        return FeatureResult(name, *work, *self._proof(name), fixes)
+        return FeatureResult(name, *work, *self._proof(name, row.landed), fixes)
 
     def _tasks(self, feature: Feature) -> Iterable[TaskResult]:
         for task in feature.tasks:
