@@ -81,7 +81,7 @@ class _Demand(Shape):
 
 
 class _Parameters(Shape):
-    required_status_checks: list[_Demand] = []
+    required_status_checks: tuple[_Demand, ...] = ()
 
 
 class _Rule(Shape):
