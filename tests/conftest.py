@@ -49,3 +49,21 @@ def gitea(gitea_server):
 
     with GiteaRig(gitea_server) as rig:
         yield rig
+
+
+@pytest.fixture
+def github(tmp_path):
+    """An empty repository on a loopback GitHub, for the real `gh`. Tests that use it are `outside`."""
+    from .support.github import GitHubServer
+
+    with GitHubServer(tmp_path) as rig:
+        yield rig
+
+
+@pytest.fixture
+def gitlab(tmp_path):
+    """The same on a loopback GitLab, for the real `glab`."""
+    from .support.gitlab import GitLabServer
+
+    with GitLabServer(tmp_path) as rig:
+        yield rig

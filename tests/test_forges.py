@@ -17,7 +17,7 @@ pytestmark = pytest.mark.outside
 ODD_TEXT = '@file -x "quoted" $(touch no) `x` 100% a&b=c\\n naïve 日本\n\n- [ ] second line'
 
 
-@pytest.fixture(params=["gitea"])
+@pytest.fixture(params=["gitea", "github", "gitlab"])
 def team(request, tmp_path):
     return Team(request.getfixturevalue(request.param), tmp_path / "clone")
 

@@ -69,13 +69,14 @@ def test_thirty_pull_requests_with_their_ci_cost_two_calls_at_most(server, forge
 
 
 def test_a_failed_change_is_sent_once_and_says_what_may_have_happened(server, forge):
+    odd = {"message": {"title": ["is \x1b[2J\nodd"]}}
     for status, body, headers, trouble, wait in [
         (502, b"<html>Bad gateway</html>", {}, Trouble.UNCERTAIN, None),
         (201, b'{"numb', {"Content-Length": 99}, Trouble.UNCERTAIN, None),
         (429, b"Retry later", {"Retry-After": 17}, Trouble.LIMITED, 17),
         (403, {"message": "You have exceeded a secondary rate limit."}, {}, Trouble.LIMITED, 60),
         (403, {"message": "Resource not accessible"}, {}, Trouble.DENIED, None),
-        (422, {"message": {"title": ["is \x1b[2J\nodd"]}}, {}, Trouble.REFUSED, None),
+        (422, odd if isinstance(server, GitLabServer) else {"message": "title is\nodd"}, {}, Trouble.REFUSED, None),
     ]:
         server.calls.clear()
         server.answer_next(status, body, headers)
@@ -118,7 +119,7 @@ def test_the_token_comes_from_a_reference_or_a_login_and_is_never_shown(server, 
 
     settings = server.folder / "settings"
     settings.mkdir()
-    (settings / "hosts.yml").write_text(f"{server.host}:\n  oauth_token: {token}\n  user: {WRITER}\n")
+    (settings / "hosts.yml").write_text(f"127.0.0.1:\n  oauth_token: {token}\n  user: {WRITER}\n")
     (settings / "config.yml").write_text(f'version: "1"\nhosts:\n  {server.host}:\n    token: {token}\n')
     (settings / "config.yml").chmod(0o600)
     logged_in = bare | dict.fromkeys(("GH_CONFIG_DIR", "GLAB_CONFIG_DIR"), str(settings))
@@ -127,7 +128,9 @@ def test_the_token_comes_from_a_reference_or_a_login_and_is_never_shown(server, 
 
 def test_access_needs_a_live_repository_a_wide_token_and_a_trusted_host(server, forge):
     elsewhere = forge_for(replace(server.remote, repository="acme/other"), server.environment)
-    assert [failure(call, *a).trouble for call, *a in ((elsewhere.check_access,), (elsewhere.look, [1]))] == ["denied"] * 2
+    assert [failure(call, *a).trouble for call, *a in ((elsewhere.check_access,), (elsewhere.look, [1]))] == [
+        "denied"
+    ] * 2
     server.scopes = "public_repo" if isinstance(server, GitHubServer) else ["read_api"]
     assert "scope" in failure(forge.check_access).message
     server.archived = True

@@ -23,6 +23,7 @@ class Team:
     def __init__(self, rig, folder):
         self.rig, self.folder, self.forge = rig, folder, forge_for(rig.remote, rig.environment)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(folder.parent), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env |= {name: value for name, value in rig.environment.items() if name == "GIT_SSL_CAINFO"}
         self._is_new = True
         folder.mkdir()
         self.git("init", "-q", "-b", "main")

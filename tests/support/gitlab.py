@@ -207,7 +207,9 @@ class GitLabServer(Hosted):
 
     def _request(self, pull):
         rest = self._rest(pull)
-        same = "web_url state source_branch target_branch description draft merge_commit_sha updated_at user_notes_count"
+        same = (
+            "web_url state source_branch target_branch description draft merge_commit_sha updated_at user_notes_count"
+        )
         pipeline = self.pipelines.get(pull.head)
         return {re.sub("_(.)", lambda found: found[1].upper(), name): rest[name] for name in same.split()} | {
             "iid": str(pull.number),

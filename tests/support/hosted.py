@@ -131,7 +131,9 @@ class Hosted:
         with self._lock:
             self.refresh()
             start = self.heads.get(parent or branch)
-            stream = f"commit refs/heads/{branch}\ncommitter A <a@example.invalid> {next(self.ids)} +0000\ndata 4\nWork\n"
+            stream = (
+                f"commit refs/heads/{branch}\ncommitter A <a@example.invalid> {next(self.ids)} +0000\ndata 4\nWork\n"
+            )
             stream += f"from {start}\n" if start else ""
             stream += "".join(f"M 644 inline {name}\ndata {len(text)}\n{text}\n" for name, text in files.items())
             self.git("fast-import", "--quiet", "--force", sent=stream.encode())
@@ -143,7 +145,9 @@ class Hosted:
         self.heads = dict(line.split(" ") for line in listed.encode("latin-1").decode().splitlines())
         for pull in self.pulls.values():
             if pull.state == "open" and not pull.fork and self.heads.get(pull.branch) != pull.head:
-                pull.state, pull.head = ("open", self.heads[pull.branch]) if pull.branch in self.heads else ("closed", pull.head)
+                pull.state, pull.head = (
+                    ("open", self.heads[pull.branch]) if pull.branch in self.heads else ("closed", pull.head)
+                )
                 self.touch(pull)
 
     def merged_tree(self, pull):
