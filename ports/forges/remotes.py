@@ -7,7 +7,7 @@ from ...domain.delivery import ForgeKind, Remote
 from ...domain.errors import Refusal
 from ...domain.text import did_you_mean, listing, one_line
 from ..git.process import Git
-from ..local.secrets import is_reference
+from ..local.secrets import is_reference, is_secret
 from .addresses import Address, address_of, is_repository, named_forge, split
 from .forge import Forge
 
@@ -30,6 +30,9 @@ def find_remote(
     fetching, written, pushing = map(address_of, _urls(git, name))
     if token and not is_reference(token):
         raise Refusal("The forge's token is not a reference.", "Write `env:NAME` or `op://…`, never the token itself.")
+    if token.startswith("env:") and not is_secret(token[4:]):
+        message = "The name of the variable with the forge's token does not mark it as a secret."
+        raise Refusal(message, "Use a name such as FORGE_TOKEN, so that it is masked in logs and kept from checks.")
     site = address_of(url) if url else None
     if url and not (site and site.is_web and "@" not in url):
         advice = "Write it as https://HOST, with any port or prefix, and with no login."

@@ -31,7 +31,7 @@ _DENIED = re.compile(
 )
 _UNREACHED = re.compile(
     r"could(?:n't| not) (?:resolve|connect)|failed to connect|connection refused|ssh: connect to host"
-    r"|certificate|unable to find remote helper|cannot run \S+",
+    r"|unable to access '|unable to find remote helper|cannot run \S+",
     re.IGNORECASE,
 )
 _RETRY = "Check the network and the remote's address."
@@ -90,7 +90,7 @@ def push(git: Git, remote: Remote, commit: str, branch: str) -> None:
             return
     except ForgeError:
         pass
-    if refusal.startswith("[remote rejected]"):
+    if refusal.startswith("[remote rejected]") or re.search("RPC failed; HTTP 4(?!08|29)", result.error):
         message = f"{remote.name} rejected the push of {one_line(branch)}: {_said(git, remote, result, refusal)}"
         raise ForgeError(Trouble.REFUSED, message, "Look at the remote's hooks and branch protection.")
     message = f"The push of {one_line(branch)} to {remote.name} got no answer: {_said(git, remote, result)}"
