@@ -41,6 +41,15 @@ def prove(tx: Tx, account: str, attempt: int | None = None) -> bool:
     return bool(tx.run("DELETE FROM outages WHERE account = ?1 AND (?2 IS NULL OR after < ?2)", account, attempt))
 
 
+def disconnected(tx: Tx) -> set[str]:
+    return {name for (name,) in tx.rows("SELECT account FROM disconnected")}
+
+
+def set_connected(tx: Tx, account: str, connected: bool) -> None:
+    sql = "DELETE FROM disconnected WHERE account = ?" if connected else "INSERT OR IGNORE INTO disconnected VALUES (?)"
+    tx.run(sql, account)
+
+
 def holders(tx: Tx, account: str, probe: leases.Probe) -> list[int]:
     """The attempts that hold its slots, less those that are proved dead."""
     sql = "SELECT owner FROM leases WHERE resource > ? AND resource < ? AND owner IS NOT NULL"

@@ -49,6 +49,10 @@ def find_artifact(tx: Tx, name: str, revision: int) -> tuple[Ref, str] | None:
     return (Ref(name, revision, found[0][0]), found[0][1]) if found else None
 
 
+def has_had(tx: Tx, name: str, digest: str) -> bool:
+    return bool(tx.value("SELECT 1 FROM named_artifacts WHERE id = ? AND hash = ?", name, digest))
+
+
 def register_project(tx: Tx, slug: str, root: str, profile: str) -> Ref:
     """`profile` is its JSON. From now on the slug means this repository."""
     ref = put_artifact(tx, f"profile:{slug}", profile)

@@ -6,21 +6,21 @@ import stat
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from ..domain.errors import NotFound, Refusal, Unavailable
+from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
 from ..domain.text import one_line, printable
 from ..ports.discovery.findings import Component, Findings, InstalledAgent
 from ..ports.discovery.survey import survey
 from ..ports.formats import starter
 from ..ports.formats.config import LOCAL, SHARED, Config, read_config
 from ..ports.formats.documents import bad_file, read_text, read_toml, validate
-from ..storage import projects
 from ..supervisor.project import Project
 from . import preflight
 from .init_choices import Choice, choose
 from .init_report import report
 from .operations import Context, option
+from .v3 import profiling, proposing
 
 _EXAMPLE = "specs/example.toml"
 
@@ -29,22 +29,35 @@ _EXAMPLE = "specs/example.toml"
 class InitRequest:
     path: str | None = option(None, "a folder of the repository; by default this one", metavar="PATH", positional=True)
     yes: bool = option(False, "write the files without asking", short="-y")
+    preview: bool = option(False, "show what it finds, and write and register nothing")
+    language: str | None = option(None, "the human language of the V3 profile; fr for a new one", metavar="CODE")
+    refresh: bool = option(False, "discover the V3 profile's surfaces, checks and vcs again")
+    profile_file: str | None = option(None, "register this V3 profile", metavar="FILE")
 
 
 @dataclass(frozen=True)
 class Initialised:
     root: str
-    outcome: Literal["written", "unchanged", "declined", "unasked"]
+    outcome: Literal["written", "unchanged", "declined", "unasked", "previewed"]
     components: tuple[Component, ...]
     settings: list[Choice]
     agents: tuple[InstalledAgent, ...]
     warnings: list[str]
     files: dict[str, str]  # the text of each that was written, or would be
     next_command: str
+    profile: dict[str, Any]
+    profile_ref: dict[str, Any] | None  # None in a preview of one that is not registered
+    profile_path: str
+    questions: list[str]
+    provenance: list[dict[str, str]]
+    analysis: dict[str, Any]
+    existing: bool
 
 
 def init(context: Context, request: InitRequest) -> Initialised:
-    project = _project(context, request.path)
+    if request.preview and request.yes:
+        raise UsageError("--preview writes nothing, and --yes asks for writing.", "Leave out one of them.")
+    project = project_at(context, request.path)
     root, git = Path(project.root), preflight.checked_git(project)
     preflight.check_places(project)
     before = _config_text(root)
@@ -55,12 +68,16 @@ def init(context: Context, request: InitRequest) -> Initialised:
     config = _checked(root, files.get(SHARED, before or ""))
     stalled = not config.checks and any(each.section == "checks" and each.off for each in findings.settings)
     warnings = [*findings.warnings, *_warnings(findings, config, stalled)]
-    project.create_database().write(lambda tx: projects.register(tx, project.root))
+    found = proposing.discover(git, findings, config)
+    chosen = profiling.choose(context, project, found, request.profile_file, request.language, request.refresh)
+    ref = chosen.ref if request.preview else profiling.enrol(context, project, chosen.profile)
 
     lines = [*report(project.root, findings, choices, before is not None), *(f"warning: {each}" for each in warnings)]
     for line in lines + [""] * bool(warnings):
         context.emit(printable(line))
-    if not files:
+    if request.preview:
+        outcome = "previewed"
+    elif not files:
         outcome = "unchanged"
     elif not request.yes and context.confirm is None:
         outcome = "unasked"
@@ -76,14 +93,24 @@ def init(context: Context, request: InitRequest) -> Initialised:
 
     # With every check off, a run would land work through no gate.
     command = "cohorte init" if stalled else "cohorte fleet up"
-    if outcome in ("unasked", "declined"):
+    if outcome in ("unasked", "declined", "previewed"):
         command = "cohorte init --yes"
     if not Path(os.path.realpath(context.cwd)).is_relative_to(root):
         command = f"cd {shlex.quote(project.root)} && {command}"
-    return Initialised(project.root, outcome, findings.components, choices, findings.agents, warnings, files, command)
+    is_found = chosen.source == "discovery"
+    return Initialised(
+        *(project.root, outcome, findings.components, choices, findings.agents, warnings, files, command),
+        profile=chosen.profile.model_dump(mode="json"),
+        profile_ref=ref and vars(ref),
+        profile_path=str(profiling.copy_of(context, project, chosen.profile.project_id)),
+        questions=found.questions if is_found else [],
+        provenance=found.provenance if is_found else [{"field": "profile", "source": chosen.source}],
+        analysis=found.analysis,
+        existing=chosen.existing,
+    )
 
 
-def _project(context: Context, path: str | None) -> Project:
+def project_at(context: Context, path: str | None) -> Project:
     if path is None:
         return context.project
     folder = os.path.join(context.cwd, os.path.expanduser(path))

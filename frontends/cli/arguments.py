@@ -6,6 +6,13 @@ from typing import Any, NamedTuple
 
 from ...workflows.operations import OPERATIONS, Context, RunRequest
 
+V3_FLEET = "v3-fleet"  # the operation that `fleet` with a .json path stands for
+_V3 = (
+    *("loop", V3_FLEET, "status", "resume", "pause", "cancel", "approve", "deny", "ship", "delivery-status", "check"),
+    *("export", "init", "doctor", "auth", "metrics", "rpc", "service start", "service status", "service stop"),
+)
+_WITH_VALUE = ("--data-dir", "--config-dir", "--run")
+
 
 class Call(NamedTuple):
     name: str
@@ -13,6 +20,22 @@ class Call(NamedTuple):
     request: object
     as_json: bool
     data_dir: str | None
+    config_dir: str | None = None
+
+
+def is_v3(name: str) -> bool:
+    """Such a command takes shortened options, and tells of wrong usage in plain text even with `--json`."""
+    return name in _V3 or name.partition(" ")[0] in _V3
+
+
+def spelled_out(words: list[str]) -> list[str]:
+    """Most calls of our own commands need no look at V3's grammar."""
+    name = split(words)[0]
+    if name in OPERATIONS and not is_v3(name) and "--fleet-id" not in words or words[:1] == ["__complete"]:
+        return words
+    from .v3_grammar import spelled_out
+
+    return spelled_out(words)
 
 
 def parse(words: list[str]) -> Call | str:
@@ -22,6 +45,7 @@ def parse(words: list[str]) -> Call | str:
 
         return "\n".join(candidates(words[1:]))
     name, rest = split(words)
+    rest, config_dir = _without_config_dir(rest)
     flags = set(rest[: rest.index("--")] if "--" in rest else rest)
     if "--version" in flags:
         from importlib.metadata import version
@@ -34,10 +58,25 @@ def parse(words: list[str]) -> Call | str:
         return answer(name, rest, flags)
     request_type, function = OPERATIONS[name].load()
     if request_type is RunRequest and (plain := read_plainly(rest)):
-        return Call(name, function, *plain)
+        return Call(name, function, *plain, config_dir)
     from .flags import read
 
-    return Call(name, function, *read(name, request_type, rest))
+    return Call(name, function, *read(name, request_type, rest), config_dir)
+
+
+def _without_config_dir(words: list[str]) -> tuple[list[str], str | None]:
+    """One with no value stays, for the parser to object to."""
+    cut = words.index("--") if "--" in words else len(words)
+    kept: list[str] = []
+    folder = None
+    for word in words[:cut]:
+        if word.startswith("--config-dir="):
+            folder = word.partition("=")[2]
+        elif kept[-1:] == ["--config-dir"] and not word.startswith("-"):
+            kept, folder = kept[:-1], word
+        else:
+            kept.append(word)
+    return [*kept, *words[cut:]], folder
 
 
 def read_plainly(words: list[str]) -> tuple[RunRequest, bool, str | None] | None:
@@ -61,7 +100,7 @@ def split(words: list[str]) -> tuple[str, list[str]]:
     name: list[str] = []
     rest: list[str] = []
     for index, word in enumerate(words):
-        is_value = index > 0 and words[index - 1] in ("--data-dir", "--run")
+        is_value = index > 0 and words[index - 1] in _WITH_VALUE
         incomplete = not name or any(known.startswith(" ".join(name) + " ") for known in OPERATIONS)
         (name if incomplete and not is_value and not word.startswith("-") else rest).append(word)
     return " ".join(name), rest

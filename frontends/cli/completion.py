@@ -9,7 +9,7 @@ from pathlib import Path
 from ...domain.errors import CohorteError, UsageError
 from ...domain.text import did_you_mean, one_line
 from ...workflows.operations import Context
-from .arguments import split
+from .arguments import V3_FLEET, is_v3, spelled_out, split
 from .flags import flags_of
 from .help import request_of, summaries
 
@@ -42,7 +42,7 @@ function __cohorte_complete
 end
 complete -c cohorte -f -a '(__cohorte_complete)'""",
 }
-_SHARED = ("--json", "--data-dir", "--help")
+_SHARED = ("--json", "--data-dir", "--config-dir", "--help")
 
 
 def script(shell: str) -> str:
@@ -63,16 +63,16 @@ def candidates(words: list[str]) -> list[str]:
 
 
 def _choices(before: list[str], wants_flag: bool) -> Iterable[str]:
-    name, rest = split(before)
+    name, rest = split(spelled_out(before))
     if name not in summaries():
-        if before[-1:] == ["--data-dir"]:
+        if before[-1:] in (["--data-dir"], ["--config-dir"]):
             return ()
         return (*_SHARED, "--version") if wants_flag else _next_words(name)
     parameters = fields(request_of(name))
     if wants_flag:
         return (*_SHARED, *(flag for each in parameters for flag in flags_of(each)))
     takes = {flag: each.metadata.get("metavar") for each in parameters for flag in flags_of(each)}
-    takes["--data-dir"] = "DIR"
+    takes["--data-dir"] = takes["--config-dir"] = "DIR"
     if rest and (metavar := takes.get(rest[-1])):
         return _values(name, metavar)
     given = [word for last, word in zip(["", *rest], rest, strict=False) if word[:1] != "-" and not takes.get(last)]
@@ -86,7 +86,7 @@ def _choices(before: list[str], wants_flag: bool) -> Iterable[str]:
 
 def _next_words(group: str) -> list[str]:
     depth = len(group.split())
-    return [word for name in summaries(group) for word in name.split()[depth : depth + 1]]
+    return [word for name in summaries(group) if name != V3_FLEET for word in name.split()[depth : depth + 1]]
 
 
 def _values(command: str, metavar: str) -> Iterable[str]:
@@ -96,7 +96,7 @@ def _values(command: str, metavar: str) -> Iterable[str]:
         from ...workflows.configuration import ShowRequest, show
 
         return (setting.key for setting in show(Context(), ShowRequest()).settings)
-    if metavar.startswith(("SPEC", "FEATURE", "TASK")):
+    if metavar.startswith(("SPEC", "FEATURE", "TASK")) and not is_v3(command):
         paths = map(Path, os.listdir(Path(Context().project.root, "specs")))
         names = (path.stem for path in paths if path.suffix.lower() == ".toml")
         # Only what can be a feature's name, so nothing needs quoting for the shell.

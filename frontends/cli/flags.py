@@ -7,10 +7,12 @@ from typing import Any, NoReturn, get_args
 from ...domain.errors import UsageError
 from ...domain.text import did_you_mean, one_line
 from ...workflows.operations import OPERATIONS
+from .arguments import V3_FLEET
 
 SHARED = {
     "--json": "print one JSON object",
     "--data-dir DIR": "keep state and worktrees here (or set COHORTE_DATA_DIR)",
+    "--config-dir DIR": "keep the profiles of `init` here (or set COHORTE_CONFIG_DIR)",
     "-h, --help": "show help; after a command, its own",
     "--version": "show the version",
 }
@@ -22,14 +24,23 @@ class _Parser(argparse.ArgumentParser):
         def formatter(prog: str) -> argparse.HelpFormatter:
             return argparse.HelpFormatter(prog, max_help_position=28, width=100)
 
-        super().__init__(f"cohorte {name}", description=summary, allow_abbrev=False, formatter_class=formatter)
+        self._help = _help_of(name)
+        super().__init__(typed(name), description=summary, allow_abbrev=False, formatter_class=formatter)
 
     def print_help(self, file: object = None) -> NoReturn:
         """A lone `-h` never gets this far."""
         self.error("-h cannot be joined to other letters")
 
     def error(self, message: str) -> NoReturn:
-        raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self.prog} --help`.")
+        raise UsageError(one_line(message.replace("\0", "")) + ".", f"See `{self._help}`.")
+
+
+def typed(name: str) -> str:
+    return f"cohorte {'fleet' if name == V3_FLEET else name}".rstrip()
+
+
+def _help_of(name: str) -> str:
+    return f"{typed(name)}{' SPEC.json' * (name == V3_FLEET)} --help"
 
 
 def parser_of(name: str, request_type: type[Any], summary: str = "") -> argparse.ArgumentParser:
@@ -39,6 +50,7 @@ def parser_of(name: str, request_type: type[Any], summary: str = "") -> argparse
     streams = name in OPERATIONS and OPERATIONS[name].streams
     parser.add_argument("--json", action="store_true", help=SHARED["--json"] + " a line" * streams)
     parser.add_argument("--data-dir", metavar="DIR", help=SHARED["--data-dir DIR"])
+    parser.add_argument("--config-dir", metavar="DIR", help=SHARED["--config-dir DIR"])
     return parser
 
 
@@ -53,17 +65,18 @@ def read(name: str, request_type: type[Any], words: list[str]) -> tuple[Any, boo
     # parse_intermixed_args loses a `--`, so what follows one is marked with a character that no argument can hold.
     values = vars(parser.parse_intermixed_args([*words[:cut], *(f"\0{word}" for word in words[cut + 1 :])]))
     as_json, data_dir = values.pop("json"), values.pop("data_dir")
+    del values["config_dir"]  # `arguments.parse` has taken it
     given = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
     return request_type(**given), as_json, data_dir
 
 
 def check_flag(name: str, word: str, own: list[str]) -> None:
-    flag, known = word.partition("=")[0], [*own, "--json", "--data-dir", "--help", "--version"]
+    flag, known = word.partition("=")[0], [*own, "--json", "--data-dir", "--config-dir", "--help", "--version"]
     if flag not in known:
-        command = f"cohorte {name}".rstrip()
+        command = typed(name)
         # The dashes alone would make any two short flags look alike.
         guess = did_you_mean(flag.lstrip("-"), [each[2:] for each in known if each[1] == "-"]).replace("`", "`--", 1)
-        raise UsageError(f"`{command}` has no option `{one_line(flag)}`.", f"{guess}See `{command} --help`.")
+        raise UsageError(f"`{command}` has no option `{one_line(flag)}`.", f"{guess}See `{_help_of(name)}`.")
 
 
 def flags_of(field: Field[Any]) -> list[str]:

@@ -6,16 +6,19 @@ from typing import Any
 from ...domain.errors import UsageError
 from ...domain.text import nearest, one_line
 from ...workflows.operations import OPERATIONS, option
-from .arguments import as_reply
+from .arguments import V3_FLEET, as_reply
 from .flags import SHARED, check_flag, flags_of, parser_of, read, type_of
 
 _ABOUT = "cohorte runs a fleet of coding agents in git worktrees, and lands checked, reviewed work."
+_FROM_V3 = "As in Cohorte V3:"
 # By a command's first word.
 _SECTIONS = {
     **dict.fromkeys(("init", "plan", "demo"), "Getting started:"),
     **dict.fromkeys(("fleet", "events"), "The fleet:"),
     "spec": "Plans:",
     "task": "Working by hand:",
+    **dict.fromkeys(("loop", V3_FLEET, "status", "resume", "pause", "cancel", "approve", "deny"), _FROM_V3),
+    **dict.fromkeys(("ship", "delivery-status", "check", "export"), _FROM_V3),
     "": "Set-up and upkeep:",
 }
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
@@ -84,7 +87,8 @@ def _help(name: str, everything: bool, as_json: bool) -> str:
     width = max(map(len, [*shown, *SHARED])) + 2
     sections: dict[str, list[str]] = {heading: [] for heading in _SECTIONS.values()}
     for key, text in shown.items():
-        sections[_SECTIONS.get(key.split()[0], _SECTIONS[""])].append(f"  {key:{width}}{text}")
+        label = "fleet SPEC.json…" if key == V3_FLEET else key
+        sections[_SECTIONS.get(key.split()[0], _SECTIONS[""])].append(f"  {label:{width}}{text}")
     commands = [line for heading, lines in sections.items() if lines for line in (heading, *lines, "")]
     options = [f"  {key:{width}}{text}" for key, text in SHARED.items()]
     more = ["", f"`cohorte help --all` lists {len(listed) - len(shown)} more."] if shown != listed else []

@@ -21,4 +21,6 @@ def init(result: Initialised) -> Lines:
         yield f"Nothing was written, since there is no terminal to ask on. --yes writes {names}."
     else:
         yield "Nothing was written."
+    if result.outcome != "previewed":
+        yield f"Its V3 profile, for `cohorte loop`, is {result.profile_path}."
     yield f"Next: {result.next_command}"

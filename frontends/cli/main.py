@@ -14,7 +14,6 @@ from ...domain.text import one_line, printable
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    as_json = "--json" in words
     atexit.register(gc.freeze)  # looking for cycles in a process that is ending would take a tenth of `fleet status`
     gc.set_threshold(20_000)  # imports make many objects, and no garbage
     for stream in (sys.stdout, sys.stderr):
@@ -25,15 +24,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.flush()
         return code
     except KeyboardInterrupt:
-        if as_json and not {"events", "logs", "attach"} & set(words):
+        if "--json" in words and not {"events", "logs", "attach"} & set(words):
             _report(CohorteError("Interrupted.", "Run the command again.", code="INTERRUPTED", retryable=True), True)
         return Exit.INTERRUPTED
     except BrokenPipeError:  # the reader has had enough, as `head` does
         _drop_output()
         return 128 + 13
     except CohorteError as error:
-        return _report(error, as_json)
+        return _report(error, "--json" in words and not _is_v3_usage(error, words))
     except Exception as error:
+        as_json = "--json" in words
         if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
             problem = f"`{one_line(error.object.encode(errors='replace').decode(), 120)}` is not valid UTF-8."
             return _report(Refusal(problem, "Type it again, or use a name that is."), as_json)
@@ -48,11 +48,19 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(CohorteError(f"{type(error).__name__}: {error}", advice), as_json)
 
 
+def _is_v3_usage(error: CohorteError, words: list[str]) -> bool:
+    from .arguments import is_v3, split
+
+    return isinstance(error, UsageError) and is_v3(split(words)[0])
+
+
 def _run(words: list[str]) -> int:
+    """It spells `words` out in place, so that an error is reported as they ask."""
     # Imported here, so that an early Ctrl-C is as quiet as a late one.
     from ...workflows.operations import OPERATIONS, Context
     from . import arguments
 
+    words[:] = arguments.spelled_out(words)
     call = arguments.parse(words)
     if isinstance(call, str):
         print(call)
@@ -60,6 +68,7 @@ def _run(words: list[str]) -> int:
     emit = _Emitter(call.as_json, OPERATIONS[call.name].streams)
     try:
         context = Context(None, call.data_dir, emit, None if call.as_json else _asker(), _typed_lines(), _announce)
+        context.config_dir = call.config_dir
         if call.name == "plan":
             from . import terminal
 

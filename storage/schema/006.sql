@@ -58,7 +58,7 @@ ALTER TABLE runs ADD COLUMN candidate TEXT;   -- the last tree that such an even
 
 CREATE TRIGGER runs_have_versions AFTER INSERT ON events
 WHEN (new.kind GLOB 'run.*' AND new.kind NOT IN ('run.started', 'run.pinned', 'run.asked'))
-  OR new.kind GLOB 'feature.*' OR new.kind GLOB 'approval.*' OR new.kind GLOB 'account.*'
+  OR new.kind GLOB 'feature.*' OR new.kind GLOB 'approval.*' OR new.kind GLOB 'account.*' OR new.kind GLOB 'delivery.*'
   OR new.kind IN ('task.merged', 'work.held')
   OR (new.kind IN ('attempt.started', 'attempt.succeeded', 'attempt.failed') AND new.line ->> '$.task' IS NULL)
 BEGIN
@@ -67,3 +67,6 @@ BEGIN
         candidate = coalesce(new.line ->> '$.data.tree', candidate)
     WHERE id = new.line ->> '$.run';
 END;
+
+-- Accounts that no new run may use, until a person connects them again.
+CREATE TABLE disconnected (account TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;

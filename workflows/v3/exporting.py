@@ -1,14 +1,17 @@
 """`export`: all that is stored of one run, as one JSON document."""
 
+import contextlib
 import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ...domain.errors import Refusal
 from ...domain.states import ApprovalState
 from ...domain.text import one_line
+from ...ports.formats.config_edit import write_whole
+from ...ports.local.secrets import masked
 from ...storage import approvals, event_order, overview
 from ...storage.database import Tx
 from ..operations import Context, option
@@ -18,18 +21,50 @@ from .responding import decision_id
 from .telling import Teller
 
 MAX_BYTES = 10 * 2**20
+Rows = list[dict[str, Any]]
 
 
 @dataclass(frozen=True)
 class ExportRequest:
     run_id: str = option("", "the run", metavar="RUN_ID", positional=True, required=True)
-    output: str | None = option(None, "write it to this file too, all at once", metavar="FILE")
+    output: str | None = option(None, "write it to this file, all at once", metavar="FILE")
     max_bytes: int = option(MAX_BYTES, "refuse a larger export (10 MiB)", metavar="N")
 
 
-def export(context: Context, request: ExportRequest) -> dict[str, Any]:
-    document = open_store(context).read(lambda tx: export_record(tx, request.run_id, request.max_bytes))
-    return document
+@dataclass(frozen=True)
+class Export:
+    schema_version: int
+    database_schema_version: int
+    exported_at: str
+    run: dict[str, Any]
+    events: Rows
+    requests: Rows
+    approvals: Rows
+    tasks: Rows
+    attempts: Rows
+    sessions: Rows
+    findings: Rows
+    checks: Rows
+    effects: Rows
+
+
+@dataclass(frozen=True)
+class Written(Export):
+    output: str
+
+
+def export(context: Context, request: ExportRequest) -> Export:
+    database = open_store(context)
+    document = database.read(lambda tx: export_record(tx, request.run_id, request.max_bytes))
+    if request.output is None:
+        return Export(**document)
+    path = Path(context.cwd, os.path.expanduser(request.output))
+    if (path.exists() and not path.is_file()) or os.path.realpath(path).startswith(database.path):
+        raise Refusal(f"{one_line(str(path))} is no file that an export may replace.", "Name another with --output.")
+    with contextlib.suppress(OSError):  # the write says what is wrong
+        path.parent.mkdir(parents=True, exist_ok=True)
+    write_whole(path, f"{json.dumps(document)}\n".encode(), 0o600)
+    return Written(**document, output=str(path))
 
 
 def export_record(tx: Tx, run_id: str, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
@@ -50,10 +85,22 @@ def export_record(tx: Tx, run_id: str, max_bytes: int = MAX_BYTES) -> dict[str, 
         "checks": [],
         **tables,
     }
+    document = _without_secrets(document)
     if (size := len(json.dumps(document)) + 1) > max_bytes:
         problem = f"The export of run {run_id} takes {size} bytes, and the limit is {max_bytes}."
         raise Refusal(problem, f"Run `cohorte export {run_id} --max-bytes {size + 1000}`.", details={"bytes": size})
     return document
+
+
+def _without_secrets(value: Any) -> Any:
+    """Those of this environment. A run masked its own before it stored anything."""
+    if masked(text := json.dumps(value)) == text:
+        return value
+    if isinstance(value, dict):
+        return {key: _without_secrets(each) for key, each in cast(dict[str, Any], value).items()}
+    if isinstance(value, list):
+        return [_without_secrets(each) for each in cast(list[Any], value)]
+    return masked(value) if isinstance(value, str) else value
 
 
 def _decision(found: approvals.Approval) -> dict[str, Any]:
