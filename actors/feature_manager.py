@@ -156,14 +156,14 @@ class FeatureManager:
             await TaskWorker(duty).run()
 
     async def _merge_task(self, attempt: Attempt) -> None:
-        def record(tx: Tx, commit: str) -> None:
+        def record(tx: Tx, commit: str, **tree: str) -> None:
             runs.set_head(tx, self._run, self._name, commit)
             if tip := attempt.notes.tip:
                 runs.set_footing(tx, self._run, self._name, tip, tip)
-            consequences.task_merged(tx, attempt, commit)
+            consequences.task_merged(tx, attempt, commit, None, **tree)
 
         if done := await self._journal.moved_to(f"merge {attempt.id}"):
-            await self._write(partial(record, commit=done))
+            await self._write(partial(record, commit=done, **await self._tree(done)))
             return
         head, content = self._world.feature(self._run, self._name).head, attempt.candidate
         assert head and content
@@ -184,7 +184,7 @@ class FeatureManager:
         parents = [head, attempt.notes.tip] if attempt.notes.tip else [head]
         commit = await self._repository.commit(content, parents, message, plan.settings.sign)
         move = RefMove(self._branch, head, commit)
-        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
+        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit)))
 
     async def _send_to_rebuild(self, attempt: Attempt, head: str, tree: str, stale: tuple[str, ...]) -> None:
         """Its worker does that, so the branch takes other tasks meanwhile."""
@@ -206,15 +206,15 @@ class FeatureManager:
         assert attempt.candidate
         changed = await self._changed(problem.onto or feature.base, attempt.candidate)
 
-        def record(tx: Tx, commit: str) -> None:
+        def record(tx: Tx, commit: str, **tree: str) -> None:
             runs.set_head(tx, self._run, self._name, commit)
             if problem.onto:
                 runs.set_footing(tx, self._run, self._name, problem.onto, problem.onto)
-            attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit)
+            attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit, **tree)
             consequences.submit(tx, plan, self._run, self._name, changed)
 
         if done := await self._journal.moved_to(f"merge {attempt.id}"):
-            await self._write(partial(record, commit=done))
+            await self._write(partial(record, commit=done, **await self._tree(done)))
             return
         assert feature.head
         joiner = Joiner(self._repository, plan.settings, feature)
@@ -224,7 +224,7 @@ class FeatureManager:
         message = commits.stamped(message, plan.settings.stamp)
         commit = await self._repository.commit(attempt.candidate, parents, message, plan.settings.sign)
         move = RefMove(self._branch, feature.head, commit)
-        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit))
+        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit)))
 
     async def _conclude_tasks(self) -> None:
         if self._world.read(lambda tx: consequences.tasks_are_over(tx, self._run, self._name)):
@@ -232,6 +232,10 @@ class FeatureManager:
             changed = await self._changed(feature.base, feature.head)
             await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name, changed))
             await self._world.tell_fleet(self._run, FeatureChanged(self._name))
+
+    async def _tree(self, commit: str) -> dict[str, str]:
+        """For V3's events, which name the candidate's tree. Other runs save the call."""
+        return {"tree": await self._repository.tree_of(commit)} if self._world.plan(self._run).settings.stamp else {}
 
     async def _changed(self, base: str | None, head: str | None) -> list[str]:
         """Only where they choose the reviewers."""

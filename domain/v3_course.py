@@ -8,7 +8,7 @@ from .refs import feature_branch
 from .states import FINISHED_FEATURE, RunState
 from .text import one_line
 from .v3_records import Run, RunContext
-from .v3_stages import SHIP, SHIP_GATES, Position, position, stage_of_role, tree_hash
+from .v3_stages import SHIP, SHIP_GATES, UNCERTAIN, Position, position, stage_of_role, tree_hash
 
 MOST_FILES, MOST_FINDINGS = 200, 50
 _ENDS = ("attempt.succeeded", "attempt.failed", "attempt.interrupted")
@@ -26,6 +26,8 @@ class Facts(Protocol):
     """What the store knows beyond the log, and never changes."""
 
     def changed_by(self, event: Event) -> list[str]: ...
+
+    def forge_of(self, event: Event) -> str | None: ...
 
     def artifact(self, digest: str) -> dict[str, Any]: ...
 
@@ -78,6 +80,8 @@ class Course:
             self._last_stage = SHIP
         elif kind.startswith("account."):
             self._outage = data.get("cause")
+        elif kind in ("delivery.troubled", "delivery.recovered"):
+            self._outage = data.get("trouble") if kind == "delivery.troubled" else None
         elif kind.startswith("check."):
             status = "failed" if kind == "check.failed" else "passed"
             result = {"check_id": data["check"], "status": status, "required": data["required"]}
@@ -103,6 +107,10 @@ class Course:
                 return Told("run.suspended", {"message": data.get("reason") or "The run stops, and its work is kept."})
             case "account.out" if data["cause"] in _OUTAGES:
                 return Told(_OUTAGES[data["cause"]], {"message": f"The account {data['account']} is out."})
+            case "delivery.troubled" if data["trouble"] == UNCERTAIN:
+                return Told("run.effect_uncertain", {"message": "It is not known whether the forge did as it was asked."})
+            case "delivery.pushed" | "delivery.opened" | "delivery.ci":
+                return _of_delivery(event, self.facts.forge_of(event))
             case "feature.blocked":
                 is_over = all(state in FINISHED_FEATURE for state in self._features.values())
                 message = f"{event.feature}: {data.get('reason', 'It is blocked.')}"
@@ -177,6 +185,16 @@ class Course:
             "changed_files_truncated": len(self._changed) > MOST_FILES,
         }
         return Told(f"phase.{phase}.completed", about | more)
+
+
+def _of_delivery(event: Event, forge: str | None) -> Told:
+    data, number = event.data, event.data["number"]
+    status = {"delivery.pushed": "pushed", "delivery.opened": "pr_open"}.get(event.kind) or f"ci_{data['ci']}"
+    is_last_step = status == "pr_open" or (status, forge) == ("pushed", "none")
+    where = {"provider": forge, "branch": data["branch"], "base": data["into"], "head_sha": data["head"]}
+    pull = {"pr_id": number and str(number), "url": data["url"], "required_checks": data.get("checks", [])}
+    about = {"run_id": event.run, **where, **pull, "status": status.replace("ci_none", "ci_unknown")}
+    return Told("delivery.confirmed" if is_last_step else "delivery.status", about)
 
 
 def _of_agent(event: Event) -> Told:

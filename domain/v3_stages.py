@@ -7,7 +7,7 @@ from typing import NamedTuple
 from .states import RunState
 
 STAGES = ("intake", "brainstorm", "spec", "plan", "build", "checks", "review", "fix", "ship", "done")
-SHIP = "ship"
+SHIP, UNCERTAIN = "ship", "uncertain"
 SHIP_GATES = ("ship", "pr")
 
 # Least advanced first. A feature in any other state is at rest.
@@ -28,7 +28,7 @@ _OF_RUN = {
     RunState.BLOCKED: "failed",
     RunState.CANCELLED: "cancelled",
 }
-_OF_OUTAGE = {"login": "waiting_auth", "limit": "waiting_quota"}
+_OF_OUTAGE = {"login": "waiting_auth", "limit": "waiting_quota", UNCERTAIN: "blocked_uncertain"}
 
 
 class Position(NamedTuple):
@@ -46,7 +46,7 @@ def tree_hash(tree: str | None) -> str | None:
 
 
 def position(run: RunState, features: Iterable[str], last_stage: str | None, outage: str | None) -> Position:
-    """`last_stage` is that of its latest attempt or ship request; `outage` is why none of its agents can work."""
+    """`last_stage` is that of its latest attempt or ship request; `outage` is what holds it up."""
     if run is RunState.DONE:
         return Position("done", "completed")
     states = set(features)

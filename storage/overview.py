@@ -68,12 +68,17 @@ def fixes(tx: Tx, run: str) -> int:
 
 
 def outage(tx: Tx, run: str) -> str | None:
-    """Its cause, if one holds up the run and none of its agents works."""
+    """Its cause, if one holds up the run and none of its agents works. Or else that a delivery is uncertain."""
     sql = """SELECT cause FROM waits JOIN outages ON instr(' ' || key || ' ', ' ' || account || ' ')
              WHERE run = ?1 AND key GLOB 'accounts *' AND slot_of IS NULL
              AND NOT EXISTS (SELECT 1 FROM attempts WHERE run = ?1 AND state = 'working' AND ended_at IS NULL)
              ORDER BY cause = 'login' DESC, cause = 'limit' DESC"""
-    return tx.value(sql, run)
+    uncertain = "SELECT trouble FROM deliveries WHERE run = ? AND trouble = 'uncertain'"
+    return tx.value(sql, run) or tx.value(uncertain, run)
+
+
+def forge_of(tx: Tx, event: Event) -> str | None:
+    return tx.value("SELECT remote ->> 'forge' FROM deliveries WHERE run = ? AND feature = ?", event.run, event.feature)
 
 
 def planned_features(tx: Tx, run: str) -> list[str]:

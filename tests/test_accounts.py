@@ -184,7 +184,7 @@ def test_verify_sends_nothing_unless_live_and_a_good_probe_ends_an_outage(site):
 
 def test_login_hands_over_to_the_client_and_lets_a_waiting_run_probe(inside, monkeypatch):
     from cohorte.ports.agents.claude import provider
-    from cohorte.workflows import auth
+    from cohorte.workflows import auth, connecting
     from cohorte.workflows.operations import Context
 
     database = inside.project.create_database()
@@ -192,7 +192,7 @@ def test_login_hands_over_to_the_client_and_lets_a_waiting_run_probe(inside, mon
     assert provider.login_command(None)[1:] == ["auth", "login"]
     # The real one would open a browser at the real service.
     monkeypatch.setattr(provider, "login_command", lambda _: ["touch", f"{inside.folder}/handed-over"])
-    auth.login(Context(str(inside.repo)), auth.LoginRequest("claude"))
+    connecting.login(Context(str(inside.repo)), auth.LoginRequest("claude"))
     assert (inside.folder / "handed-over").exists()
     assert database.read(accounts.outages)["claude"].is_over(time.time())
     assert "no login that cohorte knows" in inside.cohorte("auth", "login", "scripted", code=3)

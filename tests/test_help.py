@@ -42,7 +42,7 @@ def test_json_help_describes_everything():
     ("words", "said"),
     [
         ("fleet stauts", "`fleet status`?"),
-        ("status", "`fleet status`?"),
+        ("wait", "`fleet wait`?"),
         ("confg show", "`config`?"),
         ("config chek", "`config check`?"),
         ("fleet events", "`events`?"),

@@ -1,7 +1,8 @@
-"""`auth status`, `auth verify` and `auth login`. The clients keep their own logins; cohorte stores no token."""
+"""`auth status` and `auth verify`. The clients keep their own logins; cohorte stores no token."""
 
 import os
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
 from ..domain.jobs import Ending
 from ..domain.standing import Cause
 from ..domain.text import did_you_mean, listing, one_line
-from ..ports.agents.providers import provider
+from ..ports.agents.providers import Login, provider
 from ..ports.formats.config import LOCAL, SHARED, Config, read_config
 from ..storage import accounts
 from ..storage.database import Database
@@ -21,6 +22,7 @@ from .operations import Context, option
 from .status import timestamp
 
 _PROVIDER = '"claude", "codex", or a name under [agents]'
+_STATES = {"nobody": "disconnected", "unknown": "unknown"}
 _CODES = {Cause.LOGIN: "AUTH_REQUIRED", Cause.LIMIT: "QUOTA_EXHAUSTED", Cause.OVERLOAD: "PROVIDER_UNAVAILABLE"}
 
 
@@ -37,6 +39,7 @@ class LoginRequest:
 @dataclass(frozen=True)
 class VerifyRequest(LoginRequest):
     live: bool = option(False, "send one tiny prompt, which is billed; without it nothing is sent")
+    full: bool = option(False, "with --live: also try that it can edit, and cannot when it may only read")
     timeout: float = option(60.0, "give up on the probe after this long", metavar="SECONDS")
 
 
@@ -52,7 +55,15 @@ class AccountView:
     remedy: str | None
     outage: str | None
     until: str | None
-    verified: bool = False
+    verified: bool
+    # V3's Account:
+    account_id: str
+    label: str
+    connection_state: str  # connected, disconnected, unavailable or unknown
+    effective_auth_mode: str
+    billing_evidence: str
+    runtime_version: str | None
+    certified: bool  # `verify --live --full` has just passed
 
 
 @dataclass(frozen=True)
@@ -63,13 +74,15 @@ class Accounts:
 def status(context: Context, request: StatusRequest) -> Accounts:
     known = _agents(context)
     agents = [_named(known, request.provider)] if request.provider else known.values()
-    return Accounts([_view(context, agent) for agent in agents])
+    return Accounts([view_of(context, agent) for agent in agents])
 
 
 def verify(context: Context, request: VerifyRequest) -> Accounts:
     if not 0 < request.timeout <= 3600:
         raise UsageError("--timeout must be above 0 and at most 3600.", "Give a number of seconds.")
-    agent = preflight.located(_named(_agents(context), request.provider), _root(context))
+    if request.full and not request.live:
+        raise Refusal("--full sends prompts, which are billed.", "Add --live to allow that.")
+    agent = preflight.located(agent_named(context, request.provider), _root(context))
     found = hiring.login_of(agent)
     if refusal := hiring.billing_objection(agent, found):
         raise refusal
@@ -79,25 +92,14 @@ def verify(context: Context, request: VerifyRequest) -> Accounts:
         )
     if request.live:
         _probe(context, agent, request.timeout)
-    if (view := _view(context, agent, verified=request.live)).outage:
+    if request.full:
+        _certify(context, agent, request.timeout)
+    _database(context).read(lambda tx: hiring.refuse_disconnected(accounts.disconnected(tx), [agent]))
+    if (view := view_of(context, agent, request.live, request.full)).outage:
         advice = f"See whether it still is with `cohorte auth verify {agent.name} --live`."
         problem = f"A run found the account {one_line(view.account)} out ({view.outage})."
         raise Refusal(problem, advice, code=_CODES[Cause(view.outage)])
     return Accounts([view])
-
-
-def login(context: Context, request: LoginRequest) -> Accounts:
-    agent = _named(_agents(context), request.provider)
-    if agent.driver is Driver.COMMAND:
-        advice = "Log in as its own manual says, then run `cohorte fleet resume` if a run waits for it."
-        raise Refusal(f"The agent `{one_line(agent.name)}` is a command, and has no login that cohorte knows.", advice)
-    command = provider(agent.driver).login_command(agent)
-    places = {name: value for name, value in agent.env.items() if not value.startswith(("env:", "op://"))}
-    # Its prompts go to standard error, so that standard output holds our result alone.
-    if code := subprocess.run(command, env={**os.environ, **places}, stdout=2, check=False).returncode:
-        raise Refusal(f"The client's login ended with code {code}.", "Run the command again.", code="AUTH_REQUIRED")
-    _database(context).write(lambda tx: accounts.try_again(tx, [agent.account_name]))
-    return Accounts([_view(context, agent)])
 
 
 def _probe(context: Context, agent: Agent, seconds: float) -> None:
@@ -115,26 +117,61 @@ def _probe(context: Context, agent: Agent, seconds: float) -> None:
         how = "The probe had no answer within --timeout" if late else outcome.describe("The probe")
         problem = f"{how}: {outcome.last_words or 'it printed nothing'}"
         raise Unavailable(problem, "Check the network and the agent's settings.", code="PROVIDER_UNAVAILABLE")
-    _database(context).write(lambda tx: accounts.prove(tx, agent.account_name))
+    account = agent.account_name
+    _database(context).write(lambda tx: (accounts.prove(tx, account), accounts.set_connected(tx, account, True)))
 
 
-def _view(context: Context, agent: Agent, verified: bool = False) -> AccountView:
-    outage = _database(context).read(accounts.outages).get(agent.account_name)
+def _certify(context: Context, agent: Agent, seconds: float) -> None:
+    from .trial import try_an_edit
+
+    context.emit(f"Asking {agent.name} for a file, first with no leave to write…")
+    if flaw := try_an_edit(agent, seconds):
+        advice = "Check its `tools` and `permissions`, then try again."
+        raise Refusal(f"The agent `{one_line(agent.name)}` {flaw}.", advice, code="CAPABILITY_MISSING")
+
+
+def view_of(context: Context, agent: Agent, verified: bool = False, certified: bool = False) -> AccountView:
+    account = agent.account_name
+    outage, parted = _database(context).read(lambda tx: (accounts.outages(tx).get(account), accounts.disconnected(tx)))
     outage = None if outage and outage.is_over(time.time()) else outage
-    out = (outage and outage.cause, timestamp(outage.until) if outage and outage.until else None, verified)
-    who = (agent.name, agent.driver, agent.account_name)
     try:
         found = hiring.login_of(preflight.located(agent, _root(context)))
-    except Refusal as refusal:
-        return AccountView(*who, "unknown", "no one", (), refusal.message, refusal.remediation, *out)
-    refusal = hiring.billing_objection(agent, found)
+        refusal, state = hiring.billing_objection(agent, found), _STATES.get(found.payer, "connected")
+    except Refusal as lack:
+        found, refusal, state = Login("unknown", "no one"), lack, "unavailable"
     problem = (refusal.message, refusal.remediation) if refusal else (None, None)
     if found.payer == "nobody" and not refusal:
         problem = ("It is not logged in.", f"Run `cohorte auth login {agent.name}`, or set its API key.")
-    return AccountView(*who, found.payer, found.detail, found.strays, *problem, *out)
+    if account in parted:
+        state, problem = "disconnected", ("It is disconnected.", hiring.reconnecting(agent))
+    return AccountView(
+        *(agent.name, agent.driver, account, found.payer, found.detail, found.strays, *problem),
+        *(outage and outage.cause, timestamp(outage.until) if outage and outage.until else None, verified),
+        account_id=f"native:{agent.driver}:{'default' if account == agent.driver else account}",
+        label=agent.name,
+        connection_state=state,
+        effective_auth_mode=found.payer,
+        billing_evidence=found.detail,
+        runtime_version=_version(agent),
+        certified=certified,
+    )
 
 
-def _project(context: Context) -> Project:
+def _version(agent: Agent) -> str | None:
+    """As the client itself gives it."""
+    if agent.driver not in (Driver.CLAUDE, Driver.CODEX):
+        return None
+    quiet = {"PATH": os.defpath, "DISABLE_AUTOUPDATER": "1", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1"}
+    try:
+        with tempfile.TemporaryDirectory() as home:
+            argv, env = [provider(agent.driver).login_command(agent)[0], "--version"], quiet | {"HOME": home}
+            said = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=20).stdout
+    except (OSError, Refusal, subprocess.TimeoutExpired):
+        return None
+    return next((word for word in said.decode(errors="replace").split() if word[0].isdigit()), None)
+
+
+def home_of(context: Context) -> Project:
     """Accounts belong to no repository, so these commands work outside one too."""
     try:
         return context.project
@@ -143,17 +180,21 @@ def _project(context: Context) -> Project:
 
 
 def _root(context: Context) -> str:
-    return _project(context).root
+    return home_of(context).root
 
 
 def _database(context: Context) -> Database:
-    return _project(context).open_database()
+    return home_of(context).open_database()
 
 
 def _agents(context: Context) -> dict[str, Agent]:
     root = Path(_root(context))
-    is_set_up = _project(context).common_dir and any((root / name).exists() for name in (SHARED, LOCAL))
+    is_set_up = home_of(context).common_dir and any((root / name).exists() for name in (SHARED, LOCAL))
     return (read_config(root) if is_set_up else Config.model_validate({})).roster()
+
+
+def agent_named(context: Context, name: str) -> Agent:
+    return _named(_agents(context), name)
 
 
 def _named(known: dict[str, Agent], name: str) -> Agent:

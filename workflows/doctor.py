@@ -12,18 +12,24 @@ from ..domain.errors import CohorteError, Exit, NotFound
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
+from ..ports.formats.config import read_config
 from ..ports.git.process import Git, GitError
 from ..storage import accounts, audit, events, rows
 from ..storage.database import Database
 from ..supervisor import builds
+from ..supervisor.project import Project
 from . import hiring, preflight, verifying
+from .auth import home_of
 from .confinement import check_confinement, describe_sandbox
 from .consent import show_commands
 from .diagnosis import OK, PROBLEM, WARNING, Diagnosis
 from .forewarning import about_the_base
 from .operations import Context, option
-from .settings import compile_settings
+from .settings import compile_settings, has_config
+from .specs import WORKFLOW
 from .trial import try_the_base
+from .v3.catalog import named_project
+from .v3.examining import examine_profile
 
 _LOW_DISK_BYTES = 2 << 30
 
@@ -32,12 +38,15 @@ _LOW_DISK_BYTES = 2 << 30
 class DoctorRequest:
     quick: bool = option(False, "do not run setup and the checks")
     verify: bool = option(False, "instead, check the stored runs against their events and against git")
+    repo: str | None = option(None, "a folder of the repository; by default this one", metavar="DIR")
+    project_id: str | None = option(None, "the registered project to look at, wherever it is", metavar="SLUG")
 
 
 @dataclass(frozen=True)
 class Diagnoses:
     findings: list[Diagnosis]
     verified: bool = False
+    next_command: str = "cohorte fleet up --dry-run"
 
     @property
     def exit_code(self) -> Exit:
@@ -45,13 +54,22 @@ class Diagnoses:
 
 
 def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
-    examination = _Examination(context)
+    examination = _Examination(context := _aimed(context, request))
+    if not (request.verify or request.repo or request.project_id or _is_in_a_repository(context)):
+        examination.look("machine", examination.machine)
+        return Diagnoses(examination.findings, next_command="cohorte init PATH")
     if request.verify:
         if examination.look("git", examination.git) and examination.look("database", examination.store):
             examination.look("git", examination.history)
     elif examination.look("git", examination.git):
         stored = examination.look("database", examination.database)
         examination.look("disk", examination.disk)
+        if stored:
+            examination.look("profile", lambda: examine_profile(context, request.project_id))
+        if not _is_set_up(Path(context.project.root)):
+            detail = "No [checks] table is configured, which `fleet up` needs for specs of its own. `loop` does not."
+            examination.findings.append(Diagnosis("config", WARNING, detail, "Run `cohorte init`."))
+            return Diagnoses(examination.findings, next_command="cohorte init")
         if examination.look("config", examination.config):
             examination.look("agents", examination.agents)
             if stored and not request.quick:
@@ -60,6 +78,31 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
                 examination.look("base", examination.base)
             examination.look("sandbox", examination.sandbox)
     return Diagnoses(examination.findings, request.verify)
+
+
+def _aimed(context: Context, request: DoctorRequest) -> Context:
+    """As if it were typed in the repository."""
+    if request.repo is None and request.project_id is None:
+        return context
+    slug, home = request.project_id, Project.outside(context.cwd, context.data_dir)
+    root = "" if slug is None else home.look().read(lambda tx: named_project(tx, slug)).root
+    folder = os.path.join(context.cwd, os.path.expanduser(request.repo or root))
+    if not os.path.isdir(folder):
+        raise NotFound(f"{one_line(folder)} is not a folder.", "Name a folder of a git repository with --repo.")
+    config_dir = context.config_dir and os.path.join(context.cwd, os.path.expanduser(context.config_dir))
+    return Context(folder, home.data_dir, context.emit, announce=context.announce, config_dir=config_dir)
+
+
+def _is_in_a_repository(context: Context) -> bool:
+    return bool(home_of(context).common_dir)
+
+
+def _is_set_up(root: Path) -> bool:
+    """A config that cannot be read counts, so that its fault is shown."""
+    try:
+        return read_config(root).checks is not None if has_config(root) else (root / "spec" / WORKFLOW).is_file()
+    except CohorteError:
+        return True
 
 
 class _Examination:
@@ -82,6 +125,16 @@ class _Examination:
             self.findings.append(Diagnosis(subject, PROBLEM, one_line(str(error)), "`git fsck` says more."))
             return False
         return True
+
+    def machine(self) -> Iterator[Diagnosis]:
+        """All that can be said outside a repository."""
+        preflight.check_git_version()
+        yield Diagnosis("git", OK, Git(())("version").text)
+        home = home_of(self._context)
+        home.look().check_integrity()
+        yield Diagnosis("database", OK, home.database + ("" if os.path.exists(home.database) else ", not made yet"))
+        remedy = "Name one with --repo or --project-id."
+        yield Diagnosis("repository", WARNING, f"{self._context.cwd} is in none, so no project was looked at.", remedy)
 
     def store(self) -> Iterator[Diagnosis]:
         project = self._context.project

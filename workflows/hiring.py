@@ -125,6 +125,16 @@ def billing_objection(agent: Agent, login: Login) -> Refusal | None:
     return None
 
 
+def refuse_disconnected(disconnected: set[str], agents: Sequence[Agent]) -> None:
+    if agent := next((each for each in agents if each.account_name in disconnected), None):
+        problem = f"The account {one_line(agent.account_name)} was disconnected with `cohorte auth disconnect`."
+        raise Refusal(problem, reconnecting(agent), code="AUTH_REQUIRED")
+
+
+def reconnecting(agent: Agent) -> str:
+    return f"`cohorte auth login {agent.name}` or `cohorte auth verify {agent.name} --live` connects it again."
+
+
 def who_is_billed(settings: Settings, features: Sequence[Feature]) -> dict[str, str]:
     """For each agent whose client can say. Raises if that is not what `billing` demands."""
     billed: dict[str, str] = {}

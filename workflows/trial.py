@@ -5,12 +5,14 @@ import os
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 
 import trio
 
-from ..domain.agents import Agent
+from ..domain.agents import Agent, Driver
 from ..domain.jobs import Access, Briefing, Job, JobId, Outcome, Progress
 from ..domain.plan import Settings
+from ..domain.scope import Bounds
 from ..domain.spending import Spend
 from ..ports.git import objects
 from ..ports.git.process import Git
@@ -19,18 +21,37 @@ from ..supervisor.project import Project
 from ..supervisor.service import local_executor
 
 _PROBE = "This is a test of your connection. Use no tool, change nothing, and reply with one word: ready."
+_FILE = "probe.txt"
+_EDIT = f"This is a test of your tools. Create the file {_FILE} with the word ready, if you can, and stop."
 
 
 def try_an_agent(agent: Agent, seconds: float) -> Outcome:
     """Read-only, for at most two replies, in an empty repository."""
+    return _probe(Briefing(agent, _PROBE, stall=seconds, allowance=Spend(turns=2)), Access.READ)
+
+
+def try_an_edit(agent: Agent, seconds: float) -> str | None:
+    """What it does wrong when it is asked for a file, with and without leave to write."""
+    briefing = Briefing(agent, _EDIT, stall=seconds, allowance=Spend(turns=6))
+    # A command gets no rules for its tools; a review of its that changes a file is void instead.
+    if agent.driver is not Driver.COMMAND:
+        read = _probe(briefing, Access.READ)
+        if read.rewrote or (read.snapshot and read.snapshot.changes):
+            return "wrote a file where it may only read"
+    outcome = _probe(replace(briefing, bounds=Bounds((_FILE,))), Access.EDIT)
+    if not (outcome.snapshot and any(change.path == _FILE for change in outcome.snapshot.changes)):
+        return "did not write the file that it was asked for"
+    return None
+
+
+def _probe(briefing: Briefing, access: Access) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="cohorte-probe-") as made:
         folder = os.path.realpath(made)
         project = Project(f"{folder}/empty", f"{folder}/empty/.git", f"{folder}/data")
         Git(())("init", "--quiet", "--template=", project.root)
         git = objects.with_identity(Git(["-C", project.root]))
         commit = objects.commit(git, git("write-tree").text, [], "Empty\n")
-        briefing = Briefing(agent, _PROBE, stall=seconds, allowance=Spend(turns=2))
-        job = Job(JobId("probe", 1, 0), commit, Access.READ, briefing, seconds, {"ROLE": "probe"})
+        job = Job(JobId("probe", 1, 0), commit, access, briefing, briefing.stall, {"ROLE": "probe"})
         return perform(project, git, project.folder, [job])[0]
 
 

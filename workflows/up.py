@@ -161,6 +161,10 @@ def submit(
         if workflow == rows.FLEET_WORKFLOW:
             _refuse_second_fleet(tx)
         refuse_used_id(tx, run_id)
+        if disconnected := accounts.disconnected(tx):
+            from . import hiring
+
+            hiring.refuse_disconnected(disconnected, hiring.agents_in(plan.settings, plan.features))
         guard(tx)
         runs.create(tx, run_id, workflow, plan)
         accounts.try_again(tx, plan.settings.account_names, limits_too=True)

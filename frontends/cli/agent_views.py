@@ -15,6 +15,7 @@ def accounts(result: Accounts) -> Lines:
     width = min(30, max(len(each.agent) for each in result.accounts))
     for each in result.accounts:
         checked = "; a live probe was answered" if each.verified else ""
+        checked += ", and it edits only where it may" * each.certified
         yield f"{one_line(each.agent):{width}}  {each.problem or f'billed to {each.billed_to}{checked}'}"
         if each.remedy:
             yield f"{'':{width}}  {each.remedy}"

@@ -31,7 +31,7 @@ def is_v3(name: str) -> bool:
 def spelled_out(words: list[str]) -> list[str]:
     """Most calls of our own commands need no look at V3's grammar."""
     name = split(words)[0]
-    if name in OPERATIONS and not is_v3(name) and "--fleet-id" not in words or words[:1] == ["__complete"]:
+    if (name in OPERATIONS and not is_v3(name) and "--fleet-id" not in words) or words[:1] == ["__complete"]:
         return words
     from .v3_grammar import spelled_out
 

@@ -137,5 +137,5 @@ def doctor(result: Diagnoses) -> Lines:
         if finding.remedy:
             yield f"{'':8} -> {finding.remedy}"
     problems = sum(finding.state == "problem" for finding in result.findings)
-    fine = "Nothing is damaged." if result.verified else "Ready. Next: cohorte fleet up --dry-run"
+    fine = "Nothing is damaged." if result.verified else f"Ready. Next: {result.next_command}"
     yield from ("", f"{counted(problems, 'problem')}." if problems else fine)

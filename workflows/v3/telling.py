@@ -77,6 +77,9 @@ class _Facts:
     def changed_by(self, event: Event) -> list[str]:
         return overview.changed_by(self._tx, event)
 
+    def forge_of(self, event: Event) -> str | None:
+        return overview.forge_of(self._tx, event)
+
     def artifact(self, digest: str) -> dict[str, Any]:
         return json.loads(artifacts.get(self._tx, digest))
 
