@@ -184,7 +184,9 @@ class FeatureManager:
         parents = [head, attempt.notes.tip] if attempt.notes.tip else [head]
         commit = await self._repository.commit(content, parents, message, plan.settings.sign)
         move = RefMove(self._branch, head, commit)
-        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit)))
+        await self._journal.move(
+            f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit))
+        )
 
     async def _send_to_rebuild(self, attempt: Attempt, head: str, tree: str, stale: tuple[str, ...]) -> None:
         """Its worker does that, so the branch takes other tasks meanwhile."""
@@ -224,7 +226,9 @@ class FeatureManager:
         message = commits.stamped(message, plan.settings.stamp)
         commit = await self._repository.commit(attempt.candidate, parents, message, plan.settings.sign)
         move = RefMove(self._branch, feature.head, commit)
-        await self._journal.move(f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit)))
+        await self._journal.move(
+            f"merge {attempt.id}", move, then=partial(record, commit=commit, **await self._tree(commit))
+        )
 
     async def _conclude_tasks(self) -> None:
         if self._world.read(lambda tx: consequences.tasks_are_over(tx, self._run, self._name)):
@@ -235,7 +239,8 @@ class FeatureManager:
 
     async def _tree(self, commit: str) -> dict[str, str]:
         """For V3's events, which name the candidate's tree. Other runs save the call."""
-        return {"tree": await self._repository.tree_of(commit)} if self._world.plan(self._run).settings.stamp else {}
+        is_v3 = self._world.plan(self._run).features[self._name].standard
+        return {"tree": await self._repository.tree_of(commit)} if is_v3 else {}
 
     async def _changed(self, base: str | None, head: str | None) -> list[str]:
         """Only where they choose the reviewers."""

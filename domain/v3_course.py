@@ -108,7 +108,11 @@ class Course:
             case "account.out" if data["cause"] in _OUTAGES:
                 return Told(_OUTAGES[data["cause"]], {"message": f"The account {data['account']} is out."})
             case "delivery.troubled" if data["trouble"] == UNCERTAIN:
-                return Told("run.effect_uncertain", {"message": "It is not known whether the forge did as it was asked."})
+                return Told(
+                    "run.effect_uncertain", {"message": "It is not known whether the forge did as it was asked."}
+                )
+            case "delivery.status":
+                return Told(event.kind, data)
             case "delivery.pushed" | "delivery.opened" | "delivery.ci":
                 return _of_delivery(event, self.facts.forge_of(event))
             case "feature.blocked":

@@ -68,13 +68,16 @@ def fixes(tx: Tx, run: str) -> int:
 
 
 def outage(tx: Tx, run: str) -> str | None:
-    """Its cause, if one holds up the run and none of its agents works. Or else that a delivery is uncertain."""
+    """Its cause, if one holds up the run and none of its agents works."""
     sql = """SELECT cause FROM waits JOIN outages ON instr(' ' || key || ' ', ' ' || account || ' ')
              WHERE run = ?1 AND key GLOB 'accounts *' AND slot_of IS NULL
              AND NOT EXISTS (SELECT 1 FROM attempts WHERE run = ?1 AND state = 'working' AND ended_at IS NULL)
              ORDER BY cause = 'login' DESC, cause = 'limit' DESC"""
-    uncertain = "SELECT trouble FROM deliveries WHERE run = ? AND trouble = 'uncertain'"
-    return tx.value(sql, run) or tx.value(uncertain, run)
+    return tx.value(sql, run)
+
+
+def uncertainty(tx: Tx, run: str) -> str | None:
+    return tx.value("SELECT trouble FROM deliveries WHERE run = ? AND trouble = 'uncertain'", run)
 
 
 def forge_of(tx: Tx, event: Event) -> str | None:
@@ -90,7 +93,8 @@ def planned_features(tx: Tx, run: str) -> list[str]:
 
 def changed_by(tx: Tx, event: Event) -> list[str]:
     """The files that the attempt of this event changed. They are settled once it has ended."""
-    sql = "SELECT notes -> '$.changed' FROM attempts WHERE run = ? AND feature = ? AND task = ? AND role = ? AND number = ?"
+    sql = """SELECT notes -> '$.changed' FROM attempts
+             WHERE run = ? AND feature = ? AND task = ? AND role = ? AND number = ?"""
     about = (event.data.get("role"), event.data.get("attempt"))
     return json.loads(tx.value(sql, event.run, event.feature, event.task or "", *about) or "[]")
 

@@ -42,7 +42,7 @@ def changes(told):
 def test_a_plain_run_is_told_honestly_across_a_kill_and_exported(cli, monkeypatch):
     site = cli.site
     site.configure(approve=["land"])
-    site.feature("f", {"a": "await go; work"})
+    site.feature("f", {"a": "wait_at go; work"})
     site.up()
     site.await_event("agent.turn.started")
     (run,) = cli("status")["runs"]

@@ -27,7 +27,10 @@ def cli(inside, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
-        ("--js --data d --conf=c export r --out o --max=5", "--json --data-dir d --config-dir=c export r --output o --max-bytes=5"),
+        (
+            "--js --data d --conf=c export r --out o --max=5",
+            "--json --data-dir d --config-dir=c export r --output o --max-bytes=5",
+        ),
         ("export --j -- --o", "export --json -- --o"),
         ("--vers", "--version"),
         ("--config-dir status fleet a.JSON", "--config-dir status v3-fleet a.JSON"),
@@ -42,12 +45,16 @@ def test_words_are_spelled_out(typed, meant):
     assert spelled_out(typed.split()) == (meant or typed).split()
 
 
-@pytest.mark.parametrize("words", ["--config-dir c fleet status", "fleet --config-dir=c status", "init x --config-dir c"])
+@pytest.mark.parametrize(
+    "words", ["--config-dir c fleet status", "fleet --config-dir=c status", "init x --config-dir c"]
+)
 def test_the_config_dir_stands_anywhere(words):
     assert parse(words.split()).config_dir == "c"
 
 
-@pytest.mark.parametrize("words", ["export", "status a b", "init --pr", "export r --max x", "status --config-dir", "auth x"])
+@pytest.mark.parametrize(
+    "words", ["export", "status a b", "init --pr", "export r --max x", "status --config-dir", "auth x"]
+)
 def test_wrong_usage_of_a_v3_command_is_plain_text(words, capsys):
     assert main(["--json", *words.split()]) == 2
     said = capsys.readouterr()
@@ -119,7 +126,9 @@ def test_a_disconnected_account_starts_no_run_until_it_is_verified(cli, monkeypa
     monkeypatch.chdir(site.repo)
     (account,) = cli("auth", "disconnect", "scripted")["accounts"]
     assert (account["connection_state"], account["certified"]) == ("disconnected", False)
-    assert site.json("fleet", "up", code=3)["code"] == cli("auth", "verify", "scripted", code=3)["code"] == "AUTH_REQUIRED"
+    assert (
+        site.json("fleet", "up", code=3)["code"] == cli("auth", "verify", "scripted", code=3)["code"] == "AUTH_REQUIRED"
+    )
     assert "--live" in cli("auth", "verify", "scripted", "--full", code=3)["remediation"]
     site.configure(tables={"agents": {"scripted": {"command": ["true"]}}})
     assert site.json("auth", "verify", "scripted", "--live", "--full", code=3)["code"] == "CAPABILITY_MISSING"

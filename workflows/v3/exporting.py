@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
+from ...domain import limits
 from ...domain.errors import Refusal
 from ...domain.states import ApprovalState
 from ...domain.text import one_line
 from ...ports.formats.config_edit import write_whole
 from ...ports.local.secrets import masked
-from ...storage import approvals, event_order, overview
+from ...storage import approvals, artifacts, attempts, event_order, overview, runs
 from ...storage.database import Tx
+from ...storage.event_order import Placed
 from ..operations import Context, option
 from ..status import timestamp
+from .evidence import result_of
 from .records import open_store, request_records, run_record
 from .responding import decision_id
 from .telling import Teller
@@ -70,7 +73,7 @@ def export(context: Context, request: ExportRequest) -> Export:
 def export_record(tx: Tx, run_id: str, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
     if max_bytes < 1:
         raise Refusal("The most bytes of an export must be at least 1.", "Give a larger number.")
-    run, told = run_record(tx, run_id), Teller().tell(tx, event_order.page_after(tx, 0, run=run_id, limit=-1))
+    run, logged = run_record(tx, run_id), event_order.page_after(tx, 0, run=run_id, limit=-1)
     tables = overview.exported(tx, run_id)
     for attempt in tables["attempts"]:
         attempt |= {name: attempt[name] and timestamp(attempt[name]) for name in ("started_at", "ended_at")}
@@ -79,10 +82,10 @@ def export_record(tx: Tx, run_id: str, max_bytes: int = MAX_BYTES) -> dict[str, 
         "database_schema_version": overview.schema_version(tx),
         "exported_at": timestamp(tx.now),
         "run": vars(run),
-        "events": told,
+        "events": Teller().tell(tx, logged),
         "requests": [vars(each) for each in request_records(tx, run_id)],
         "approvals": [_decision(each) for each in approvals.of_run(tx, run_id) if each.answered_by],
-        "checks": [],
+        "checks": _checks(tx, run_id) or _logged_checks(logged),
         **tables,
     }
     document = _without_secrets(document)
@@ -90,6 +93,28 @@ def export_record(tx: Tx, run_id: str, max_bytes: int = MAX_BYTES) -> dict[str, 
         problem = f"The export of run {run_id} takes {size} bytes, and the limit is {max_bytes}."
         raise Refusal(problem, f"Run `cohorte export {run_id} --max-bytes {size + 1000}`.", details={"bytes": size})
     return document
+
+
+def _checks(tx: Tx, run_id: str) -> Rows:
+    """Every run of a V3 feature's checks."""
+    if not (ran := [each for attempt in attempts.of_run(tx, run_id) for each in attempt.notes.checked]):
+        return []
+    plan = runs.current_plan(tx, run_id)
+    steps = {name: step for each in plan.features.values() for name, step in each.checks(plan.settings).items()}
+    outputs = ((each, artifacts.get(tx, each.output)) for each in ran if each.name in steps)
+    return [
+        vars(result_of(steps[each.name], each, output, len(output.encode()) >= limits.OUTPUT_TAIL_BYTES))
+        for each, output in outputs
+    ]
+
+
+def _logged_checks(logged: list[Placed]) -> Rows:
+    """Other runs keep the output of their checks in logs, and not in the store."""
+    return [
+        {"check_id": event["data"]["check"], "status": "failed" if event["kind"] == "check.failed" else "passed"}
+        | {"ended_at": event["time"], "commit": event["data"]["commit"]}
+        for event in (json.loads(each.line) for each in logged if each.kind.startswith("check."))
+    ]
 
 
 def _without_secrets(value: Any) -> Any:

@@ -38,7 +38,9 @@ def discover(git: Git, findings: Findings, config: Config) -> Discovered:
         for name, path in zip(names, owned, strict=True)
     ]
     provenance = [{"field": f"surfaces.{name}", "source": owned[path]} for name, path in zip(names, owned, strict=True)]
-    provenance += [{"field": f"checks.{each['id']}", "source": sources.get(name, SHARED)} for name, each in checks.items()]
+    provenance += [
+        {"field": f"checks.{each['id']}", "source": sources.get(name, SHARED)} for name, each in checks.items()
+    ]
     questions = [] if checks else ["Which command shows that the project works? No check was found."]
     if "." in owned:
         questions.append("Should parts of the repository be surfaces of their own? One surface owns all of it.")

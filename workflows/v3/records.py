@@ -81,7 +81,7 @@ def first_record(tx: Tx, run: overview.Summary, features: list[str]) -> Run:
 def _run(tx: Tx, run: overview.Summary) -> Run:
     features, last = rows.features(tx, run.id), stage_of_role(overview.last_role(tx, run.id))
     first = first_record(tx, run, [each.id for each in features])
-    outage = None if run.ended_at else overview.outage(tx, run.id)
+    outage = None if run.ended_at else overview.outage(tx, run.id) or overview.uncertainty(tx, run.id)
     stands = position(run.state, (each.state for each in features), last, outage)
     if stands.status != "queued" and is_interrupted(tx, run):
         stands = Position(stands.stage, "paused")
