@@ -138,3 +138,11 @@ def test_a_token_that_is_no_admin_s_still_tells_writers_and_reads_public_logs(gi
         for rig.relay.answer in (lambda *_: None, lambda _, path: "/api/v1/repos/" in path and (404, {}, b"")):
             assert team.forge.log(job, 100) == "token [redacted]\n"
         assert rig.relay.calls[-1][2] is None
+
+
+def test_a_proxy_that_cannot_be_used_is_no_crash(host, monkeypatch):
+    monkeypatch.setenv("all_proxy", f"odd{host.url}".replace("://", "://me:hunter22@"))
+    forge = Gitea(Remote("origin", ForgeKind.GITEA, host.url.replace("http", "https"), "o/r"), {"GITEA_TOKEN": TOKEN})
+    with pytest.raises(ForgeError, match="proxy in the environment") as raised:
+        forge.open(OPENING)
+    assert (raised.value.trouble, "hunter22" in raised.value.message) == (Trouble.UNREACHABLE, False)

@@ -109,16 +109,17 @@ class Api:
         content = None if body is None else json.dumps(body).encode()
         try:
             client = self._client = self._client or _client(url, CALL_SECONDS)
-            target = httpx2.URL(f"{url}/api/v1{path}", params=query)
-            for left in range(_MOST_REDIRECTS, -1, -1):
+            request = client.build_request(
+                method, f"{url}/api/v1{path}", params=query, content=content, headers=headers
+            )
+            reply = _exchange(client, request, CALL_SECONDS, tail)
+            for _ in range(_MOST_REDIRECTS):
+                # A renamed repository is followed, and nothing else.
+                target = request.url.join(reply.headers.get("location", "/"))
+                if reply.status not in (301, 302, 307, 308) or not str(target).startswith(f"{url}/api/v1/"):
+                    break
                 request = client.build_request(method, target, content=content, headers=headers)
                 reply = _exchange(client, request, CALL_SECONDS, tail)
-                if not (left and reply.status in (301, 302, 307, 308)):
-                    break
-                # A renamed repository is followed, and nothing else.
-                target = target.join(reply.headers.get("location", ""))
-                if not str(target).startswith(f"{url}/api/v1/"):
-                    break
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise self._silence(
                 str(error) or type(error).__name__, changes and not isinstance(error, _NOT_SENT)
@@ -177,13 +178,16 @@ class Api:
 def _client(url: str, seconds: float) -> httpx2.Client:
     is_local = re.fullmatch(r"localhost|::1|127\.[\d.]+", httpx2.URL(url).host)
     # No proxy can reach this machine's loopback. An idle connection soon goes: a stale one makes a change uncertain.
-    return httpx2.Client(
-        timeout=seconds,
-        trust_env=url.startswith("https:") or not is_local,
-        mounts={"all://": None} if is_local else None,
-        headers={"User-Agent": "cohorte", "Accept-Encoding": "identity"},
-        limits=httpx2.Limits(keepalive_expiry=1),
-    )
+    try:
+        return httpx2.Client(
+            timeout=seconds,
+            trust_env=url.startswith("https:") or not is_local,
+            mounts={"all://": None} if is_local else None,
+            headers={"User-Agent": "cohorte", "Accept-Encoding": "identity"},
+            limits=httpx2.Limits(keepalive_expiry=1),
+        )
+    except (ImportError, ValueError):  # their text may hold the proxy's login
+        raise httpx2.ProxyError("the proxy in the environment cannot be used; a SOCKS one needs `socksio`") from None
 
 
 def _exchange(client: httpx2.Client, request: httpx2.Request, seconds: float, tail: int | None = None) -> Reply:

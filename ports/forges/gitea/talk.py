@@ -7,7 +7,7 @@ from typing import Any
 from ....domain.delivery import Comment
 from .api import Api
 
-_NOBODY = {"id": -1, "login": "Ghost"}
+_NOBODY: Any = {"id": -1, "login": "Ghost"}
 _WRITING = ("write", "admin", "owner")
 _VERDICTS = ("APPROVED", "REQUEST_CHANGES")
 
