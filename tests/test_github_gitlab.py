@@ -119,8 +119,9 @@ def test_the_token_comes_from_a_reference_or_a_login_and_is_never_shown(server, 
 
     settings = server.folder / "settings"
     settings.mkdir()
-    (settings / "hosts.yml").write_text(f"127.0.0.1:\n  oauth_token: {token}\n  user: {WRITER}\n")
-    (settings / "config.yml").write_text(f'version: "1"\nhosts:\n  {server.host}:\n    token: {token}\n')
+    (settings / "hosts.yml").write_text(f"127.0.0.1:\n  oauth_token: {token}\n  user: {WRITER}\n")  # gh drops the port
+    hosts = f"hosts:\n  {server.host}:\n    token: {token}\n"
+    (settings / "config.yml").write_text('version: "1"\n' if isinstance(server, GitHubServer) else hosts)
     (settings / "config.yml").chmod(0o600)
     logged_in = bare | dict.fromkeys(("GH_CONFIG_DIR", "GLAB_CONFIG_DIR"), str(settings))
     assert forge_for(server.remote, logged_in).check_access() == WRITER
@@ -144,11 +145,11 @@ def test_plain_http_and_a_prefix(kind, tmp_path):
     with kind(tmp_path, tls=False, prefix="/code") as server:
         forge = forge_for(stocked(server).remote, server.environment)
         assert forge.check_access() == OWNER
-        pull = forge.open(OPENING)
         if kind is GitLabServer:
-            paste(server, forge.commands_to_merge(1, pull.head, MergeMethod.MERGE), tmp_path / "clone")
+            lines = forge.commands_to_open(OPENING, "README")
+            paste(server, lines + forge.commands_to_merge(1, server.heads["a"], MergeMethod.MERGE), tmp_path / "clone")
         else:
-            forge.merge(1, pull.head, MergeMethod.MERGE)
+            forge.merge(1, forge.open(OPENING).head, MergeMethod.MERGE)
         assert forge.look([1])[1].merge_commit == server.heads["main"]
 
 
@@ -207,7 +208,7 @@ def test_github_check_runs(server, forge):
 
 
 @only_github
-def test_a_github_log_is_the_end_of_the_failed_step(server, forge, tmp_path):
+def test_a_github_log_is_the_end_of_the_failed_step(server, forge):
     server.add("a")
     token = server.environment["GH_ENTERPRISE_TOKEN"]
     step = f"##[group]Run tests\n##[endgroup]\n\x1b[31mred\x1b[0m {token}\n##[error]Exit code 1.\n"
@@ -281,7 +282,18 @@ def test_a_gitlab_log_loses_its_sections_and_times(server, forge):
     server.fail_job(1, "test", "x" * 2_000_000 + "".join(f"\n2026-01-01T10:00:00.123456Z {line}" for line in lines))
     [job] = forge.look([1])[1].jobs
     assert forge.log(job, 1000) == "Executing\n100%\n1 failed\n"
-    assert forge.log(CiJob("erased", Ci.FAILED, "1"), 1000) == ""
+    assert forge.log(CiJob("erased", Ci.FAILED, "gid://gitlab/Ci::Build/1"), 1000) == ""
+
+
+@only_gitlab
+def test_a_red_trigger_has_the_log_of_its_child_pipeline(server, forge):
+    server.job("child", "build", "SUCCESS", "fine\n")
+    server.job("child", "unit", "FAILED", "1 failed\n")
+    server.job(server.add("a").head, "backend", "FAILED", kind="Ci::Bridge")["child"] = server.pipelines["child"]
+    [job] = forge.look([1])[1].jobs
+    assert forge.log(job, 1000) == "Job unit:\n1 failed\n"
+    server.pipelines["child"]["project"] = {"fullPath": "acme/secrets"}
+    assert forge.log(job, 1000) == ""
 
 
 @only_gitlab

@@ -1,11 +1,9 @@
 """What the replies of `gh api` and `glab api` mean: an answer, a limit, a refusal, or a change in doubt."""
 
-import contextlib
 import json
 import re
-import time
+import sys
 from collections.abc import Callable, Iterator, Mapping
-from email.utils import mktime_tz, parsedate_tz
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
@@ -16,7 +14,9 @@ from ...domain.text import one_line
 from ..local.secrets import Redactor
 from . import program
 from .forge import ForgeError, Quota, Trouble
+from .jobs import plain_log
 from .program import Reply
+from .replies import quota_in, reason_in, seconds_until
 from .tokens import token_of
 
 T = TypeVar("T")
@@ -157,7 +157,7 @@ class Api:
         except OSError as error:
             raise ForgeError(Trouble.UNREACHABLE, f"`{tool.name}` cannot be run: {error.strerror}.") from None
         if reply.status:
-            self.quota = _quota(reply.headers)
+            self.quota = quota_in(reply.headers)
         return reply
 
     def checked(self, reply: Reply, changes: bool = False, allow: tuple[int, ...] = ()) -> Reply:
@@ -175,7 +175,7 @@ class Api:
             if _NO_LOGIN.search(cause):
                 raise ForgeError(Trouble.DENIED, f"`{self._tool.name}` has no login for {url}.", self.login_advice)
             raise self.silence(complaint or f"`{self._tool.name}` ended with code {reply.code}", changes)
-        said = _said(reply.body)
+        said = reason_in(reply.body)
         message = self._line(f"{url} answered {status}: {said}" if said else f"{url} answered {status}.")
         is_spent = "retry-after" in reply.headers or (self.quota and not self.quota.left)
         if status == 429 or (status == 403 and is_spent) or (status in (403, 422) and _LIMIT.search(said)):
@@ -202,55 +202,18 @@ class Api:
     def endless(self) -> ForgeError:
         return ForgeError(Trouble.REFUSED, f"{self._remote.url} gives a list of more than {MOST_PAGES} pages.")
 
-    def clean(self, text: str) -> str:
+    def plain(self, log: str) -> str:
+        """Colours go first, since they may stand inside a secret."""
+        return self._clean(plain_log(log, sys.maxsize))
+
+    def _clean(self, text: str) -> str:
         return Redactor(self._environ, [self._token]).whole(text.encode(errors="replace")).decode(errors="replace")
 
     def _line(self, text: str) -> str:
-        return one_line(self.clean(text), 400)
+        return one_line(self._clean(text), 400)
 
     def _limited(self, message: str, reply: Reply) -> ForgeError:
-        wait = _until(reply.headers.get("retry-after", ""), reply.headers)
+        wait = seconds_until(reply.headers.get("retry-after", ""), reply.headers)
         if wait is None:
             wait = self.quota.resets_in if self.quota and not self.quota.left else _UNSTATED_WAIT
         return ForgeError(Trouble.LIMITED, message, "Try again later.", wait)
-
-
-def _said(body: bytes) -> str:
-    """Both forges give a `message`; GitHub adds `errors`, and GitLab may give lists and tables in its place."""
-
-    def words(value: Any) -> Iterator[str]:
-        match value:
-            case {"message": inner}:
-                yield from words(inner)
-            case {**table}:
-                yield from (f"{key} {' '.join(words(inner))}" for key, inner in table.items())
-            case [*items]:
-                yield from (word for item in items for word in words(item))
-            case _:
-                yield str(value)
-
-    with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
-        given = json.loads(body[: 1 << 16])
-        return ": ".join(words(list(filter(None, map(given.get, ("message", "errors", "error", "error_description"))))))
-    return ""
-
-
-def _quota(headers: Mapping[str, str]) -> Quota | None:
-    left, reset = (headers.get(f"x-ratelimit-{n}") or headers.get(f"ratelimit-{n}", "") for n in ("remaining", "reset"))
-    wait = _until(reset, headers)
-    return Quota(int(left), wait) if re.fullmatch("[0-9]{1,9}", left) and wait is not None else None
-
-
-def _until(given: str, headers: Mapping[str, str]) -> float | None:
-    """Seconds, from seconds, a Unix time or a date. Times count by the server's clock, since ours may be wrong."""
-    moment = float(given) if re.fullmatch("[0-9]{1,11}", given) else _date(given)
-    if moment is None or moment < 1e9:
-        return moment
-    return max(0.0, moment - (_date(headers.get("date", "")) or time.time()))
-
-
-def _date(text: str) -> float | None:
-    with contextlib.suppress(ValueError, OverflowError):
-        if date := parsedate_tz(text):
-            return mktime_tz(date)
-    return None

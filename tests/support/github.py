@@ -5,7 +5,8 @@ from functools import partial
 from cohorte.domain.delivery import Ci, ForgeKind, MergeMethod
 
 from .graphql import FieldError, connection, execute
-from .hosted import Answer, Hosted
+from .hosted import Hosted
+from .loopback import Answer
 
 _STATES = {Ci.PENDING: "PENDING", Ci.PASSED: "SUCCESS", Ci.FAILED: "FAILURE"}
 

@@ -7,7 +7,8 @@ from urllib.parse import quote
 from cohorte.domain.delivery import Ci, ForgeKind, MergeMethod
 
 from .graphql import connection, execute
-from .hosted import Answer, Hosted
+from .hosted import Hosted
+from .loopback import Answer
 
 _STATES = {Ci.PENDING: "RUNNING", Ci.PASSED: "SUCCESS", Ci.FAILED: "FAILED"}
 _LEVELS = {"read": 20, "write": 30}
@@ -30,6 +31,7 @@ class GitLabServer(Hosted):
 
     def pipeline(self, commit, **fields):
         made = {"iid": str(next(self.ids)), "sha": commit, "ref": "branch", "status": None, "all": []}
+        made["project"] = {"fullPath": self.repository}
         self.pipelines[commit] = self.pipelines.get(commit, made) | fields
         return self.pipelines[commit]
 
@@ -42,6 +44,7 @@ class GitLabServer(Hosted):
         jobs.append(job | {"retried": False, "webPath": f"{self.prefix}/{self.repository}/-/jobs/{identity}"})
         if log is not None:
             self.logs[identity] = log.encode()
+        return jobs[-1]
 
     def report(self, commit, name, state):
         self.job(commit, name, _STATES[state], kind="GenericCommitStatus")
@@ -191,12 +194,17 @@ class GitLabServer(Hosted):
         def many(iids, **page):
             return connection([self._request(p) for p in self.pulls.values() if str(p.number) in iids], 100, **page)
 
+        def job(**named):
+            found = next(each for p in self.pipelines.values() for each in p["all"] if each["id"] == named["id"])
+            return {"downstreamPipeline": self._pipeline(found["child"]) if "child" in found else None}
+
         may = self.rights[call.login] == "write"
         project = {
             "archived": self.archived,
             "userPermissions": {"pushCode": may, "createMergeRequestIn": True},
             "onlyAllowMergeIfPipelineSucceeds": self.needs_pipeline,
             "mergeRequests": many,
+            "job": job,
             "pipeline": lambda iid: next(self._pipeline(p) for p in self.pipelines.values() if p["iid"] == iid),
         }
         root = {
@@ -219,8 +227,9 @@ class GitLabServer(Hosted):
         }
 
     def _pipeline(self, pipeline):
-        def jobs(retried=None, **page):
-            return connection([job for job in pipeline["all"] if retried in (None, job["retried"])], self.page, **page)
+        def jobs(retried=None, statuses=None, **page):
+            listed = [job for job in pipeline["all"] if retried in (None, job["retried"])]
+            return connection([job for job in listed if not statuses or job["status"] in statuses], self.page, **page)
 
         states = {job["status"] for job in pipeline["all"] if not job["retried"] and not job["allowFailure"]}
         status = next((each for each in ("RUNNING", "FAILED", "CANCELED", "MANUAL") if each in states), "SUCCESS")

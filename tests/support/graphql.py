@@ -81,6 +81,8 @@ class _Query:
         if token == "$":
             self.used.add(name := self.tokens.pop())
             return self.variables.get(name)
+        if token == "[":
+            return [self._literal() for _ in iter(lambda: self._takes("]"), "]")]
         if token == "{":
             return self._pairs("}")
         return json.loads(token) if re.match(r'["\d-]|(true|false|null)$', token) else token

@@ -8,12 +8,10 @@ import json
 import os
 import re
 import shutil
-import ssl
 import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
@@ -21,11 +19,8 @@ from urllib.parse import parse_qs, urlsplit
 from cohorte.domain.delivery import MergeMethod, Remote
 
 from .forge_rig import OWNER, READER, WRITER
+from .loopback import Answer, Loopback
 
-_CERTIFICATE = (
-    "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=loopback "
-    "-addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out ca.pem"
-)
 _QUIET = {
     "GLAB_CHECK_UPDATE": "false",
     "GLAB_SEND_TELEMETRY": "false",
@@ -45,12 +40,6 @@ class Call(NamedTuple):
     @property
     def changes(self):
         return self.method != "GET" and (not self.path.endswith("graphql") or "mutation" in self.body["query"])
-
-
-class Answer(NamedTuple):
-    status: int
-    body: object = None  # bytes, or what JSON can hold
-    headers: dict = {}  # noqa: RUF012
 
 
 @dataclass
@@ -86,8 +75,7 @@ class Hosted:
         self.faults = []  # (which calls, what to answer in their place), each used once
         self.ids, self._lock, self._trees = itertools.count(1001), threading.RLock(), {}
         self._loses = self._is_down = False
-        self._server = _Server(("127.0.0.1", 0), _Handler)
-        self._server.forge, self._server.tls = self, None
+        self._server = Loopback(self.serve)
         self.host = f"127.0.0.1:{self._server.server_port}"
         self.url = f"{'https' if tls else 'http'}://{self.host}{prefix}"
         self.remote = Remote("origin", self.kind, self.url, self.repository)
@@ -95,9 +83,7 @@ class Hosted:
         self.environment = self.environment_of(OWNER)
         self.git("init", "-q", "--bare", "--template=", "-b", "main")
         if tls:
-            subprocess.run(_CERTIFICATE.split(), cwd=self.folder, check=True, capture_output=True)
-            self._server.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            self._server.tls.load_cert_chain(self.folder / "ca.pem", self.folder / "key.pem")
+            self._server.secure(self.folder)
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
@@ -281,39 +267,3 @@ class Hosted:
         head, _, body = self.git("http-backend", sent=sent, **given).partition("\r\n\r\n")
         said = dict(line.split(": ", 1) for line in head.splitlines())
         return Answer(int(said.pop("Status", "200")[:3]), body.encode("latin-1"), said)
-
-
-class _Server(ThreadingHTTPServer):
-    def finish_request(self, request, client_address):
-        try:
-            with self.tls.wrap_socket(request, server_side=True) if self.tls else request as connection:
-                super().finish_request(connection, client_address)
-        except OSError:
-            pass  # the client has gone, or does not trust the certificate
-
-
-class _Handler(BaseHTTPRequestHandler):
-    disable_nagle_algorithm = True
-
-    def respond(self):
-        sent = self.rfile.read(int(self.headers["Content-Length"] or 0))
-        while self.headers["Transfer-Encoding"] == "chunked":
-            size = int(self.rfile.readline(), 16)
-            sent += self.rfile.read(size + 2)[:size]
-            if not size:
-                break
-        if not (answer := self.server.forge.serve(self.command, self.path, self.headers, sent)):
-            return
-        is_raw = isinstance(answer.body, bytes)
-        body = answer.body if is_raw else json.dumps(answer.body).encode()
-        self.send_response(answer.status)
-        usual = {"Content-Type": "text/plain" if is_raw else "application/json", "Content-Length": len(body)}
-        for name, value in (usual | answer.headers).items():
-            self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(body)
-
-    do_GET = do_POST = do_PUT = do_PATCH = respond  # noqa: N815
-
-    def log_message(self, *_):
-        pass

@@ -9,7 +9,6 @@ from ....domain.delivery import CiJob, Comment, MergeMethod, Opening, PullReques
 from ....domain.text import one_line
 from ..descriptions import fitted
 from ..forge import Quota
-from ..jobs import plain_log
 from ..program_api import Api, Shape, Tool
 from . import pulls, talk
 from .graph import Graph
@@ -59,7 +58,7 @@ def _tool(url: str) -> Tool:
         "https://cli.github.com",
         {"GH_HOST": site.netloc},
         "GH_TOKEN" if is_hosted else "GH_ENTERPRISE_TOKEN",
-        f"gh auth login --hostname {site.netloc}",
+        f"gh auth login --hostname {site.hostname}",
         rest="" if is_usual else f"{url}/api/v3/",
         graphql="graphql" if is_usual else f"{url}/api/graphql",
     )
@@ -117,7 +116,7 @@ class GitHub:
             return ""
         path = f"{self._path}/actions/jobs/{job.id}/logs"
         text = self._api.tail(path, limit, "--allow-escape-sequences")
-        text = _GROUP.sub("", self._api.clean(plain_log(text, len(text) * 6)))
+        text = _GROUP.sub("", self._api.plain(text))
         # Tidying up follows the step that failed, and would crowd it out.
         if (error := text.rfind("##[error]")) >= 0 and (end := text.find("\nPost job cleanup.", error)) >= 0:
             text = text[: end + 1]

@@ -9,19 +9,13 @@ from ....domain.delivery import CiJob, Comment, MergeMethod, Opening, PullReques
 from ....domain.text import one_line
 from ..descriptions import fitted
 from ..forge import ForgeError, Quota, Trouble
-from ..jobs import plain_log
 from ..program_api import Api, Shape, Tool
-from . import merge_requests, talk
+from . import logs, merge_requests, talk
 from .merge_requests import MergeRequest
 from .project import Project
 
 LONGEST_TITLE, LONGEST_BODY = 255, 250_000  # a description may have 1 MiB, and a character four bytes
 _QUICK_ACTION = re.compile(r"^/(?=\w+(?:\s|$))", re.MULTILINE)
-# A line's time and stream, where `+` continues the line before; and the bounds of a section.
-_MARKUP = re.compile(
-    r"\n[\dT:.-]{19,29}Z [\da-f]{2}[OE]\+|^[\dT:.-]{19,29}Z [\da-f]{2}[OE][ +]|section_(?:start|end):\d+:\S{1,300}\r",
-    re.MULTILINE,
-)
 _DRAFT = re.compile(r"draft:|\[draft\]|\(draft\)", re.IGNORECASE)
 _ACCESS = """query($path: ID!) { currentUser { username }
 project(fullPath: $path) { archived userPermissions { pushCode createMergeRequestIn } } }"""
@@ -132,11 +126,7 @@ class GitLab:
         return talk.comments(self._project, number)
 
     def log(self, job: CiJob, limit: int) -> str:
-        if not job.id.isdecimal():
-            return ""
-        trace = self._api.tail(f"{self._project.path}/jobs/{job.id}/trace", limit)
-        text = self._api.clean(plain_log(_MARKUP.sub("", trace), len(trace) * 6))
-        return text[max(0, len(text) - limit) :]
+        return logs.log(self._project, job.id, limit)
 
     def edit(self, number: int, into: str | None = None, body: str | None = None) -> None:
         sent = {"target_branch": into, "description": body and inert(body)}
@@ -153,7 +143,14 @@ class GitLab:
         self._api.call("PUT", f"{self._path}/{number:d}/merge", {"sha": head, "squash": method is MergeMethod.SQUASH})
 
     def commands_to_open(self, opening: Opening, body_file: str) -> list[str]:
-        branches = ("--source-branch", opening.branch, "--target-branch", opening.into)
+        branches = (
+            "--head",
+            self._remote.repository,
+            "--source-branch",
+            opening.branch,
+            "--target-branch",
+            opening.into,
+        )
         # It takes no file, and quick actions must stay text here too.
         description = f"\"$(tr -d '\\r' < {shlex.quote(body_file)} | sed 's,^/,\\\\/,')\""
         return [f"{self._command('create', *branches, '--title', _title(opening))} --description {description}"]
@@ -164,6 +161,7 @@ class GitLab:
 
     def _command(self, *words: str) -> str:
         site = urlsplit(self._remote.url)
-        settings = "" if site.netloc == "gitlab.com" else f"GITLAB_HOST={shlex.quote(site.netloc + site.path)} "
+        settings = "" if site.netloc == "gitlab.com" else f"GITLAB_HOST={shlex.quote(site.netloc)} "
+        settings += f"GITLAB_API_HOST={shlex.quote(site.netloc + site.path)} " if site.path else ""
         settings += "API_PROTOCOL=http " if site.scheme == "http" else ""
         return settings + shlex.join(["glab", "mr", *words, "--repo", self._remote.repository, "--yes"])

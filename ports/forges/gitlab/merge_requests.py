@@ -7,6 +7,7 @@ from urllib.parse import urljoin
 from ....domain.delivery import Ci, CiJob, PullRequest, PullState
 from ..jobs import ci_of
 from ..program_api import Page, Shape
+from .logs import has_log
 from .project import Project
 
 BATCH = 30  # a query may have a complexity of 250, which grows with the sizes of its pages
@@ -138,7 +139,7 @@ def _jobs(project: Project, request: _Tested, is_required: bool) -> tuple[CiJob,
         CiJob(
             job.name,
             _state(job.status, job.allow_failure),
-            id=job.id.rpartition("/")[2] if "/Ci::Build/" in job.id else "",  # triggers and statuses have no log
+            id=job.id if has_log(job.id) else "",
             url=urljoin(request.web_url, job.web_path) if job.web_path else "",
             summary=job.status.lower().replace("_", " ") + (", and may fail" if job.allow_failure else ""),
             required=is_required and not job.allow_failure,
