@@ -167,7 +167,8 @@ class Api:
         if reply.code is None and not status:
             raise self.silence(f"`{self._tool.name}` was stopped after {program.SECONDS:g} seconds", changes)
         if not status:
-            complaint = " ".join(reply.complaint.split()).removeprefix("ERROR ")
+            # A log's address is signed in its query.
+            complaint = re.sub(r'\?[^\s"]*', "", " ".join(reply.complaint.split()).removeprefix("ERROR "))
             # Go quotes the address of a request that failed, and a name in it could be any word.
             cause = complaint.rpartition('": ')[2]
             if _NOT_SENT.search(cause):

@@ -26,8 +26,9 @@ def reason_in(body: bytes) -> str:
                 yield str(value)
 
     with contextlib.suppress(ValueError, TypeError, AttributeError, RecursionError):
-        given = json.loads(body[: 1 << 16])
-        return ": ".join(words(list(filter(None, map(given.get, ("message", "errors", "error", "error_description"))))))
+        given: Any = json.loads(body[: 1 << 16])
+        parts = [given[key] for key in ("message", "errors", "error", "error_description") if given.get(key)]
+        return ": ".join(words(parts))
     return ""
 
 

@@ -22,10 +22,17 @@ class Graph:
 
     def read(self, shape: type[T], fields: str, *path: str, **strings: str | None) -> T:
         """What lies at `path` in the repository."""
-        found: Any = self.ask(fields, **strings)[0]
+        return self.api.read(shape, self._at(fields, path, strings))
+
+    def read_if_there(self, shape: type[T], fields: str, *path: str, **strings: str | None) -> T | None:
+        found = self._at(fields, path, strings)
+        return None if found is None else self.api.read(shape, found)
+
+    def _at(self, fields: str, path: tuple[str, ...], strings: dict[str, str | None]) -> object:
+        found: Any = self.ask(fields, "", **strings)[0]
         for key in ("repository", *path):
             found = self.api.read(dict[str, Any], found).get(key)
-        return self.api.read(shape, found)
+        return found
 
 
 class Oid(Shape):

@@ -168,7 +168,7 @@ def look(graph: Graph, numbers: Collection[int]) -> dict[int, PullRequest]:
 def _all_checks(graph: Graph, pull: _Pull) -> Iterable[_Check]:
     def page(after: str | None) -> Page[_Check]:
         fields = f"object(expression: $head) {{ ... on Commit {{ {_checks(pull.number, '$after')} }} }}"
-        commit = graph.read(_Commit | None, fields, "object", head=pull.head_ref_oid, after=after)
+        commit = graph.read_if_there(_Commit, fields, "object", head=pull.head_ref_oid, after=after)
         return commit.status_check_rollup.contexts if commit and commit.status_check_rollup else Page[_Check]()
 
     tip = pull.commits.nodes[-1] if pull.commits and pull.commits.nodes else None

@@ -94,7 +94,7 @@ def _everything(graph: Graph, number: int) -> Iterator[tuple[_Said, _Thread | No
         data, _ = graph.api.query(text, {"id": thread, "after": after})
         return graph.api.read(_Replies, data.get("node")).comments
 
-    talk = graph.read(_Talk | None, fields(*_PARTS), "pullRequest", after=None)
+    talk = graph.read_if_there(_Talk, fields(*_PARTS), "pullRequest", after=None)
     if talk is None:
         return
     for part, first in (("comments", talk.comments), ("reviews", talk.reviews)):
