@@ -4,6 +4,7 @@ from functools import partial
 
 from ..domain import batching, states
 from ..domain.refs import short_ref
+from ..domain.staffing import LAST
 from ..domain.states import Gate, Hold
 from ..domain.text import listing
 from ..domain.work import Failure, Notes, Problem
@@ -162,7 +163,8 @@ class Landing:
         run, feature = self._batch.run, self._leader.feature
         if not (feature.standard and feature.standard.reviewed):
             return True
-        if not self._batch.world.read(lambda tx: reviews.next_due(tx, run, feature.id)):
+        due = self._batch.world.read(lambda tx: reviews.next_due(tx, run, feature.id))
+        if not due or due.reviewer == LAST:  # that one leaves no verdict here, and only its approval queues a feature
             return True
 
         def record(tx: Tx) -> None:

@@ -20,7 +20,7 @@ class _Segment(NamedTuple):
 _Shape = tuple[_Segment, ...]
 _ANY_DEPTH = _Segment("**", wild=True)
 _WILD = re.compile(r"[*?\[]")
-_BRACES = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_BRACES = re.compile(r"\{(?!\])([^{}]*,[^{}]*)\}")  # `[{]` is a brace itself
 
 
 def normalise(entry: str) -> str:
@@ -106,7 +106,7 @@ def stem(entry: str) -> tuple[str, ...]:
 
 def literally(path: str) -> str:
     """An entry that covers this path and is read as no wider glob."""
-    return _WILD.sub(r"[\g<0>]", path).replace("{", "?")
+    return _WILD.sub(r"[\g<0>]", path).replace("{", "[{]")
 
 
 @lru_cache(maxsize=4096)

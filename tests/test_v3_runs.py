@@ -217,7 +217,7 @@ def test_fleet_up_lands_v3_specs_and_retries_with_the_same_profile_and_agent(sit
 
 
 def test_an_edited_spec_holds_its_landing_until_it_is_updated(site):
-    site.configure(checks={"unit": "true"}, reviewer="scripted")
+    site.configure(checks={"unit": "true"}, reviewer="scripted", last_review=True)
     spec = site.spec()
     site.script("worker.cart.build-cart", "wait_at go; mkdir -p core; echo a >>core/a")
     site.cohorte("fleet", "up", spec)

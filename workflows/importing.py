@@ -134,7 +134,7 @@ class Importer:
             texts |= guidance_for(plan.path, self._planner.specs)
         # First masked, since a cut may go through a secret.
         whole = {label: masked(text.strip()) for label, text in texts.items() if text.strip()}
-        fitted = _within(whole, limits.DOCUMENT_CHARACTERS)
+        fitted = within(whole, limits.DOCUMENT_CHARACTERS)
         if cut := [label for label, text in fitted.items() if text != whole[label]]:
             self._planner.warnings.append(f"{plan.address}: too much to give agents in full: {listing(cut)}.")
         return fitted
@@ -169,7 +169,7 @@ def _about_history(plan: FoundPlan, marks: Mapping[str, Status], trailers: set[s
         yield f"{plan.address}: other work has landed under these ids, so they count as new: {listing(reused, 20)}."
 
 
-def _within(texts: Mapping[str, str], room: int) -> dict[str, str]:
+def within(texts: Mapping[str, str], room: int) -> dict[str, str]:
     """The short ones stay whole, and the long ones share what is left."""
     fitted: dict[str, str] = {}
     for label in sorted(texts, key=lambda label: len(texts[label])):

@@ -1,6 +1,6 @@
 """Fuzzing of the parsers that cohorte has of its own. Importing a module registers its targets."""
 
-from . import agent_output, data_plans, markdown_plans, repository_content, user_input
+from . import agent_output, data_plans, markdown_plans, repository_content, user_input, v3_files
 from .mutation import TARGETS, TooSlow, case, cpu_limit
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "markdown_plans",
     "repository_content",
     "user_input",
+    "v3_files",
 ]

@@ -19,6 +19,7 @@ from ...ports.formats.v3.spec import FeatureSpec, read_spec
 from ...ports.git import objects
 from ...ports.git.process import Git
 from .. import hiring
+from ..importing import within
 from ..specs import SpecFolder
 from .features import ABOUT_PROJECT, ABOUT_SPEC, check_programs, feature_of, in_order, remarks
 from .terms import settings_for_a_branch
@@ -140,6 +141,8 @@ def _integration(features: Sequence[Feature], run_id: str, base: str) -> Feature
     surfaces = {name: paths for each in standards for name, paths in each.surfaces.items()}
     scope = tuple(dict.fromkeys(entry for each in features for entry in each.scope))
     task = Task("together", "Bring the features together", scope=scope, reservation=scope)
+    documents = {f"{ABOUT_SPEC} of {each.id}": each.documents[ABOUT_SPEC] for each in features}
+    documents[ABOUT_PROJECT] = features[0].documents[ABOUT_PROJECT]
     titles = "; ".join(each.title for each in features)
     return Feature(
         INTEGRATION,
@@ -150,8 +153,7 @@ def _integration(features: Sequence[Feature], run_id: str, base: str) -> Feature
         {f"{each.id}/{name}": text for each in features for name, text in each.criteria.items()},
         content_hash([each.digest for each in features])[:16],
         source=f"the fleet {run_id}",
-        documents={f"{ABOUT_SPEC} of {each.id}": each.documents[ABOUT_SPEC] for each in features}
-        | {ABOUT_PROJECT: features[0].documents[ABOUT_PROJECT]},
+        documents=within(documents, limits.DOCUMENT_CHARACTERS),
         standard=Standard(checks, surfaces, standards[0].blocking, any(each.reviewed for each in standards), base),
         done={task.id: ""},
     )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from ...domain import limits
 from ...domain.compiling import compile_outline
 from ...domain.errors import Refusal, Unavailable
 from ...domain.plan import Feature, Settings, Standard, Step
@@ -19,6 +20,7 @@ from ...ports.formats.v3.spec import FeatureSpec
 from ...ports.git.process import Git
 from ...ports.local.secrets import masked
 from .. import preflight
+from ..importing import within
 from .terms import SETUP, step_of
 
 ABOUT_SPEC, ABOUT_PROJECT = "The spec", "The project's profile"
@@ -34,11 +36,12 @@ def feature_of(spec: FeatureSpec, label: str, profile: Profile, profile_label: s
         tuple(profile.policy.review_blocking_severities),
         spec.dod.review_required,
     )
+    documents = {ABOUT_SPEC: masked(about_spec(spec)), ABOUT_PROJECT: masked(about_project(profile))}
     return replace(
         compile_outline(outline_of(spec, profile), label),
         requires=tuple(dict.fromkeys(spec.dependencies)),
         standard=standard,
-        documents={ABOUT_SPEC: masked(about_spec(spec)), ABOUT_PROJECT: masked(about_project(profile))},
+        documents=within(documents, limits.DOCUMENT_CHARACTERS),
     )
 
 

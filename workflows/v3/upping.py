@@ -111,11 +111,16 @@ class V3Planner:
         last = None if planner.choice.is_fresh else self._last_go(spec)
         if last and os.path.isfile(last.profile):
             return self._read(Path(last.profile))
+        near, label = profiles_near(spec), one_line(planner.specs.label(spec))
         if registered := planner.database.read(_registered):
-            return registered
-        if len(near := profiles_near(spec)) == 1:
+            fits = {each.id for each in registered.profile.surfaces} >= set(read_spec(spec, label).surfaces)
+            if fits and near:
+                said = f"It runs with {registered.label}. For {planner.specs.label(near[0])}, give --profile."
+                planner.warnings += [] if said in planner.warnings else [said]
+            if fits or not near:
+                return registered
+        if len(near) == 1:
             return self._read(near[0])
-        label = one_line(planner.specs.label(spec))
         cause = f"several lie beside it: {listing([each.name for each in near])}" if near else "none was found"
         advice = "Name it with --profile FILE, or register it with `cohorte init --profile-file FILE`."
         raise Refusal(f"{label} needs a profile, and {cause}.", advice, details={"file": label})
