@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from ..domain.delivery import Opening
 from ..domain.markup import code, inert, inert_line, inert_title, unforged
-from ..domain.plan import Feature
+from ..domain.plan import Feature, Settings
 from ..domain.refs import short_ref
 from ..domain.states import TaskState
 from ..domain.text import command_line, counted
@@ -35,34 +35,31 @@ def is_ours(body: str) -> bool:
 
 def opening(tx: Tx, run: str, name: str, into: str | None = None) -> Opening:
     """`into` is the remote's branch that it is stacked on; by default the one that the work is meant for."""
-    feature = runs.current_plan(tx, run).features[name]
-    assert feature.delivery and feature.destination
-    return describe(tx, run, feature, into or feature.delivery.into)
+    plan = runs.current_plan(tx, run)
+    feature = plan.features[name]
+    assert feature.delivery
+    return describe(tx, run, feature, plan.settings, into or feature.delivery.into)
 
 
-def describe(tx: Tx, run: str, feature: Feature, into: str) -> Opening:
-    """The feature need not be in a plan yet, if its delivery names the run that built it."""
+def describe(tx: Tx, run: str, feature: Feature, settings: Settings, into: str) -> Opening:
+    """The feature need not be in a run yet."""
     delivery = feature.delivery
     assert delivery and feature.destination
-    built_in = delivery.built_in or run
-    plan = runs.current_plan(tx, built_in)
-    built = plan.features[feature.id]
-    evidence = gather(tx, built_in, built, plan.settings)
-    stacked = [short_ref(ref) for ref in feature.stacked_on] if into != delivery.into else []
-    lead = _stack(stacked or [into], delivery.into) if into != delivery.into else ""
-    is_known = not delivery.built_in or rows.feature(tx, built_in, feature.id).landed == _head(feature)
-    lead = paragraphs(lead, "" if is_known else "Its branch has changed since the checks and reviews below.")
-    body = _fitted(built, evidence, lead, unforged(delivery.appendix), marker(run, feature.id))
-    title = inert_title(built.title, TITLE_LENGTH) or feature.id
+    evidence = gather(tx, run, feature, settings)
+    lead = "" if into == delivery.into else _stack([into, *map(short_ref, feature.stacked_on)], delivery.into)
+    if delivery.built_in:
+        plan = runs.current_plan(tx, delivery.built_in)
+        earlier = gather(tx, delivery.built_in, plan.features[feature.id], plan.settings)
+        if not evidence.checked and feature.start and feature.start.head != earlier.checked:
+            lead = paragraphs(lead, "Its branch has changed since the checks and reviews below.")
+        evidence = evidence.after(earlier)
+    body = _fitted(feature, evidence, lead, unforged(delivery.appendix), marker(run, feature.id))
+    title = inert_title(feature.title, TITLE_LENGTH) or feature.id
     return Opening(short_ref(feature.destination), into, title, body, delivery.draft)
 
 
-def _head(feature: Feature) -> str | None:
-    return feature.start.head if feature.start else None
-
-
 def _stack(branches: Sequence[str], into: str) -> str:
-    named = ", ".join(map(code, branches[:20]))
+    named = ", ".join(map(code, list(dict.fromkeys(branches))[:20]))
     return f"Stacked on {named}. Merge that first; this one is then retargeted to {code(into)}."
 
 
@@ -90,7 +87,7 @@ def _sections(feature: Feature, evidence: Evidence, most: int) -> Iterable[str]:
         for each in evidence.reviews
     ]
     fixes = [f"Repairs after findings, red checks or conflicts: {evidence.fixes}"] if evidence.fixes else []
-    proofs = [*(checks or ["No check is configured."]), *(verdicts or ["No agent has reviewed it."]), *fixes]
+    proofs = [*(checks or ["No check is configured."]), *(verdicts or ["No review is on record."]), *fixes]
     yield section("Evidence", _listed(proofs, most))
     yield section("Findings that were left", _listed([_finding(each) for each in evidence.findings], most))
     yield section("Cost", _cost(evidence))

@@ -1,5 +1,6 @@
 """What the store can show for a feature: each criterion beside its proof, the checks, the verdicts and the cost."""
 
+from dataclasses import replace
 from typing import Literal
 
 from ..domain.plan import Argv, Feature, Settings, Task
@@ -62,10 +63,16 @@ class Evidence:
     spent: Spend
     unpriced: int  # agents' attempts whose cost is unknown
 
+    def after(self, earlier: "Evidence") -> "Evidence":
+        """For a feature that an earlier run built. That one's proofs stand until this one has passed the gate."""
+        spent = self.spent + earlier.spent
+        fixes, unpriced = self.fixes + earlier.fixes, self.unpriced + earlier.unpriced
+        return replace(self if self.checked else earlier, spent=spent, fixes=fixes, unpriced=unpriced)
+
 
 def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
     found = {row.id: row for row in rows.tasks_in(tx, run, feature.id, set(TaskState))}
-    tasks = {task.id: _task_proof(task, found[task.id]) for task in feature.tasks}
+    tasks = {task.id: _task_proof(task, found.get(task.id), feature) for task in feature.tasks}
     criteria = (
         Criterion(name, text, tuple(tasks[task.id] for task in feature.tasks if name in task.criteria))
         for name, text in feature.criteria.items()
@@ -89,7 +96,10 @@ def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
     )
 
 
-def _task_proof(task: Task, row: rows.TaskRow) -> TaskProof:
+def _task_proof(task: Task, row: rows.TaskRow | None, feature: Feature) -> TaskProof:
+    if not row:
+        state = TaskState.MERGED if task.id in feature.done else TaskState.PENDING
+        return TaskProof(task.id, task.title, state, feature.done.get(task.id) or None, task.verify)
     return TaskProof(task.id, task.title, row.state, row.commit, task.verify)
 
 

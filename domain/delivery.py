@@ -41,6 +41,7 @@ class Delivery:
     draft: bool = False
     appendix: str = ""  # Markdown for the end of the description
     branch: str = ""  # the name to push under, if not the destination's
+    passed: bool = False  # the branch that the feature starts with has passed the gate, and a person asks for its push
     built_in: str = ""  # an earlier run that took the feature through the gate, and holds its evidence
 
 

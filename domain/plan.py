@@ -221,6 +221,11 @@ class Feature:
     follows_up: Marks | None = None  # a redo's or a revert's plan file, and the marks that it changes there
 
     @property
+    def has_passed(self) -> bool:
+        """It starts as it passed the gate in an earlier go."""
+        return bool(self.delivery and self.delivery.passed and not self.problem)
+
+    @property
     def plan_file(self) -> Watched | None:
         return self.follows_up.file if self.follows_up else self.watched
 

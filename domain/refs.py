@@ -29,4 +29,4 @@ def fetched_ref(remote: str, branch: str) -> str:
 
 
 def short_ref(ref: str) -> str:
-    return ref.removeprefix("refs/heads/")
+    return ref.removeprefix("refs/heads/").removeprefix(f"{OUR_REFS}/remotes/")

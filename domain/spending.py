@@ -35,6 +35,9 @@ class Spend:
         }
         return ", ".join(words[name] for name, value in vars(self).items() if value is not None)
 
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(**{name: _sum(own, theirs) for name, own, theirs in self._beside(other)})
+
     def reached_by(self, spent: "Spend") -> "Spend":
         """Those of its caps that the amount has reached."""
         return Spend(**{name: cap for name, cap, used in self._beside(spent) if cap is not None and (used or 0) >= cap})

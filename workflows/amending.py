@@ -68,7 +68,7 @@ class RedoRequest(RevertRequest):
 
 def add(context: Context, request: AddRequest) -> Launched:
     database, run = _unfinished(context, request.run)
-    planner = _planner(context, database, run)
+    planner = planner_for(context, database, run)
     planner.choice = Choice(request.profile and os.path.join(context.cwd, request.profile))
     features = planner.select(request.specs, everything=False)
     if request.first:
@@ -87,7 +87,7 @@ def update(context: Context, request: FeatureRequest) -> Launched:
         raise Refusal(
             f"This go at {old.id} has no spec to read again.", f"End it with `cohorte fleet cancel {old.id}`."
         )
-    planner = _planner(context, database, run)
+    planner = planner_for(context, database, run)
     rest = planner.read_again(outing, old.watched)
     if isinstance(rest, str):
         problem = "has landed" if rest == "landed" else "is done, or cannot run"
@@ -118,6 +118,9 @@ def retry(context: Context, request: RetryRequest) -> Launched:
             name = old.id
             if old.watched:
                 found = planner.select([_address(planner, name, old.watched)], everything=False)
+            elif old.delivery and (old.has_passed or outing.row.delivered):  # only its pull request is left
+                found = [planner.outlet.passed(name)] if planner.outlet.record.is_on_branch(name) else []
+                planner.left_out |= {} if found else {name: "landed"}
             else:  # a redo or a revert
                 _landings(planner, name)
                 found = [] if landed_unrecorded(planner.git, planner.database, outing.run, old) else [old]
@@ -143,7 +146,7 @@ def redo(context: Context, request: RedoRequest) -> Launched:
         digest = _landings(planner, name)[-1].digest
         feature = Feature(name, f"Follow up on {name}", (Task("redo", "What landed before"),), source=name)
         if old and not old.reverts and old.plan_file and not old.plan_file.is_spec:
-            feature = replace(old, start=None, stale=(), guidance=())
+            feature = replace(old, start=None, stale=(), guidance=(), delivery=None)
         elif path := planner.specs.by_name.get(name):
             feature = planner.read(path, named=False).feature
         done = {task.id: "" for task in feature.tasks}
@@ -158,8 +161,10 @@ def redo(context: Context, request: RedoRequest) -> Launched:
 def revert(context: Context, request: RevertRequest) -> Launched:
     def compile_(planner: Planner) -> Iterable[Feature]:
         _last_go(planner, name := request.feature)
-        settings = planner.settings
+        settings = planner.grounded
         _landings(planner, name)
+        if settings.to_pulls:
+            planner.outlet.prepare_revert(name)
         destination = delivery_branch(name, settings.branches) if settings.to_branches else settings.base
         landings, marks = latest_work(planner, name, marks_to_take_back(planner, name))
         undone = [apart_from_marks(planner, each, marks) for each in landings]
@@ -178,7 +183,7 @@ def enlist(
     """In the live run, or in a new one."""
     database = context.project.open_database()
     live = database.read(rows.live_fleet_run)
-    planner = _planner(context, database, live)
+    planner = planner_for(context, database, live)
     features = planner.place(compile_(planner))
     if not live or not features:
         return launch(context, planner, features, foreground, stored)
@@ -195,11 +200,11 @@ def enlist(
     return report(context, planner, live.id, foreground, since)
 
 
-def _planner(context: Context, database: Database, live: rows.RunRow | None) -> Planner:
+def planner_for(context: Context, database: Database, live: rows.RunRow | None, dry_run: bool = False) -> Planner:
     git = preflight.checked_git(context.project)
     preflight.check_places(context.project)
     pinned = live and (live.id, database.read(lambda tx: runs.plan(tx, live.id, live.revision)).settings)
-    return Planner(context, git, database, pinned)
+    return Planner(context, git, database, pinned, dry_run=dry_run)
 
 
 def _unfinished(context: Context, wanted: str | None) -> tuple[Database, rows.RunRow]:

@@ -72,6 +72,7 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
             return Diagnoses(examination.findings, next_command="cohorte init")
         if examination.look("config", examination.config):
             examination.look("agents", examination.agents)
+            examination.look("remote", examination.remote)
             if stored and not request.quick:
                 examination.look("checks", examination.checks)
             if stored:
@@ -204,6 +205,19 @@ class _Examination:
                 remedy = "See `cohorte auth status`. A new run tries it again."
                 yield Diagnosis(f"account {name}", WARNING, f"A run found it out ({out[name].cause}).", remedy)
         yield from (Diagnosis("config", WARNING, warning) for warning in hiring.about_caps(self._settings, ()))
+
+    def remote(self) -> Iterator[Diagnosis]:
+        if not self._settings.to_pulls:
+            return
+        from . import remotes
+
+        remote, into = remotes.remote_of(self._git, self._settings.aim), short_ref(self._settings.base)
+        remotes.check_push(self._git, remote, remotes.fetch_base(self._git, remote, into))
+        yield Diagnosis("remote", OK, f"{remote.name} has {into}, and takes pushes")
+        login, warnings = remotes.check_login(remote)
+        yield from (Diagnosis("forge", WARNING, warning) for warning in warnings)
+        if login is not None:
+            yield Diagnosis("forge", OK, f"{remote.repository} on {remote.url} ({remote.forge}), as {one_line(login)}")
 
     def sandbox(self) -> Iterator[Diagnosis]:
         agents = hiring.agents_in(self._settings, ())

@@ -97,7 +97,7 @@ def take_back(planner: "Planner", feature: Feature, outing: Outing) -> Feature:
         return task.id in laid["tasks"] and (edited or bool(task.verify))
 
     tasks = tuple(replace(task, by_hand=task.by_hand or is_mended(task)) for task in feature.tasks)
-    return replace(feature, tasks=tasks, start=Footing(laid["origin"], head), problem=None)
+    return replace(feature, tasks=tasks, start=Footing(laid["origin"], head), problem=None, delivery=None)
 
 
 def close(project: Project, feature: str) -> None:

@@ -83,6 +83,8 @@ OPERATIONS = {
     "fleet cancel": _more("amending", "cancel", "End a feature's agents, and keep their work."),
     "fleet redo": _more("amending", "redo", "Send a landed feature to a fixer, with a note."),
     "fleet revert": _more("amending", "revert", "Undo a landed feature, through the gate."),
+    "fleet pr": _more("pulling", "pr", "Push a finished feature, open its pull request and follow it."),
+    "fleet checkpoint": _more("checkpoint", "checkpoint", "Merge cohorte's open pull requests, oldest first."),
     "fleet pause": _more("control", "pause", "Start nothing new."),
     "fleet resume": _more("control", "resume", "Go on, and try again whatever was waiting."),
     "fleet down": Operation("control", "down", "Stop the run and keep its work."),

@@ -38,9 +38,11 @@ from .specs import SPECS, FoundPlan, SpecFolder, is_spec, workflow_of
 
 if TYPE_CHECKING:
     from .importing import Importer
+    from .outlet import Outlet
     from .v3.upping import V3Planner
 
 _SET_BACK = (FeatureState.BLOCKED, FeatureState.CANCELLED)
+_AT_HAND = ("landed", "done", "pushed")
 
 
 class Choice(NamedTuple):
@@ -100,7 +102,24 @@ class Planner:
         return self._settings
 
     @cached_property
+    def outlet(self) -> "Outlet":
+        from .outlet import Outlet
+
+        return Outlet(self, self.settings, calls=not self._dry_run)
+
+    @property
+    def under_way(self) -> set[str]:
+        return {name for name, state in self.live.items() if state in OPEN_FEATURE}
+
+    @property
+    def grounded(self) -> Settings:
+        """With the base that work starts from."""
+        return replace(self.settings, base=self.outlet.ground) if self.settings.to_pulls else self.settings
+
+    @cached_property
     def record(self) -> Record:
+        if self.settings.to_pulls:
+            return self.outlet.record
         return Record(self.git, self.settings.base, self.settings.to_branches, self.settings.branches)
 
     @cached_property
@@ -126,7 +145,7 @@ class Planner:
         features: list[Feature] = []
         for path in dict.fromkeys([*explicit, *(self.specs.by_name.values() if everything else ())]):
             if self.record.landings(path.stem) and path not in explicit:
-                self.left_out[path.stem] = "landed"
+                self.left_out[path.stem] = self.outlet.standing(path.stem) if self.settings.to_pulls else "landed"
                 continue
             spec = self.read(path, named=path in explicit)
             outing = None if spec.draft else self.outing(path.stem)
@@ -218,10 +237,14 @@ class Planner:
         return rest
 
     def _carried(self, name: str, rest: Feature | str, outing: Outing | None) -> list[Feature]:
+        if rest in ("landed", "done") and self.settings.to_pulls and self.record.is_on_branch(name):
+            if self.outlet.was_cut_short(name):
+                return [self.outlet.passed(name)]
+            rest = self.outlet.standing(name)
         if isinstance(rest, str):
             self.left_out[name] = rest
             return []
-        feature = carrying.carry_over(self.git, self.database, self.settings, rest, outing)
+        feature = carrying.carry_over(self.git, self.database, self.grounded, rest, outing)
         if name not in self._by_hand:
             return [feature]
         from .by_hand.trunks import with_merged_up
@@ -235,7 +258,7 @@ class Planner:
         """Settles what each requires, where it lands and what it reserves, and refuses what could not run."""
         features = list(features)
         features = self.v3.in_order(features) if any(each.standard for each in features) else features
-        unlanded = {each.id for each in features} | {name for name, state in self.live.items() if state in OPEN_FEATURE}
+        unlanded = {each.id for each in features} | self.under_way
         placed = tuple(self._place(feature, unlanded) for feature in features)
         if not self.live:
             check_plan(Plan(self.settings, placed))
@@ -248,7 +271,8 @@ class Planner:
             who = f"{feature.source}: the task `{task.id}`"
             preflight.check_program(self.git, self._root, self.settings, Step(task.verify), who, "its `verify`")
         self._hide_editable_installs({task.verify for feature in placed for task in feature.tasks if task.verify})
-        self.warnings += forewarn(self.git, self.database, self.settings, placed) if placed else []
+        placed = self.outlet.send(placed) if placed and self.settings.to_pulls else placed
+        self.warnings += forewarn(self.git, self.database, self.grounded, placed) if placed else []
         self.commands = self.commands if placed else {}
         self.disclose()
         return placed
@@ -266,9 +290,13 @@ class Planner:
 
     def _place(self, feature: Feature, unlanded: set[str]) -> Feature:
         settings, shared = self.settings, Scope(self.settings.files.shared)
+        if feature.has_passed:
+            return self.outlet.after(feature, unlanded)
         for name in feature.requires:
             if name not in unlanded:
                 self._require_landed(feature, name)
+                if settings.to_pulls:
+                    self.outlet.require(feature.id, name)
         branch_of = partial(delivery_branch, template=settings.branches)
         on_branches = (name for name in feature.requires if name in unlanded or self.record.is_on_branch(name))
         return replace(
@@ -280,11 +308,12 @@ class Planner:
             requires=tuple(name for name in feature.requires if name in unlanded),
             destination=branch_of(feature.id) if settings.to_branches else settings.base,
             stacked_on=tuple(map(branch_of, on_branches)) if settings.to_branches else (),
+            delivery=None,
         )
 
     def _require_landed(self, feature: Feature, name: str) -> None:
         known = self.specs.by_name
-        if self.record.landings(name) or self.left_out.get(name) == "done":
+        if self.record.landings(name) or self.left_out.get(name) in ("done", "pushed"):
             return
         if self.left_out.get(name) == "draft":
             problem, advice = "is a draft", "Remove `draft = true` from its spec."
@@ -312,7 +341,7 @@ class Planner:
 
     def _without_stranded(self, features: list[Feature], named: set[str]) -> list[Feature]:
         def is_stranded(feature: Feature) -> bool:
-            lacks = (self.left_out.get(name, "landed") not in ("landed", "done") for name in feature.requires)
+            lacks = (self.left_out.get(name, "landed") not in _AT_HAND for name in feature.requires)
             return feature.id not in named and any(lacks)
 
         while stranded := next(filter(is_stranded, features), None):

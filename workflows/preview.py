@@ -1,15 +1,16 @@
 """What `fleet up --dry-run` shows."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..domain import forecast
 from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
-from ..domain.plan import Plan, TaskKey
+from ..domain.plan import Feature, Plan, TaskKey
 from ..domain.refs import short_ref
 from ..domain.staffing import post_of, posts_in
 from ..domain.states import Role
+from ..domain.text import listing
 from ..ports.local.launching import driver_command
 
 _MOST_OVERLAPS = 50
@@ -39,6 +40,7 @@ class Preview:
     overlaps: list[forecast.Overlap]
     critical_path: list[str]
     others: dict[str, str]  # the command lines of further agents
+    pushes: dict[str, str] = field(default_factory=dict[str, str])  # by feature: what would go to which remote
 
 
 def preview(plan: Plan) -> Preview:
@@ -70,7 +72,17 @@ def preview(plan: Plan) -> Preview:
             for agent in post.chain
             if agent.name not in (settings.worker.name, settings.reviewer and settings.reviewer.name)
         },
+        pushes={feature.id: said for feature in plan.features if (said := _push(feature))},
     )
+
+
+def _push(feature: Feature) -> str | None:
+    if not (feature.destination and feature.delivery and (remote := feature.delivery.remote)):
+        return None
+    into = listing([short_ref(ref) for ref in feature.stacked_on]) or feature.delivery.into
+    how = "stacked on" if feature.stacked_on else "into"
+    pull = f"for a pull request {how} {into} at {remote.url}/{remote.repository}"
+    return f"{short_ref(feature.destination)} to {remote.name}, {pull if remote.url else 'which has no pull requests'}"
 
 
 def _own_agent(plan: PlanIndex, key: TaskKey) -> str | None:

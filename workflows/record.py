@@ -30,6 +30,9 @@ class Record:
     def tasks_of(self, feature: str) -> list[str]:
         return list(self._view(feature).tasks.get(feature, ()))
 
+    def commit_of(self, feature: str, task: str) -> str | None:
+        return self._view(feature).tasks.get(feature, {}).get(task)
+
     def was_reverted(self, feature: Feature) -> bool:
         """And its spec is as it was then."""
         return not self.landings(feature.id) and self._view(feature.id).reverted.get(feature.id) == feature.digest
@@ -74,6 +77,6 @@ def _ahead_of(git: Git, base: str, branches: str) -> list[str]:
     folder = start.rpartition("/")[0]
     refs = git("for-each-ref", "--format=%(refname)", f"--no-merged={base}", folder).text.splitlines()
     if not git("show-ref", "--verify", "--quiet", folder, allow=None).code:
-        problem = f'A branch named `{short_ref(folder)}` keeps git from making the branches of `land = "branch"`.'
+        problem = f"A branch named `{short_ref(folder)}` keeps git from making the branches that features stop at."
         raise Refusal(problem, f"Rename it: `git branch -m {short_ref(folder)} NEW`.")
     return [ref.removeprefix(start).removesuffix(end) for ref in refs if ref.startswith(start) and ref.endswith(end)]

@@ -50,6 +50,21 @@ class TaskView:
 
 
 @record
+class DeliveryView:
+    remote: str | None
+    branch: str
+    into: str
+    pushed: str | None
+    number: int | None
+    url: str | None
+    state: str | None  # of the pull request
+    ci: str
+    red_jobs: list[str]
+    trouble: str | None
+    commands: list[str]  # with which a person does what cohorte could not
+
+
+@record
 class FeatureView:
     id: str
     title: str
@@ -62,6 +77,7 @@ class FeatureView:
     findings: list[dict[str, object]]
     spend: dict[str, float | None]
     held_by: str | None
+    delivery: DeliveryView | None = None
 
 
 @record
@@ -167,9 +183,29 @@ def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.W
             [finding._asdict() for finding in rows.findings(tx, run, feature.id)],
             _spend(spent.get(feature.id, (None, None, None))),
             feature.held_by,
+            delivery_view(tx, run, feature),
         )
         for feature in rows.features(tx, run)
     ]
+
+
+def delivery_view(tx: Tx, run: str, feature: rows.FeatureRow) -> DeliveryView | None:
+    if not feature.delivered:
+        return None
+    from ..storage import deliveries
+
+    if not (row := deliveries.find(tx, run, feature.id)):
+        return None
+    where = (row.remote and row.remote.name, row.branch, row.into, row.pushed)
+    red = [job.name for job in row.jobs if job.state == "failed"]
+    return DeliveryView(*where, row.number, row.url or None, row.state, row.ci, red, row.trouble, list(row.commands))
+
+
+def _next_delivery(features: list[FeatureView]) -> str | None:
+    held = [(each.id, each.delivery) for each in features if each.held_by == Hold.DELIVERY and each.delivery]
+    if troubled := [name for name, delivery in held if delivery.trouble]:
+        return f"cohorte fleet pr {troubled[0]}"
+    return "cohorte fleet checkpoint" if any(delivery.state == "open" for _, delivery in held) else None
 
 
 def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | None:
@@ -179,6 +215,8 @@ def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | No
             return "cohorte fleet approvals"
         case "running":
             return "cohorte fleet wait"
+        case "waiting" if command := _next_delivery(features):
+            return command
         case "waiting" if not waiting_tasks and all(each.held_by in _MENDED_IN_GIT for each in features):
             return "cohorte fleet status"
         case "paused" | "waiting":
@@ -190,6 +228,8 @@ def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | No
             tried = [feature for feature in blocked if feature.branch]
             return f"cohorte fleet why {(tried or blocked)[0].id}"
         case _:
+            if merged := [each.delivery for each in features if each.delivery and each.delivery.state == "merged"]:
+                return f"git pull {merged[0].remote} {merged[0].into}"
             if branches := [each.landed_on for each in features if each.landed_on == delivery_branch(each.id)]:
                 return f"git merge {short_ref(str(branches[-1]))}"
             landed = [feature.commit[:12] for feature in features if feature.commit]

@@ -15,7 +15,7 @@ from . import preflight
 from .approving import RequestView, view
 from .operations import Context, RunRequest, option
 from .outings import find_work
-from .status import timestamp
+from .status import DeliveryView, delivery_view, timestamp
 
 _LARGEST_DIFF = 32 << 20
 
@@ -67,6 +67,7 @@ class Story:
     approvals: list[RequestView]
     messages: list[dict[str, object]]
     decisions: list[dict[str, object]]
+    delivery: DeliveryView | None
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def why(context: Context, request: WorkRequest) -> Story:
             if each.decision and concerns(name, each.task)
         ]
         about = (outing.run, name, task and task.id, subject.title, subject.state, subject.reason)
-        return Story(*about, tasks, chapters, requests, said, decided)
+        return Story(*about, tasks, chapters, requests, said, decided, delivery_view(tx, outing.run, outing.row))
 
     return database.read(tell)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from ..domain.states import OPEN_FEATURE, FeatureState, Role, TaskState
 from ..domain.text import duration
-from ..storage import attempts, events, rows
+from ..storage import attempts, deliveries, events, rows
 from ..storage.database import Tx
 from .operations import Context, RunRequest
 from .status import open_run, run_view
@@ -42,6 +42,17 @@ def tree(context: Context, request: RunRequest) -> Node:
         state = "landing" if gates else "idle"
         integrator = Node("integrator", state, queued and f"queued: {queued}", crashes.get("integrator", 0), gates)
         fleet = Node("fleet", run_view(run, pid is not None).state, run.id, crashes.get("fleet", 0), managers)
-        return Node("supervisor", "alive" if pid else "gone", f"pid {pid}" if pid else "", 0, [integrator, fleet])
+        children = [integrator, *_courier(tx, run.id, crashes.get("courier", 0)), fleet]
+        return Node("supervisor", "alive" if pid else "gone", f"pid {pid}" if pid else "", 0, children)
 
     return database.read(describe)
+
+
+def _courier(tx: Tx, run: str, crashes: int) -> list[Node]:
+    unfinished = {row.id for row in rows.features(tx, run) if row.state in OPEN_FEATURE}
+    parcels = [
+        Node(f"delivery {row.feature}", row.trouble or row.state or "unopened", row.url and f"{row.url}, CI: {row.ci}")
+        for row in deliveries.of_run(tx, run)
+        if row.feature in unfinished
+    ]
+    return [Node("courier", "following", "", crashes, parcels)] if parcels else []

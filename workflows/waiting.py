@@ -42,7 +42,8 @@ def wait(context: Context, request: WaitRequest) -> Ended:
 
 def exit_code_of(status: Status) -> Exit:
     if status.run and status.run.state not in FINISHED_RUN:
-        return Exit.UNFINISHED
+        is_uncertain = any(each.delivery and each.delivery.trouble == "uncertain" for each in status.features)
+        return Exit.UNCERTAIN if is_uncertain else Exit.UNFINISHED
     return Exit.BLOCKED if any(feature.state == FeatureState.BLOCKED for feature in status.features) else Exit.OK
 
 

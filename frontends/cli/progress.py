@@ -135,6 +135,16 @@ def _story(event: Event) -> str | None:
             return event.kind.partition(".")[2]
         case "task.blocked" | "task.waiting" | "feature.blocked" | "feature.waiting" | "feature.fixing":
             return f"{data['state']}: {reason}"
+        case "delivery.pushed":
+            return f"pushed {data['branch']}"
+        case "delivery.opened":
+            return f"pull request {'adopted' if data.get('adopted') else 'opened'}: {one_line(data['url'], 2000)}"
+        case "delivery.retargeted":
+            return f"pull request retargeted to {data['into']}"
+        case "delivery.ci" if data["ci"] != "none":
+            return f"CI {data['ci']}"
+        case "delivery.merged" | "delivery.closed":
+            return f"pull request {event.kind.partition('.')[2]}"
         case "plan.mark_failed":
             return reason
         case "work.held":

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ...workflows.demo.show import Demo
     from ...workflows.preview import Preview
     from ...workflows.runs import Runs
-    from ...workflows.status import FeatureView, Status
+    from ...workflows.status import DeliveryView, FeatureView, Status
     from ...workflows.tree import Node
     from ...workflows.up import Launched
 
@@ -22,6 +22,8 @@ Lines = Iterator[str]
 _MOST_TASKS = 20
 _LEFT_OUT = {
     "landed": "Already landed",
+    "pushed": "Pushed, and not merged yet",
+    "unpushed": "On their branches with no open pull request, so left out until named, or sent with `fleet pr`",
     "done": "Marked done",
     "shelved": "Only cancelled, deferred or held tasks are left",
     "draft": "Drafts, left out",
@@ -30,6 +32,7 @@ _LEFT_OUT = {
     "reverted": "Reverted and unchanged since, so left out until named",
     "requires": "Left out with what they require",
 }
+_CI = {"none": "no CI has reported", "pending": "CI is running", "passed": "CI passed", "failed": "CI is red"}
 _RUN_STATES = {
     "interrupted": "interrupted: it has no supervisor, and its agents may still be working",
     "waiting": "waiting for you",
@@ -84,6 +87,7 @@ def _feature(feature: FeatureView, width: int) -> Lines:
     yield f"  {feature.id:{width}}  {feature.state:9}  {one_line(feature.title)} ({detail})"
     if feature.reason:
         yield f"      {feature.reason}"
+    yield from (f"      {line}" for line in delivery_lines(feature.delivery))
     yield from (f"      {finding_line(finding)}" for finding in feature.findings if finding["status"] != "fixed")
     if set_aside := [path for task in feature.tasks for path in task.set_aside]:
         kept = (feature.branch or "").removesuffix("branch")
@@ -99,6 +103,20 @@ def _feature(feature: FeatureView, width: int) -> Lines:
             yield f"      {task.reason}"
     if len(notable) > _MOST_TASKS:
         yield f"    - and {len(notable) - _MOST_TASKS} more; --json has them all"
+
+
+def delivery_lines(delivery: DeliveryView | None) -> Lines:
+    if not delivery:
+        return
+    if delivery.url:
+        ci = _CI[delivery.ci] + (f" ({listing(delivery.red_jobs)})" if delivery.red_jobs else "")
+        rest = f", into {delivery.into}; {ci}" if delivery.state == "open" else ""
+        yield f"Pull request #{delivery.number} is {delivery.state}{rest}: {one_line(delivery.url, 2000)}"
+    elif delivery.pushed:
+        yield f"Pushed to {delivery.remote} as {delivery.branch}."
+    if delivery.commands:
+        yield "To do it yourself:"
+        yield from (f"  {command}" for command in delivery.commands)
 
 
 def finding_line(finding: dict[str, object]) -> str:
@@ -172,6 +190,10 @@ def _preview(preview: Preview, billed: dict[str, str]) -> Lines:
     yield from (f"  setup {one_line(name)}: {command}" for name, command in preview.setup.items())
     yield from (f"  check {one_line(name)}: {command}" for name, command in preview.checks.items())
     yield from (f"  {agent} is billed to {payer}." for agent, payer in billed.items())
+    if preview.pushes:
+        yield from ("", "Pushes, each without force:", *(f"  {line}" for line in preview.pushes.values()))
+        yield "Nothing was started, and the remote was not asked."
+        return
     yield from ("", f"Lands on {listing(list(dict.fromkeys(preview.destinations.values())))}. Nothing was started.")
 
 
@@ -217,6 +239,8 @@ VIEWS = {
     "fleet retry": "views.launched",
     "fleet redo": "views.launched",
     "fleet revert": "views.launched",
+    "fleet pr": "pull_views.pulled",
+    "fleet checkpoint": "pull_views.checkpoint",
     "fleet approvals": "work_views.approvals",
     "fleet approve": "work_views.approvals",
     "fleet deny": "work_views.approvals",

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from ...domain.text import counted, duration, listing, one_line
-from .views import Lines, finding_line
+from .views import Lines, delivery_lines, finding_line
 
 if TYPE_CHECKING:
     from ...workflows.approving import Requests, RequestView
@@ -50,6 +50,7 @@ def why(story: Story) -> Lines:
     yield f"{work} is {story.state} in run {story.run}: {one_line(story.title)}"
     if story.reason:
         yield story.reason
+    yield from delivery_lines(story.delivery)
     if not story.task:
         yield f"Tasks: {listing([f'{name} ({state})' for name, state in story.tasks.items()], 50)}"
     for chapter, following in zip_longest(story.attempts, story.attempts[1:]):

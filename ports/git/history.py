@@ -35,13 +35,13 @@ def chain(git: Git, old: str, new: str) -> list[Commit]:
 
 def landed(git: Git, *tips: str) -> Landed:
     """The whole history counts, not only first parents: a person may have merged a feature's branch, or pulled."""
-    commits = _log(git, "--grep=^Cohorte-", "--grep=^This reverts commit ", *tips)
+    commits = [_unsquashed(each) for each in _log(git, "--grep=^ *Cohorte-", "--grep=^This reverts commit ", *tips)]
     by_id, undoes = {commit.id: commit for commit in commits}, _standing_reverts(commits)
     found = Landed()
     unclaimed: dict[str, list[str]] = {}  # feature: its tasks since its last landing
     brought: dict[str, list[str]] = {}  # landing: its tasks
     for commit in commits:
-        for key, _, value in (line.partition(": ") for line in commit.trailers):
+        for key, _, value in (line.partition(": ") for line in _own_trailers(commit, found)):
             if key == TASK_TRAILER:
                 feature, _, task = value.strip().partition("/")
                 found.tasks.setdefault(feature, {})[task] = commit.id
@@ -56,6 +56,22 @@ def landed(git: Git, *tips: str) -> Landed:
             whole = len(by_id[target].parents) > 1 or any(line.startswith(REVERT_TRAILER) for line in commit.trailers)
             _undo(found, by_id[target], brought.get(target, []) if whole else [], whole)
     return found
+
+
+def _unsquashed(commit: Commit) -> Commit:
+    """`git merge --squash` indents the messages that it joins."""
+    if "Squashed commit of the following:" not in commit.message:
+        return commit
+    return commit._replace(message=re.sub(r"(?m)^    (?=Cohorte-)", "", commit.message))
+
+
+def _own_trailers(commit: Commit, found: Landed) -> list[str]:
+    """A forge's squash repeats those of every commit, in any order, and also those of a branch below that landed."""
+    lines = commit.trailers
+    landings = {_feature_of(line): line for line in lines if line.startswith(FEATURE_TRAILER)}
+    below = {name for name in landings if name in found.landings} if len(landings) > 1 else set[str]()
+    others = (line for line in lines if not line.startswith(FEATURE_TRAILER))
+    return [line for line in (*others, *landings.values()) if _feature_of(line) not in below]
 
 
 def _standing_reverts(commits: list[Commit]) -> dict[str, list[str]]:
