@@ -15,7 +15,7 @@ _THEIRS = (
     r"<(?=[a-z/!?])|&(?=#|\w{1,32};)",  # HTML
     r"\](?=[(:])|\[(?=\[|skip|ci.skip|no.ci|actions.skip|issue:)",  # a link or an image; a word to CI
     r"[#!](?=\d)|\bgh(?=-\d)|/(?=(?:issues|pulls?|merge_requests|work_items)/\d)",  # what a keyword could close
-    r"\b(?:clos|fix|resolv|implement)(?=[a-z]{0,3}:? {1,9}(?:issues? )?\w{2,20}-\d)",  # also in another tracker
+    r"(?:clos|fix|resolv|implement)(?=[a-z]{0,3}:? {1,9}(?:issues? )?(?-i:[A-Z0-9_]{2,20})-\d)",  # or in Jira
 )
 _FLAGS = re.IGNORECASE | re.MULTILINE
 

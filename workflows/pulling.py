@@ -16,7 +16,7 @@ from ..domain.text import did_you_mean, one_line
 from ..ports.forges.forge import Trouble
 from ..ports.forges.remotes import forge_for
 from ..ports.formats.config import read_config
-from ..storage import approvals, deliveries, rows
+from ..storage import approvals, deliveries, rows, runs
 from ..storage.database import Database, Tx
 from ..storage.deliveries import DeliveryRow
 from ..supervisor.link import ensure_supervisor
@@ -156,9 +156,10 @@ def _is_settled(tx: Tx, run: str, name: str) -> bool:
     if not whole.may_start_work:
         return True
     if not row or row.retired or row.look_asked or row.is_busy:
-        return whole.state is RunState.WAITING and feature.state is FeatureState.PENDING
+        is_behind = feature.state is FeatureState.PENDING and bool(runs.current_plan(tx, run).features[name].requires)
+        return whole.state is RunState.WAITING and is_behind
     is_open = row.state is PullState.OPEN and row.pushed == row.gated
-    return is_open or bool(row.trouble) or feature.held_by not in (None, Hold.REVIEW)
+    return is_open or row.trouble == Trouble.LIMITED or feature.held_by not in (None, Hold.REVIEW)
 
 
 def _told(row: DeliveryRow, outcome: str) -> Pulled:
