@@ -76,6 +76,12 @@ class Uncertain(CohorteError):
     default_impact = "It may have happened. It is not done again before that is known."
 
 
+class VersionConflict(CohorteError):
+    exit_code = Exit.UNCERTAIN
+    default_code = "VERSION_CONFLICT"
+    default_impact = "Nothing was changed."
+
+
 def first_cause(error: BaseException) -> BaseException:
     """Out of the groups that nurseries wrap it in."""
     causes: tuple[BaseException, ...] = getattr(error, "exceptions", ())

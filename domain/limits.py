@@ -52,3 +52,10 @@ BACK_OFFS = 2
 LONGEST_BACK_OFF_SECONDS = 3_600
 # A reset time further off than this is looked at again.
 LONGEST_RESET_SECONDS = 8 * 86_400
+# JSON-RPC: a frame, its nesting, an id, the calls of one connection, and how long a request's id is remembered.
+FRAME_BYTES = 1 << 20
+FRAME_DEPTH = 64
+REQUEST_ID_CHARACTERS = 1_024
+RUNNING_CALLS = 32
+OPEN_CALLS = 256
+REPLY_SECONDS = 90 * 86_400

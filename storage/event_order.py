@@ -28,3 +28,13 @@ def page_after(
                AND (?3 IS NULL OR line ->> '$.run' = ?3)
              ORDER BY position LIMIT ?4"""
     return [Placed(*row) for row in tx.rows(sql, min(position, _LAST), project, run, limit, min(until, _LAST))]
+
+
+def drop_before(tx: Tx, seq: int) -> None:
+    sql = "DELETE FROM event_order WHERE project = ? AND seq < ? RETURNING position"
+    if dropped := tx.rows(sql, tx.project, seq):
+        tx.run("INSERT OR REPLACE INTO dropped_events VALUES (?, ?)", tx.project, max(dropped)[0])
+
+
+def last_dropped(tx: Tx, project: str | None) -> int:
+    return tx.value("SELECT max(position) FROM dropped_events WHERE ?1 IS NULL OR project = ?1", project) or 0

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from typing import NamedTuple
 
+from . import event_order
 from .database import Tx
 
 PAGE = 500
@@ -73,7 +74,7 @@ def drop_before(tx: Tx, time: str, limit: int, dry_run: bool = False) -> int:
         tx.run("DROP TRIGGER events_are_kept")
         tx.run("DELETE FROM events WHERE project = ? AND seq < ?", tx.project, keep_from)
         tx.run(trigger)
-        tx.run("DELETE FROM event_order WHERE project = ? AND seq < ?", tx.project, keep_from)
+        event_order.drop_before(tx, keep_from)
     return count
 
 

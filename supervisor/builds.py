@@ -16,16 +16,19 @@ from importlib.util import MAGIC_NUMBER, cache_from_source
 from ..domain.errors import Unavailable
 from .sharing import users
 
-_FOLDERS = ("domain", "storage", "ports", "actors", "supervisor")
+# Where copies are kept, and what they hold.
+ENGINE, SERVICE = "builds", "service-builds"
+_ENGINE = ("domain", "storage", "ports", "actors", "supervisor")
+_FOLDERS = {ENGINE: _ENGINE, SERVICE: (*_ENGINE, "workflows", "frontends")}
 _ROOT = os.path.dirname(os.path.dirname(__file__))
 _KEPT = 5
 _MAIN = "import runpy, sys\nrunpy.run_module(sys.argv.pop(1), run_name='__main__')\n"
 
 
-def own_id() -> str:
+def own_id(kind: str = ENGINE) -> str:
     """The hash of the engine's installed code. The package's version does not tell builds apart."""
     digest = sha256()
-    for name in _files():
+    for name in _files(kind):
         with open(os.path.join(_ROOT, name), "rb", buffering=0) as file:
             digest.update(name.encode() + b"\0" + file.read() + b"\0")
     return digest.hexdigest()[:12]
@@ -35,18 +38,18 @@ def id_of(copy: str) -> str:
     return os.path.basename(copy).partition(".")[0]
 
 
-def keep(data_dir: str) -> str:
+def keep(data_dir: str, kind: str = ENGINE) -> str:
     """The path of this build's copy, which is made if need be."""
-    folder = os.path.join(data_dir, "builds")
+    folder = os.path.join(data_dir, kind)
     try:
-        build = own_id()
+        build = own_id(kind)
         path = os.path.join(folder, f"{build}.{sys.implementation.cache_tag}.zip")
         with contextlib.suppress(FileNotFoundError):
             os.utime(path)
             return path
         os.makedirs(folder, mode=0o700, exist_ok=True)
         _prune(folder, data_dir)
-        _write(path, build)
+        _write(path, build, kind)
     except OSError as error:
         raise Unavailable(
             f"Cohorte's code could not be copied to {folder}: {error}.",
@@ -64,9 +67,9 @@ def is_whole(copy: str) -> bool:
     return False
 
 
-def _files() -> list[str]:
+def _files(kind: str) -> list[str]:
     found: list[str] = []
-    pending = list[str](_FOLDERS)
+    pending = list[str](_FOLDERS[kind])
     for folder in pending:
         for entry in os.scandir(os.path.join(_ROOT, folder)):
             if entry.name.endswith((".py", ".sql")) and not entry.name.startswith("."):  # not an editor's lock
@@ -76,7 +79,7 @@ def _files() -> list[str]:
     return sorted(found)
 
 
-def _write(path: str, build: str) -> None:
+def _write(path: str, build: str, kind: str) -> None:
     from zipfile import ZipFile, ZipInfo
 
     draft = f"{path}.{os.getpid()}"
@@ -86,7 +89,7 @@ def _write(path: str, build: str) -> None:
                 # As a regular package, `cohorte` hides the installed one.
                 archive.writestr(ZipInfo("cohorte/__init__.pyc"), _bytecode(compile("", "cohorte", "exec")))
                 archive.writestr(ZipInfo("__main__.pyc"), _bytecode(compile(_MAIN, "__main__", "exec")))
-                for name in _files():
+                for name in _files(kind):
                     loader = SourceFileLoader(name, source := os.path.join(_ROOT, name))
                     if name.endswith(".py"):
                         archive.writestr(
@@ -96,7 +99,7 @@ def _write(path: str, build: str) -> None:
                         archive.writestr(ZipInfo(f"cohorte/{name}"), loader.get_data(source))
             file.flush()
             os.fsync(file.fileno())
-        if own_id() != build:
+        if own_id(kind) != build:
             raise OSError("it changed while it was read")
         os.replace(draft, path)
     finally:

@@ -1,4 +1,4 @@
-"""`service install`, `uninstall` and `resume`: going on with unfinished runs after a reboot."""
+"""`service install`, `uninstall`, `run` and `resume`: going on with unfinished runs after a reboot."""
 
 import contextlib
 import os
@@ -15,7 +15,7 @@ from ..ports.local.launching import module_command
 from ..storage import projects
 from ..supervisor.link import ensure_supervisor, ensure_watcher, refuse_other_data_dir
 from ..supervisor.project import Project, default_data_dir
-from . import preflight, units
+from . import preflight, serving, units
 from .operations import Context, option
 
 _MANAGER = "systemd or launchd; by default this system's"
@@ -70,7 +70,7 @@ class _Unit(NamedTuple):
 def install(context: Context, request: InstallRequest) -> Installed:
     data_dir = Project.outside(context.cwd, context.data_dir).data_dir
     manager, path = _unit(request.manager, data_dir)
-    argv = [*module_command("frontends.cli"), "service", "resume", "--data-dir", data_dir]
+    argv = [*module_command("frontends.cli"), "service", "run", "--data-dir", data_dir]
     env_file = None if request.env_file is None else _absolute(context, request.env_file)
     if env_file:
         _read_variables(env_file)
@@ -131,6 +131,16 @@ def resume(context: Context, request: ResumeRequest) -> Resumed:
     return result
 
 
+def run(context: Context, request: ResumeRequest) -> None:
+    """What the unit runs. A repository that cannot be resumed does not keep the service from serving."""
+    resumed = resume(context, request)
+    for root in resumed.resumed:
+        context.announce(f"{root} has a supervisor.")
+    for root, why in resumed.failed.items():
+        context.announce(f"{root} was not resumed. {why}")
+    serving.serve_here(context)
+
+
 def _by_a_pooled_worktree(shared: Project, name: str) -> Project | None:
     """The run may have been started in a linked worktree that is gone. The pool still knows the repository."""
     for link in Path(shared.data_dir, "projects", name, "worktrees").glob("*/.git"):
@@ -152,7 +162,7 @@ def _unit(manager: str | None, data_dir: str) -> _Unit:
         case "launchd":
             return _Unit("launchd", Path.home() / "Library/LaunchAgents" / f"{name}.plist")
         case _:
-            raise UsageError("--manager must be systemd or launchd.", "Under another, run `cohorte service resume`.")
+            raise UsageError("--manager must be systemd or launchd.", "Under another, run `cohorte service run`.")
 
 
 def _is_ours(path: Path) -> bool:

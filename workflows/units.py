@@ -1,4 +1,4 @@
-"""The text of a systemd user unit and of a launchd agent. Each runs one command at login or boot."""
+"""The text of a systemd user unit and of a launchd agent. Each runs the service from login or boot."""
 
 import os
 import plistlib
@@ -18,14 +18,13 @@ def systemd_unit(argv: Sequence[str], path: str) -> bytes:
     # The colon keeps `$` literal.
     return f"""# {SIGNATURE}
 [Unit]
-Description=Resume cohorte's unfinished runs
+Description=cohorte's service, which also resumes unfinished runs
 
 [Service]
-Type=oneshot
-RemainAfterExit=yes
+Type=exec
 ExecStart=:{command}
 Environment={environment}
-# Supervisors and agents outlive this command, even if it fails. `cohorte fleet down` is what stops them.
+# Supervisors and agents outlive the service, even if it fails. `cohorte fleet down` is what stops them.
 KillMode=process
 # An agent that runs out of memory must not take the others with it.
 OOMPolicy=continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ...domain.text import counted
 from .views import Lines
@@ -11,6 +11,17 @@ if TYPE_CHECKING:
     from ...workflows.backing_up import BackedUp
     from ...workflows.booting import Installed, Resumed, Uninstalled
     from ...workflows.restoring import Restored
+    from ...workflows.serving import LiveService, Service
+
+
+def service(result: Service) -> Lines:
+    if not result.running:
+        yield "The service is not running. `cohorte service start` starts it."
+        return
+    live = cast("LiveService", result)
+    yield f"The service (process {live.pid}) listens on {live.socket}, since {live.started_at[:19]}Z."
+    if not live.health["database"]["ok"]:
+        yield f"warning: {live.health['database']['integrity']}"
 
 
 def installed(result: Installed) -> Lines:

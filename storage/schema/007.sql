@@ -32,3 +32,11 @@ CREATE TABLE replies (
     result     TEXT,
     created_at REAL NOT NULL
 ) STRICT;
+
+CREATE INDEX replies_by_age ON replies (created_at);
+
+-- How far `fleet gc` has dropped a project's events, so that a subscriber is told of what it can no longer get.
+CREATE TABLE dropped_events (
+    project  TEXT PRIMARY KEY,
+    position INTEGER NOT NULL
+) STRICT, WITHOUT ROWID;

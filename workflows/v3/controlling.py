@@ -4,7 +4,7 @@ import os
 
 from ...domain import states
 from ...domain.commands import Command, Down, Resume, Revise
-from ...domain.errors import CohorteError, Exit, Refusal
+from ...domain.errors import Refusal, VersionConflict
 from ...domain.states import RunState, Stopping
 from ...domain.text import one_line
 from ...ports.local.secrets import masked
@@ -17,12 +17,6 @@ from .locating import Located, require_repository
 from .records import run_record
 
 _REASON_CHARACTERS = 1000
-
-
-class VersionConflict(CohorteError):
-    exit_code = Exit.UNCERTAIN
-    default_code = "VERSION_CONFLICT"
-    default_impact = "Nothing was changed."
 
 
 def pause_run(located: Located, reason: str = "", key: str = "", expected_version: int | None = None) -> None:

@@ -31,6 +31,7 @@ def profile(policy: Policy, worktree: str, scratch: str, environment: Mapping[st
     rules |= dict.fromkeys((*granted, real(scratch), *([real(worktree)] if edits else [])), "write")
     projects = glob.escape(real(policy.places.data_dir)) + "/projects/*"
     hidden = [path for name in _IN_PROJECT_FOLDER for path in glob.glob(f"{projects}/{name}")]
+    hidden += glob.glob(glob.escape(real(policy.places.data_dir)) + "/service.sock")
     hidden += [path for path in secret_places(environment) if os.path.exists(path)]
     # While anything is hidden, Codex keeps in the sandbox even a command that the user's own rules allow.
     hidden = hidden or [os.path.join(real(codex_home(environment)), "auth.json")]

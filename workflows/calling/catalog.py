@@ -1,0 +1,57 @@
+"""The operations that can be called by name, and their schemas."""
+
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from ...domain.errors import NotFound
+from ...domain.text import did_you_mean, one_line
+from ..operations import OPERATIONS, Context, option
+from .params import schema_of
+
+# These take over the terminal, or the process.
+_NOT_SERVED = ("rpc", "service run", "auth login")
+
+SERVED = {name.replace(" ", "."): each for name, each in OPERATIONS.items() if name not in _NOT_SERVED}
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What every call may say beside its operation's own params."""
+
+    cwd: str | None = option(None, "the folder to run in")
+    input: str = option("", "what it reads as standard input")
+    idempotency_key: str | None = option(None, "a repeated call with this key gets the first one's result")
+
+
+@dataclass(frozen=True)
+class ListRequest:
+    method: str | None = None
+
+
+def is_endless(method: str, params: dict[str, Any]) -> bool:
+    """Whether it only watches, for as long as its caller wants."""
+    return SERVED[method].streams and (method == "fleet.attach" or params.get("follow") is True)
+
+
+def unknown(method: str, others: list[str]) -> NotFound:
+    shown = one_line(method, 80)
+    if method.replace(".", " ") in _NOT_SERVED:
+        return NotFound(f"`{shown}` is not served.", f"Run `cohorte {shown.replace('.', ' ')}` in a terminal.")
+    return NotFound(f"There is no method `{shown}`.", did_you_mean(shown, [*SERVED, *others]) + "See docs/rpc.md.")
+
+
+def describe(context: Context, request: ListRequest) -> dict[str, Any]:
+    if request.method is not None and request.method not in SERVED:
+        raise unknown(request.method, [])
+    return {"items": [_described(name) for name in SERVED if request.method in (None, name)], "cursor": None}
+
+
+def _described(method: str) -> dict[str, Any]:
+    from pydantic import TypeAdapter
+
+    operation = SERVED[method]
+    request_type, function = operation.load()
+    params = schema_of(request_type)
+    params["properties"] |= schema_of(Setting)["properties"]
+    data = TypeAdapter[Any](get_type_hints(function)["return"]).json_schema(mode="serialization")
+    return {"method": method, "summary": operation.summary, "streams": operation.streams, "params": params, "data": data}

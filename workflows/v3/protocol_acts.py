@@ -1,0 +1,146 @@
+"""The methods of `cohorte/1` that change something, or run a program."""
+
+import os
+from dataclasses import dataclass
+from typing import Literal
+
+from ...domain.errors import NotFound
+from ...domain.text import one_line
+from ...ports.git import objects
+from ...storage import inbox, registry
+from ...storage.database import Tx
+from ...supervisor.project import Project
+from .. import control, preflight
+from ..calling.params import Invalid, build
+from ..calling.repeating import Turn, once
+from ..operations import Context
+from . import controlling, records, registering, responding
+from .locating import locate_run
+from .protocol import Keyed
+
+
+@dataclass(frozen=True)
+class Init(Keyed):
+    path: str
+
+
+@dataclass(frozen=True)
+class Start(Init):
+    project_id: str
+    feature_id: str
+    stage: str = "plan"
+
+
+@dataclass(frozen=True)
+class Control(Keyed):
+    run_id: str
+    expected_version: int | None = None
+
+
+@dataclass(frozen=True)
+class Respond:
+    request_id: str  # of the request that waits
+    response_id: str
+    response: dict[str, object]
+    subject_hash: str
+
+
+@dataclass(frozen=True)
+class Response:
+    approved: bool = True  # for a question, which takes an `answer`
+    note: str = ""
+    answer: str = ""
+
+
+@dataclass(frozen=True)
+class Accounts:
+    provider: Literal["claude", "codex"] | None = None
+
+
+@dataclass(frozen=True)
+class Account:
+    account_id: str
+
+
+def init_project(context: Context, request: Init) -> object:
+    from . import enrolling
+
+    def work(_: Turn) -> object:
+        return enrolling.init_project(context, _folder(context, request.path))
+
+    return once(context, request.request_id, ["projects.init", request], work)
+
+
+def list_accounts(context: Context, request: Accounts) -> object:
+    from . import accounts
+
+    return {"items": accounts.account_records(context, request.provider), "cursor": None}
+
+
+def get_account(context: Context, request: Account) -> object:
+    from . import accounts
+
+    return accounts.account_record(context, request.account_id)
+
+
+def start_run(context: Context, request: Start) -> object:
+    def work(turn: Turn) -> object:
+        project = Project.find(_folder(context, request.path), context.data_dir)
+        if not (head := objects.resolve(preflight.checked_git(project), "HEAD")):
+            raise Invalid(f"{project.root} has no commit.", "Commit first.")
+
+        def record(tx: Tx) -> object:
+            run = registering.queue_run(tx, project, request.project_id, request.feature_id, head, request.stage)
+            return {"run_id": run.id, "state_version": run.state_version}
+
+        return turn.conclude(record)
+
+    return once(context, request.request_id, ["runs.start", request], work)
+
+
+def pause_run(context: Context, request: Control) -> object:
+    return _control(context, request, "pause")
+
+
+def resume_run(context: Context, request: Control) -> object:
+    return _control(context, request, "resume")
+
+
+def cancel_run(context: Context, request: Control) -> object:
+    return _control(context, request, "cancel")
+
+
+def respond(context: Context, request: Respond) -> object:
+    response = build(Response, request.response)
+    if "approved" not in request.response and not response.answer:
+        raise Invalid("The response says nothing.", 'Send {"approved": true}, or for a question {"answer": "…"}.')
+    said = (request.response_id, request.subject_hash, response.answer or response.note)
+    decision = responding.respond(context, request.request_id, response.approved, *said)
+    return {"decision_id": decision.decision_id, "request_id": decision.request_id, "status": decision.status}
+
+
+def _control(context: Context, request: Control, action: Literal["pause", "resume", "cancel"]) -> object:
+    run_id, version = request.run_id, request.expected_version
+
+    def outcome(tx: Tx) -> object:
+        run = registering.move_queued(tx, run_id, action, version) or records.run_record(tx, run_id)
+        intents = [{"kind": action, "payload": {"run_id": run_id}}]
+        return {"resource_id": run_id, "state_version": run.state_version, "data": run, "intents": intents}
+
+    def work(turn: Turn) -> object:
+        if not turn.database.read(lambda tx: registry.queued(tx, run_id)):
+            project, database, _ = located = locate_run(context, run_id)
+            act = {"pause": controlling.pause_run, "resume": controlling.resume_run, "cancel": controlling.cancel_run}
+            act[action](located, key=request.request_id, expected_version=version)
+            if turn.was_begun:  # the command may have been stored, and no supervisor woken
+                for key, _ in database.read(lambda tx: inbox.unhandled(tx, run_id)):
+                    control.await_obedience(project, database, run_id, key, checked=False)
+        return turn.conclude(outcome)
+
+    return once(context, request.request_id, [f"runs.{action}", request], work)
+
+
+def _folder(context: Context, path: str) -> str:
+    if not os.path.isdir(folder := os.path.join(context.cwd, os.path.expanduser(path))) or not path:
+        raise NotFound(f"There is no folder `{one_line(folder)}`.", "Give the project's whole path.")
+    return folder
