@@ -114,6 +114,20 @@ def command_of(unit):
     return words, re.search(r"Environment: PATH=(.*)", dump)[1]
 
 
+def run_and_stop(argv, site, data=None, **options):
+    """What a unit's command says. It is stopped as its manager would, once it serves."""
+    with subprocess.Popen(argv, cwd="/", stderr=subprocess.PIPE, text=True, **options) as service:
+        try:
+            record = (data or site.data) / "service.pid.json"
+            until(lambda: record.exists() or service.poll() is not None, "the service")
+            assert json.loads(record.read_text())["pid"] == service.pid
+        finally:
+            service.terminate()
+        said = service.stderr.read()
+    assert service.returncode == 0
+    return said
+
+
 @pytest.mark.outside
 def test_the_unit_resumes_what_was_under_way_and_nothing_else(tmp_path):
     with contextlib.ExitStack() as stack:
@@ -140,9 +154,10 @@ def test_the_unit_resumes_what_was_under_way_and_nothing_else(tmp_path):
         reboot(*sites)
         shutil.rmtree(gone.repo)
         environment = {"PATH": search, "HOME": running.env["HOME"]}
-        done = subprocess.run(argv, env=environment, cwd="/", capture_output=True, text=True)
-        assert (done.returncode, done.stdout.count("has a supervisor")) == (4, 2), done
-        assert f"{gone.repo} was not resumed" in done.stdout
+        said = run_and_stop(argv, running, env=environment)
+        assert said.count("has a supervisor") == 2
+        assert f"{gone.repo} was not resumed" in said
+        assert running.json("service", "resume", code=4)["resumed"]
         assert [site.status()["run"]["state"] for site in sites[:3]] == ["running", "paused", "stopped"]
         assert running.project.watcher().pid
         running.open()
@@ -169,7 +184,8 @@ def test_installing_and_uninstalling(inside):
     job = plistlib.loads(agent.read_bytes())
     assert (job["Label"], job["RunAtLoad"], job["AbandonProcessGroup"]) == (agent.stem, True, True)
     assert (job["ProgramArguments"][-1], job["EnvironmentVariables"]) == (str(data), {"PATH": inside.env["PATH"]})
-    assert subprocess.check_output(job["ProgramArguments"], cwd="/") == b"No run is under way.\n"
+    assert run_and_stop(job["ProgramArguments"], inside, data) == ""
+    assert inside.cohorte("service", "resume") == "No run is under way.\n"
 
     unit = Path(booting.install(context, booting.InstallRequest(manager="systemd")).path)
     (wants := unit.with_name("default.target.wants")).mkdir()

@@ -54,4 +54,10 @@ def _described(method: str) -> dict[str, Any]:
     params = schema_of(request_type)
     params["properties"] |= schema_of(Setting)["properties"]
     data = TypeAdapter[Any](get_type_hints(function)["return"]).json_schema(mode="serialization")
-    return {"method": method, "summary": operation.summary, "streams": operation.streams, "params": params, "data": data}
+    return {
+        "method": method,
+        "summary": operation.summary,
+        "streams": operation.streams,
+        "params": params,
+        "data": data,
+    }

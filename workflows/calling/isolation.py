@@ -55,7 +55,9 @@ class Call:
     async def _in_a_process(self) -> dict[str, Any]:
         command, pipe = module_command("workflows.calling.child", None), subprocess.PIPE
         try:
-            process = await trio.lowlevel.open_process(command, stdin=pipe, stdout=pipe, cwd="/", start_new_session=True)
+            process = await trio.lowlevel.open_process(
+                command, stdin=pipe, stdout=pipe, cwd="/", start_new_session=True
+            )
         except OSError as error:
             raise Unavailable(f"No process could be started: {error}.", "Try again.", retryable=True) from None
         orders, answers = cast(trio.lowlevel.FdStream, process.stdin), cast(trio.lowlevel.FdStream, process.stdout)

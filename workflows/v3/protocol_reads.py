@@ -3,10 +3,12 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal, TypeVar
 
 from ...domain import codec, limits
 from ...storage.database import Tx
+from .. import metrics
 from ..calling.params import Invalid
 from ..operations import Context
 from . import catalog, exporting, records
@@ -114,7 +116,9 @@ def get_artifact(context: Context, request: Artifact) -> object:
 
 
 def get_metrics(context: Context, request: Metrics) -> object:
-    raise NotImplementedError
+    window = (_moment("since", request.since), _moment("until", request.until))
+    with contextlib.closing(records.open_store(context)) as database:
+        return metrics.report(database, *window, request.project_id, request.group_by)
 
 
 def page_of(items: Sequence[object], request: Paged) -> dict[str, object]:
@@ -127,6 +131,15 @@ def page_of(items: Sequence[object], request: Paged) -> dict[str, object]:
         if (size := size + len(codec.dumps(items[index])) + 1) > _PAGE_BYTES and index > start:
             return {"items": items[start:index], "cursor": str(index)}
     return {"items": items[start:], "cursor": None}
+
+
+def _moment(name: str, text: str) -> float:
+    """With no zone, it is UTC."""
+    try:
+        time = datetime.fromisoformat(text)
+        return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise Invalid(f"`{name}` is no ISO time.", "Write it as 2026-01-02T03:04:05Z.") from None
 
 
 def _read(context: Context, query: Callable[[Tx], T]) -> T:
