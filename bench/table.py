@@ -7,6 +7,7 @@ from itertools import chain
 
 import feed_latency
 import makespan
+import rpc_latency
 import status
 import task_cost
 import wide_fleet
@@ -21,6 +22,7 @@ if __name__ == "__main__":
             makespan.figures(),
             wide_fleet.figures(),
             feed_latency.figures(),
+            rpc_latency.figures(),
             status.figures(),
         )
     )

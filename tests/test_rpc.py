@@ -8,6 +8,7 @@ import tracemalloc
 from dataclasses import fields
 from pathlib import Path
 
+import apsw
 import psutil
 import pytest
 
@@ -206,8 +207,6 @@ def test_pages_are_bounded_and_tell_of_dropped_events(inside, context):
 
 
 def test_older_events_are_put_in_order_by_time(tmp_path):
-    import apsw
-
     (older := tmp_path / "schema").mkdir()
     for script in sorted(Path(migrations.SCHEMA_FOLDER).glob("*.sql"))[:4]:
         (older / script.name).write_bytes(script.read_bytes())

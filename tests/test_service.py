@@ -161,8 +161,8 @@ def test_a_subscription_goes_on_across_a_restore(inside, damaged):
     log_events(inside, 3)
     client = Client.on_socket(started(inside).socket)
     seen = client.call("events.subscribe")["watermark"]
+    until(lambda: not inside.project.holder().pid)
     if damaged:
-        until(lambda: not inside.project.holder().pid)
         (inside.data / "fleet.db").write_bytes(b"damaged" * 1000)
         assert not client.call("health.get")["database"]["ok"]
     client.call("restore", cwd=str(inside.repo), path=backup)

@@ -134,7 +134,7 @@ def main() -> None:
         error = cancelled() if isinstance(raised, KeyboardInterrupt) else unexpected(raised)
         answer = codec.dumps({"error": _record(error, order), "exit_code": error.exit_code})
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    answers.send(answer)
+    answers.send("\n" + answer)  # a signal may have cut the last line short
     sys.stdout.flush()
     os._exit(0)
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ...domain.errors import NotFound
+from ...domain.states import Stopping
 from ...domain.text import one_line
 from ...ports.git import objects
-from ...storage import inbox, registry
+from ...storage import inbox, registry, rows
 from ...storage.database import Tx
 from ...supervisor.project import Project
 from .. import control, preflight
@@ -15,7 +16,7 @@ from ..calling.params import Invalid, build
 from ..calling.repeating import Turn, once
 from ..operations import Context
 from . import controlling, records, registering, responding
-from .locating import locate_run
+from .locating import Located, locate_run
 from .protocol import Keyed
 
 
@@ -129,15 +130,23 @@ def _control(context: Context, request: Control, action: Literal["pause", "resum
 
     def work(turn: Turn) -> object:
         if not turn.database.read(lambda tx: registry.queued(tx, run_id)):
-            project, database, _ = located = locate_run(context, run_id)
+            located = locate_run(context, run_id)
             act = {"pause": controlling.pause_run, "resume": controlling.resume_run, "cancel": controlling.cancel_run}
             act[action](located, key=request.request_id, expected_version=version)
-            if turn.was_begun:  # the command may have been stored, and no supervisor woken
-                for key, _ in database.read(lambda tx: inbox.unhandled(tx, run_id)):
-                    control.await_obedience(project, database, run_id, key, checked=False)
+            if turn.was_begun:
+                _see_through(located)
         return turn.conclude(outcome)
 
     return once(context, request.request_id, [f"runs.{action}", request], work)
+
+
+def _see_through(located: Located) -> None:
+    """An earlier try may have stored its command, and neither woken a supervisor nor waited for it."""
+    project, database, run = located
+    for key, _ in database.read(lambda tx: inbox.unhandled(tx, run.id)):
+        control.await_obedience(project, database, run.id, key, checked=False)
+    if (stopping := database.read(lambda tx: rows.run(tx, run.id)).stopping) in (Stopping.NOW, Stopping.ABANDON):
+        control.stop(project, database, run.id, stopping)
 
 
 def _folder(context: Context, path: str) -> str:
