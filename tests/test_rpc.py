@@ -25,8 +25,10 @@ from cohorte.workflows.v3 import protocol, protocol_acts
 from cohorte.workflows.v3.protocol_reads import Paged, page_of
 from cohorte.workflows.v3.replaying import Cursor, Replay
 
+from .support.loops import LoopSite
 from .support.rpc import HELLO, Client, codes, frame, log_events, piped
 from .support.site import is_alive, until
+from .support.v3 import check
 
 INVALID, NOT_FOUND = (-32602, "PROTOCOL_INVALID"), (-32601, "NOT_FOUND")
 INCOMPATIBLE, CONFLICT = (-32000, "PROTOCOL_INCOMPATIBLE"), (-32000, "VERSION_CONFLICT")
@@ -237,8 +239,8 @@ def test_an_editor_drives_a_run_on_one_connection(site):
         assert codes(client.answer(each)) == (-32000, "CANCELLED")
     assert client.call("calls.cancel", id=logs) == {"cancelled": False}
     assert not psutil.Process(client.process.pid).children()
-    refused = client.answer(client.send("fleet.why", cwd="specs", work="nothing"))["error"]["data"]
-    assert refused["exit_code"] in (2, 3)
+    refused = client.answer(client.send("fleet.status", cwd="specs", run="nothing"))["error"]["data"]
+    assert (refused["code"], refused["exit_code"]) == ("NOT_FOUND", 3)
     site.open()
     site.await_event("approval.requested")
     (request,) = client.call("requests.list", status="pending")["items"]
@@ -264,3 +266,27 @@ def test_cancelling_task_done_ends_its_check(site):
     check = int(until(lambda: site.signalled("pid")))
     client.call("calls.cancel", id=done)
     assert (codes(client.answer(done)), is_alive(check)) == ((-32000, "CANCELLED"), False)
+
+
+@pytest.mark.outside
+def test_a_v3_client_sees_a_loop_to_its_approval(tmp_path):
+    with LoopSite(tmp_path) as site:
+        result = site.json(*site.words())
+        client = Client.on_stdio(site)
+        run = client.call("runs.get", run_id="one")
+        assert (run["stage"], run["status"]) == ("ship", "waiting_user")
+        ref = client.call("projects.get", project_id=run["project_id"])["profile_ref"]
+        stored = client.call("artifacts.get", id=ref["id"], revision=ref["revision"])
+        assert json.loads(stored["content"])["project_id"] == run["project_id"]
+        response = {"request_id": result["ship_request_id"], "subject_hash": result["candidate_tree_hash"]}
+        answered = client.call("requests.respond", **response, response_id="a", response={"approved": True})
+        assert client.call("requests.respond", **response, response_id="a", response={"approved": True}) == answered
+        late = client.error("requests.respond", **response, response_id="b", response={"approved": False})
+        assert late == (-32000, "REQUEST_ALREADY_RESOLVED")
+        assert client.call("runs.cancel", request_id="end", run_id="one")["data"]["status"] == "cancelled"
+        enrolled = client.call("projects.init", request_id="init", path=str(site.repo))
+        assert {"profile", "profile_ref", "questions", "provenance", "analysis"} <= set(enrolled)
+        (account,) = client.call("accounts.list", provider="codex")["items"]
+        assert client.call("accounts.status", account_id="native:codex:default") == account
+        checked = client.call("check", profile=site.profile(checks=[check("red", "exit 7")]), check_id="red")
+        assert (checked["exit_code"], checked["data"]["exit_code"]) == (1, 7)

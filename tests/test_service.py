@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import select
+import shutil
 import socket
 import stat
 import sys
@@ -19,6 +20,7 @@ from cohorte.workflows.operations import Context
 
 from .support.rpc import HELLO, Client, frame, log_events
 from .support.site import PATIENCE, is_alive, kill, until
+from .test_staying_up import other_build
 
 ASK = """import socket, sys
 (connection := socket.socket(socket.AF_UNIX)).connect(sys.argv[1])
@@ -102,6 +104,7 @@ def test_a_listener_that_is_dead_or_deaf_holds_up_no_writer(tmp_path):
         assert select.select([deaf], [], [], 0)[0]
 
 
+@pytest.mark.outside
 def test_agents_are_refused_and_runs_outlive_clients_and_the_service(inside):
     live = started(inside)
     inside.write("ask.py", ASK)
@@ -170,3 +173,23 @@ def test_a_subscription_goes_on_across_a_restore(inside, damaged):
     client.listen(lambda: len(client.notifications) == 2)
     assert [each["type"] for each in client.told("events.notification")] == ["store.restored", "test.noted"]
     assert seen < seqs(client)[0] == seqs(client)[1] - 1
+
+
+@pytest.mark.outside
+def test_it_keeps_its_build_and_is_replaced_once_the_database_is_newer(site):
+    log_events(site, 1)
+    package = other_build(site, {})
+    old = site.json("service", "start")
+    shutil.move(package, aside := site.folder / "aside")
+    package.mkdir()
+    (package / "__init__.py").write_text("raise SystemExit('half installed')\n")
+    client = Client.on_socket(old["socket"])
+    assert client.call("runs.list")["items"] == []
+    shutil.rmtree(package)
+    shutil.move(aside, package)
+    newer = old["health"]["database"]["schema_version"] + 1
+    (package / f"storage/schema/{newer:03}.sql").write_text("CREATE TABLE later (a);\n")
+    site.json("status")
+    assert client.error("runs.list") == (-32000, "DATABASE_NEWER")
+    assert site.json("service", "start")["health"]["database"]["schema_version"] == newer
+    assert not is_alive(old["pid"])

@@ -160,6 +160,11 @@ OPERATIONS = {
 }
 
 
+def exit_code_of(result: object) -> int:
+    """Where `exit_code` is a part of the data, `own_exit_code` is the command's."""
+    return getattr(result, "own_exit_code", getattr(result, "exit_code", 0))
+
+
 def option(default: Any, meaning: str, **presentation: Any) -> Any:
     """A field of a request.
 

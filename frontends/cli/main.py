@@ -57,7 +57,7 @@ def _is_v3_usage(error: CohorteError, words: list[str]) -> bool:
 def _run(words: list[str]) -> int:
     """It spells `words` out in place, so that an error is reported as they ask."""
     # Imported here, so that an early Ctrl-C is as quiet as a late one.
-    from ...workflows.operations import OPERATIONS, Context
+    from ...workflows.operations import OPERATIONS, Context, exit_code_of
     from . import arguments
 
     words[:] = arguments.spelled_out(words)
@@ -84,7 +84,7 @@ def _run(words: list[str]) -> int:
         # A diff's line may end in a space that matters.
         tidy = str if call.name == "fleet diff" else str.rstrip
         print("\n".join(tidy(printable(line)) for line in present(call.name, result)))
-    return getattr(result, "own_exit_code", getattr(result, "exit_code", Exit.OK))
+    return exit_code_of(result)
 
 
 def _announce(text: str) -> None:

@@ -89,7 +89,7 @@ def failure(to: Id | None, error: CohorteError, **more: object) -> bytes:
     if len(whole := frame(error.record())) <= limits.FRAME_BYTES:
         return whole
     clipped = {name: text[:4000] for name, text in error.record().items() if isinstance(text, str)}
-    return frame(error.record() | clipped | {"details": {}})
+    return frame(error.record() | clipped | {"details": dict[str, object]()})
 
 
 def notification(method: str, params: object) -> bytes:

@@ -19,5 +19,5 @@ async def serve(cwd: str, data_dir: str, config_dir: str) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # there is nothing to tidy: calls end when their pipes do
-    trio.run(serve, *sys.argv[1:])
+    trio.run(serve, sys.argv[1], sys.argv[2], sys.argv[3])
     os._exit(0)  # a thread may still wait for input

@@ -47,13 +47,11 @@ def describe(context: Context, request: ListRequest) -> dict[str, Any]:
 
 
 def _described(method: str) -> dict[str, Any]:
-    from pydantic import TypeAdapter
-
     operation = SERVED[method]
     request_type, function = operation.load()
     params = schema_of(request_type)
     params["properties"] |= schema_of(Setting)["properties"]
-    data = TypeAdapter[Any](get_type_hints(function)["return"]).json_schema(mode="serialization")
+    data = _schema_of_result(get_type_hints(function)["return"])
     return {
         "method": method,
         "summary": operation.summary,
@@ -61,3 +59,18 @@ def _described(method: str) -> dict[str, Any]:
         "params": params,
         "data": data,
     }
+
+
+def _schema_of_result(kind: Any) -> dict[str, Any]:
+    from pydantic import ConfigDict, TypeAdapter
+    from pydantic.json_schema import GenerateJsonSchema
+
+    class Open(GenerateJsonSchema):
+        def is_instance_schema(self, schema: object) -> dict[str, Any]:
+            """Of a class that declares no fields."""
+            return {"type": "object"}
+
+    # In a list, since a dataclass itself takes no config.
+    adapter = TypeAdapter[Any](list[kind], config=ConfigDict(arbitrary_types_allowed=True))
+    whole = adapter.json_schema(schema_generator=Open, mode="serialization")
+    return whole["items"] | {"$defs": whole.get("$defs", {})}

@@ -5,6 +5,7 @@ Standard output carries lines of JSON: any number of `items`, then a `result` or
 """
 
 import contextlib
+import io
 import json
 import os
 import signal
@@ -16,9 +17,9 @@ from dataclasses import fields
 from typing import Any, BinaryIO, NoReturn, cast
 
 from ...domain import codec, limits
-from ...domain.errors import CohorteError, Exit, Uncertain
+from ...domain.errors import CohorteError, Uncertain
 from ...storage.events import Logged
-from ..operations import Context
+from ..operations import exit_code_of
 from .catalog import SERVED, Setting
 from .orders import GRACE_SECONDS, Order, cancelled, unexpected
 from .params import Invalid, build
@@ -76,14 +77,14 @@ def _perform(order: Order, answers: _Answers) -> object:
     request = build(request_type, {name: value for name, value in order.params.items() if name not in common})
     context = order.context(_enter(order.cwd, setting.cwd))
     context.emit = context.announce = answers.emit
-    context.typed, context.read_input = setting.input.splitlines(), lambda most: setting.input.encode()[:most]
+    context.typed, context.read_input = setting.input.splitlines(), io.BytesIO(setting.input.encode()).read
 
     def work(turn: Turn | None) -> object:
         if turn and turn.was_begun:
             advice = "Look at what it did, and if need be send it with a new key."
             raise Uncertain("An earlier call with this key was cut short.", advice)
         result = function(context, request)
-        return {"exit_code": getattr(result, "exit_code", Exit.OK), "data": result}
+        return {"exit_code": exit_code_of(result), "data": result}
 
     if setting.idempotency_key is None:
         return work(None)

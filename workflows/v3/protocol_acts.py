@@ -145,7 +145,8 @@ def _see_through(located: Located) -> None:
     project, database, run = located
     for key, _ in database.read(lambda tx: inbox.unhandled(tx, run.id)):
         control.await_obedience(project, database, run.id, key, checked=False)
-    if (stopping := database.read(lambda tx: rows.run(tx, run.id)).stopping) in (Stopping.NOW, Stopping.ABANDON):
+    stopping = database.read(lambda tx: rows.run(tx, run.id)).stopping
+    if stopping is Stopping.NOW or stopping is Stopping.ABANDON:
         control.stop(project, database, run.id, stopping)
 
 
