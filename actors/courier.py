@@ -1,0 +1,257 @@
+"""The courier: the repository's one poller. It takes features from the gate to their remote, and follows them there."""
+
+import logging
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import trio
+
+from ..domain import following, limits
+from ..domain.delivery import PullRequest, PullState, Remote
+from ..domain.states import FeatureState, Hold, RunState
+from ..domain.text import duration, one_line
+from ..ports.forges.forge import Forge, ForgeError, Quota, Trouble
+from ..storage import deliveries, rows, runs
+from ..storage.database import Tx
+from ..storage.deliveries import DeliveryRow
+from ..storage.leases import StaleFence
+from . import delivering, grounding, tending
+from .mailbox import Mailbox
+from .messages import CommandPosted, DeliveriesChanged, FeatureChanged
+from .parcel import Memory, Parcel, Withdrawn
+from .sending import Stale
+from .world import Fenced, World
+
+# Failures in a row before a person is told. The courier goes on trying, ever less often.
+_PATIENCE = 3
+_LONGEST_PAUSE_SECONDS = 300.0
+_LIMIT_SECONDS = 60.0  # if the forge does not say
+_RED_BASE_SECONDS = 10.0
+_NEED_A_PERSON = (Trouble.MISSING, Trouble.DENIED)
+
+log = logging.getLogger(__name__)
+
+
+async def run_courier(world: World, inbox: Mailbox[DeliveriesChanged]) -> None:
+    courier = Courier(world, await world.take_lease(lambda tx: f"courier {tx.project}"))
+    for run in list(world.fleets):  # an earlier self may have crashed between a change and the word of it
+        for row in world.read(partial(deliveries.of_run, run=run)):
+            await _tell(world, row)
+    while True:
+        with trio.move_on_at(await courier.make_rounds()):
+            await inbox.receive()
+
+
+@dataclass
+class _Beat:
+    """When one remote is visited."""
+
+    seen: object = None
+    changed_at: float = 0
+    visited_at: float = -math.inf
+    least_gap: float = 0  # for the quota's sake, or after failures
+    strikes: int = 0
+    quota: Quota | None = None
+
+
+class Courier:
+    def __init__(self, world: World, fenced: Fenced) -> None:
+        assert world.remotes
+        self._world, self._fenced, self._remotes = world, fenced, world.remotes
+        self._beats: defaultdict[Remote | None, _Beat] = defaultdict(_Beat)
+        self._memories: defaultdict[tuple[str, str], Memory] = defaultdict(Memory)
+        self._bases_fetched_at = -math.inf
+
+    async def make_rounds(self) -> float:
+        """Returns when the next one is due."""
+        for remote, group in self._world.read(_groups).items():
+            if self._due_at(remote, group) <= trio.current_time():
+                await self._visit(remote, group)
+                self._beats[remote].visited_at = trio.current_time()
+        due = [self._due_at(remote, group) for remote, group in self._world.read(_groups).items()]
+        return min([*due, await self._fetch_red_bases()])
+
+    def _due_at(self, remote: Remote | None, group: list[DeliveryRow]) -> float:
+        beat, world = self._beats[remote], self._world
+        seen = [(row._replace(looked_at=None), world.feature(row.run, row.feature).state) for row in group]
+        seen = (seen, [world.run(row.run).state for row in group], [self._memories[row[:2]].talk for row in group])
+        if seen != beat.seen:
+            beat.seen, beat.changed_at = seen, trio.current_time()
+        if remote is None or any(row.look_asked or row.is_busy for row in group):
+            return beat.visited_at + following.SHORTEST_GAP / 10
+        if any(row.merge_asked for row in group):
+            return beat.visited_at + following.SHORTEST_GAP
+        gap = following.gap(beat.visited_at - beat.changed_at, len(group))
+        return beat.visited_at + max(gap, beat.least_gap)
+
+    async def _visit(self, remote: Remote | None, group: list[DeliveryRow]) -> None:
+        parcels = [Parcel(self._world, self._fenced, row, self._memories[row[:2]]) for row in group]
+        numbers = [row.number for row in group if row.number and row.state is PullState.OPEN]
+        pulls: dict[int, PullRequest] = {}
+        failure: Exception | None = None
+        if remote and numbers and not self._limit_on(remote):
+            try:
+                pulls = await self._look(remote, numbers)
+            except Exception as error:
+                failure = await self._weigh(remote, error)
+                beat = self._beats[remote]
+                beat.strikes += 1
+                beat.least_gap = min(following.LONGEST_GAP, 2.0 ** min(beat.strikes - 1, 10))
+        for row, parcel in zip(group, parcels, strict=True):
+            before = parcel.row, parcel.standing
+            if error := self._limit_on(remote) or (failure if row.number in numbers else None):
+                await self._fail(parcel, error)
+            else:
+                await self._serve(remote, parcel, pulls.get(row.number or 0), is_asked=bool(row.look_asked))
+            if before != (parcel.row, parcel.standing):
+                await _tell(self._world, row)
+        await self._fenced.write(partial(_record_visit, group=group, answered=set(pulls)))
+
+    async def _look(self, remote: Remote, numbers: list[int]) -> dict[int, PullRequest]:
+        def look(forge: Forge) -> tuple[dict[int, PullRequest], Quota | None]:
+            return forge.look(numbers), forge.quota
+
+        beat = self._beats[remote]
+        pulls, quota = await self._remotes.ask(remote, look)
+        cost = max(1, beat.quota.left - quota.left) if quota and beat.quota else 1
+        beat.quota, beat.strikes = quota, 0
+        # Others share the quota, and what they used between two looks is no cost of a look.
+        beat.least_gap = following.pace(min(cost, 3 * len(numbers)), *quota) if quota else 0
+        if quota and quota.left <= 0:
+            await self._fenced.write(lambda tx: deliveries.set_limit(tx, remote.url, _capped(quota.resets_in)))
+        return pulls
+
+    def _limit_on(self, remote: Remote | None) -> ForgeError | None:
+        if not remote or not self._world.read(lambda tx: deliveries.limit_left(tx, remote.url or remote.name)):
+            return None
+        return ForgeError(Trouble.LIMITED, "The forge's rate limit is reached.", "It goes on when that is lifted.")
+
+    async def _serve(self, remote: Remote | None, parcel: Parcel, pull: PullRequest | None, is_asked: bool) -> None:
+        memory, row = parcel.memory, parcel.row
+        subject = (row.gated, pull and (pull.head, pull.ci, pull.talk, pull.into, pull.conflicts, pull.draft))
+        if is_asked or subject != memory.failed_on:
+            memory.strikes, memory.retry_at, memory.failed_on = 0, 0, subject
+        try:
+            await tending.take_note(parcel, pull)
+            if trio.current_time() < memory.retry_at and parcel.row.state in (None, PullState.OPEN):
+                return
+            await tending.tend(parcel, pull)
+        except Withdrawn:
+            return
+        except Exception as error:
+            await self._fail(parcel, await self._weigh(remote, error))
+            memory.retry_at = trio.current_time() + min(_LONGEST_PAUSE_SECONDS, 2.0 ** min(memory.strikes - 2, 10))
+            return
+        memory.strikes = 0
+        if parcel.row.trouble and (pull or self._world.run(parcel.run).may_start_work):
+            await parcel.write(lambda tx: parcel.note(tx, "delivery.recovered", trouble=None, message="", advice=""))
+
+    async def _weigh(self, remote: Remote | None, error: Exception) -> Exception:
+        """A fault of cohorte's own harms only the delivery that meets it."""
+        if isinstance(error, StaleFence):
+            raise error
+        if not isinstance(error, ForgeError | Stale):
+            log.error("a delivery failed", exc_info=error)
+        elif remote and isinstance(error, ForgeError) and error.trouble is Trouble.LIMITED:
+            seconds = _capped(error.wait or _LIMIT_SECONDS)
+            log.warning("%s is not called for %s", remote.name, duration(seconds))
+            await self._fenced.write(lambda tx: deliveries.set_limit(tx, remote.url or remote.name, seconds))
+        return error
+
+    async def _fail(self, parcel: Parcel, error: Exception) -> None:
+        """It uses no retry and blocks nothing. The words of git and the forge stay out of events."""
+        said = one_line(f"{type(error).__name__}: {error}")
+        trouble, message, advice = deliveries.FAILED, f"Cohorte failed ({said}).", "See `cohorte doctor`."
+        if isinstance(error, ForgeError | Stale):
+            trouble, message, advice = str(error.trouble), error.message, error.advice
+        parcel.memory.strikes += 1
+        is_limited, row = trouble == Trouble.LIMITED, parcel.row
+        is_lasting = parcel.memory.strikes >= _PATIENCE or trouble in _NEED_A_PERSON or isinstance(error, Stale)
+        if not parcel.delivery.remote and trouble != Trouble.UNCERTAIN and row.remote:  # a person waits at `ship`
+            is_lasting = True
+        elif is_limited and not row.doing:
+            is_lasting = False
+        if row.doing:
+            what = parcel.journal.errand(row.doing).kind
+            trouble, advice = deliveries.UNCERTAIN, f"Whether the {_NOUNS[what]} was made is not known. {advice}".strip()
+        again = "It is tried again by itself, or at once by `cohorte fleet resume`." if parcel.delivery.remote else ""
+        reason = f"Its delivery is held up ({trouble}). {again}".strip()
+
+        def record(tx: Tx) -> None:
+            event = "delivery.troubled" * (parcel.row_in(tx).trouble != trouble)
+            parcel.note(tx, event, {"trouble": trouble}, trouble=trouble, message=message, advice=advice)
+            if is_lasting or is_limited:
+                tending.decline(tx, parcel, f"{message} {advice}".strip())
+            if not parcel.is_mine(tx):
+                return
+            now = rows.feature(tx, parcel.run, parcel.name)
+            if is_lasting and not (now.held_by and (now.reason or "").startswith(reason)):
+                parcel.record_rest(tx, reason, quote=f"{message} {advice}".strip())
+            elif is_limited and not now.held_by:
+                parcel.record_rest(tx, f"{message} {advice}", for_a_person=False)
+
+        await parcel.write(record)
+
+    async def _fetch_red_bases(self) -> float:
+        """Nothing announces that a remote's base was mended. Returns when to fetch again."""
+        if not (bases := self._world.read(_red_bases)):
+            return math.inf
+        if trio.current_time() >= self._bases_fetched_at + _RED_BASE_SECONDS:
+            for remote, branch in bases:
+                try:
+                    await self._remotes.fetch(remote, branch)
+                except ForgeError as error:
+                    log.warning("could not fetch %s: %s", branch, error.message)
+            self._bases_fetched_at = trio.current_time()
+        return self._bases_fetched_at + _RED_BASE_SECONDS
+
+
+_NOUNS = {"push": "push", "open": "pull request", "retarget": "change of base", "describe": "edit", "merge": "merge"}
+
+
+def _capped(seconds: float) -> float:
+    return min(max(1, seconds), limits.LONGEST_RESET_SECONDS)
+
+
+async def _tell(world: World, row: DeliveryRow) -> None:
+    await world.tell_fleet(row.run, FeatureChanged(row.feature))
+    await world.tell_fleet(row.run, CommandPosted())
+
+
+def _groups(tx: Tx) -> dict[Remote | None, list[DeliveryRow]]:
+    """By remote, each after what it is stacked on. That may be left from a run that has ended."""
+    found: dict[tuple[str, str], DeliveryRow] = {}
+    for run in rows.unfinished_runs(tx):
+        for row in delivering.followed(tx, run.id):
+            if run.state is RunState.STOPPED and not row.is_busy:
+                continue
+            lowers = grounding.lowers(tx, run.id, runs.current_plan(tx, run.id).features[row.feature]).values()
+            for lower in filter(None, lowers):
+                for each in (grounding.carrier(tx, lower), lower):
+                    if each.run != run.id and each.state in (PullState.OPEN, PullState.MERGED) and not each.arrived:
+                        found.setdefault(each[:2], each)
+            found.setdefault(row[:2], row)
+    groups: dict[Remote | None, list[DeliveryRow]] = {}
+    for row in found.values():
+        groups.setdefault(row.remote, []).append(row)
+    return groups
+
+
+def _record_visit(tx: Tx, group: list[DeliveryRow], answered: set[int]) -> None:
+    for row in group:
+        if row.number in answered:
+            deliveries.update(tx, row, looked_at=tx.now)
+        if row.look_asked:
+            deliveries.update(tx, row, look_asked=0)
+
+
+def _red_bases(tx: Tx) -> set[tuple[Remote, str]]:
+    held = [
+        runs.current_plan(tx, run.id).features[row.id].delivery
+        for run in rows.unfinished_runs(tx)
+        for row in rows.features_in(tx, run.id, FeatureState.WAITING)
+        if run.may_start_work and row.held_by is Hold.BASE
+    ]
+    return {(each.remote, each.into) for each in held if each and each.remote}

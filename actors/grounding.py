@@ -1,0 +1,80 @@
+"""What a feature that goes to a remote stands on: the remote's base, or the unmerged features that it requires."""
+
+from dataclasses import replace
+
+from ..domain.delivery import PullState
+from ..domain.plan import Feature
+from ..domain.refs import fetched_ref, short_ref
+from ..storage import deliveries, runs
+from ..storage.database import Tx
+from ..storage.deliveries import DeliveryRow
+from .joining import stack
+from .world import World
+
+
+def of_branch(tx: Tx, branch: str) -> DeliveryRow | None:
+    return next(iter(deliveries.of_branch(tx, branch)), None)
+
+
+def lowers(tx: Tx, run: str, feature: Feature) -> dict[str, DeliveryRow | None]:
+    """The refs that it is stacked on, less those that another of them is stacked on, and their deliveries."""
+    if not feature.stacked_on:
+        return {}
+    below = {each.destination: each.stacked_on for each in runs.current_plan(tx, run).features.values()}
+    covered: set[str] = set()
+    pending = list(feature.stacked_on)
+    for ref in pending:
+        pending += (found := set(below.get(ref, ())) - covered)
+        covered |= found
+    return {ref: of_branch(tx, short_ref(ref)) for ref in feature.stacked_on if ref not in covered}
+
+
+def carrier(tx: Tx, row: DeliveryRow) -> DeliveryRow:
+    """Itself; or, if it was merged into the branch that it was stacked on, the delivery that takes it on from there."""
+    seen = {row.branch}
+    while row.state is PullState.MERGED and not row.arrived and row.into not in seen:
+        seen.add(row.into)
+        row = of_branch(tx, row.into) or row
+    return row
+
+
+def unmerged(tx: Tx, run: str, feature: Feature) -> list[DeliveryRow]:
+    found = (carrier(tx, row) for row in lowers(tx, run, feature).values() if row)
+    return [row for row in found if not row.arrived]
+
+
+def target(tx: Tx, run: str, feature: Feature) -> str:
+    """The branch that its pull request is to go into."""
+    assert feature.delivery
+    return next((row.branch for row in unmerged(tx, run, feature)), feature.delivery.into)
+
+
+async def grounds(world: World, run: str, feature: Feature) -> list[str]:
+    """Refs and commits. A stack leaves the base out where it can, or the base's news would show as its own."""
+    assert feature.delivery and feature.delivery.remote
+    found = world.read(lambda tx: lowers(tx, run, feature))
+    parts: list[str] = []
+    for ref, row in found.items():
+        if row is None or not row.merged_as:
+            parts += [ref, *([row.head] if row and row.head and row.head != row.pushed else [])]
+        elif not row.arrived:
+            parts.append(row.merged_as)
+    if parts and all(row and row.run == run and not row.arrived for row in found.values()):
+        return parts
+    base = fetched_ref(feature.delivery.remote.name, feature.delivery.into)
+    return [base if await world.repository.resolve(base) else world.plan(run).settings.base, *parts]
+
+
+async def ground(world: World, run: str, feature: Feature) -> str | None:
+    """All its grounds in one commit. None if the base is gone."""
+    first, *rest = await grounds(world, run, feature)
+    settings = world.plan(run).settings
+    commit = await world.repository.resolve(first) or await world.repository.resolve(settings.base)
+    return commit and await stack(world.repository, settings, replace(feature, stacked_on=tuple(rest)), commit)
+
+
+async def is_behind(world: World, run: str, feature: Feature, commit: str) -> bool:
+    for part in await grounds(world, run, feature):
+        if not await world.repository.contains(commit, part) and await world.repository.resolve(part):
+            return True
+    return False
