@@ -13,7 +13,7 @@ from ..domain.work import Problem
 from ..storage import accounts, approvals, artifacts, rows, runs, spend
 from ..storage.approvals import Approval
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, delivering
 
 _AT_LANDING = (Gate.LAND, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
@@ -53,6 +53,8 @@ def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
         accounts.try_again(tx, [request.task])
     elif request.gate is Gate.BUDGET:
         spend.renew(tx, run, request.feature)
+    elif request.gate in (Gate.PR, Gate.SHIP):
+        delivering.take_up(tx, run, request.feature)
     elif request.gate is Gate.TASK:
         artifact = artifacts.put(tx, json.dumps({"approved": True, "note": note}))
         runs.set_task_result(tx, run, key, None, artifact)
@@ -70,7 +72,7 @@ def _denied(tx: Tx, plan: PlanIndex, request: Approval, note: str) -> None:
     # The agent is told, and goes on without. For paths, its worker first takes them out again.
     if request.gate in (Gate.QUESTION, Gate.PERMISSION) or (request.gate is Gate.SCOPE and request.task):
         _go_on(tx, request)
-    elif request.gate in _AT_LANDING and (note or request.gate is not Gate.LAND):
+    elif request.gate in (*_AT_LANDING, Gate.PR) and (note or request.gate not in (Gate.LAND, Gate.PR)):
         approvals.supersede(tx, request.run, request.feature)
         problem = Problem(f"A person declined to land it ({request.gate})", f"{request.summary}.\n\n{note}".strip())
         consequences.call_fixer(tx, plan, request.run, request.feature, problem, one_line(note))

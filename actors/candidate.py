@@ -4,17 +4,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..domain import batching, limits, states
-from ..domain.plan import Feature
+from ..domain.plan import Feature, SharedFiles
 from ..domain.refs import short_ref
 from ..domain.scope import Scope
 from ..domain.states import AttemptState, Gate, Hold
 from ..domain.text import listing
 from ..domain.work import Failure, Notes, Problem
-from ..storage import approvals, attempts, runs
+from ..storage import approvals, attempts, deliveries, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, failing, marking
+from . import consequences, delivering, failing, marking
 from .inspection import signs_of_tampering
 from .joining import Joiner
 from .world import World
@@ -45,14 +45,22 @@ class Candidate:
         self._world, self._repository, self._run, self._plan = world, world.repository, run, world.plan(run)
         self._settings = self._plan.settings
         self.feature, self.row = self._plan.features[name], world.feature(run, name)
-        self._joiner = Joiner(self._repository, self._settings, self.row)
         assert self.feature.destination
         self.destination, self.branch = self.feature.destination, short_ref(self.feature.destination)
+        delivery = self.feature.delivery
+        self.meets = delivery.into if delivery and self.feature.is_followed else self.branch  # what it is checked with
+
+    async def _joiner(self) -> Joiner:
+        row = self.row
+        if self.feature.is_followed and row.head and not row.delivered:  # an earlier go may have delivered it
+            tip = await self._repository.resolve(self.destination)
+            row = row._replace(delivered=tip) if tip and await self._repository.contains(row.head, tip) else row
+        return Joiner(self._repository, self._settings, row)
 
     async def propose(self, onto: str) -> Proposal | Problem:
-        merge, parents, _ = await self._joiner.join(onto)
+        merge, parents, _ = await (await self._joiner()).join(onto)
         if merge.conflicts:
-            summary = f"It conflicts with {self.branch} in {listing(merge.conflicts)}"
+            summary = f"It conflicts with {self.meets} in {listing(merge.conflicts)}"
             return Problem(summary, onto=onto, collisions=merge.conflicts[: limits.PREDICTED_PATHS])
         if stale := tuple(dict.fromkeys((*merge.stale, *self.feature.stale))):
             message = "Merge, with shared files to rebuild\n"
@@ -61,7 +69,27 @@ class Candidate:
 
     async def landing(self, onto: str, content: str) -> Proposal:
         content, tasks, paths = await marking.with_marks(self._world, self.feature, content)
-        return Proposal(await self._joiner.landing(self.feature, onto, content), (), tasks, paths)
+        commit = await (await self._joiner()).landing(self.feature, onto, content)
+        return Proposal(await self._on_its_branch(commit) if self.feature.is_followed else commit, (), tasks, paths)
+
+    async def _on_its_branch(self, commit: str) -> str:
+        """What an earlier go left there is superseded, and stays in the history: a push is never forced."""
+        tip = await self._repository.resolve(self.destination)
+        if not tip or await self._repository.contains(commit, tip):
+            return commit
+        message = f"Supersede the earlier work on {self.branch}\n"
+        return await self._repository.commit(commit, [commit, tip], message, self._settings.sign)
+
+    async def with_others_commits(self) -> tuple[str, tuple[str, ...]] | None:
+        """Its head with what a person committed to its local branch, and the conflicts. None if there is nothing."""
+        tip, head = await self._repository.resolve(self.destination), self.row.head
+        assert head
+        ours = {row.gated for row in self._world.read(lambda tx: deliveries.of_branch(tx, self.branch))}
+        if not tip or tip in ours or await self._repository.contains(head, tip):
+            return None
+        merge = await self._repository.merge(head, tip, SharedFiles(union=self._settings.files.union))
+        message = f"Merge what was committed to {self.branch}\n"
+        return await self._repository.commit(merge.tree, [head, tip], message, self._settings.sign), merge.conflicts
 
     async def edited(self) -> Setback | None:
         if self.row.pinned or not await self._world.was_edited(self.feature):
@@ -120,6 +148,10 @@ def record_landing(tx: Tx, attempt: Attempt, feature: Feature) -> None:
     assert commit and ref
     marking.record_marks_in_commit(tx, attempt, feature)
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    if feature.delivery:
+        assert attempt.base
+        delivering.hand_over(tx, attempt.run, feature, commit, attempt.base)
+        return
     runs.set_landed(tx, attempt.run, feature.id, ref, commit)
     why = (unmarked.summary, unmarked.quote) if (unmarked := attempt.notes.unmarked) else (None, "")
     runs.move_feature(tx, attempt.run, feature.id, states.LAND_FEATURE, *why, commit=commit, ref=ref, revert=reverted)

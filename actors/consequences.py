@@ -150,7 +150,7 @@ def block_dependants(tx: Tx, run: str, feature: str, fate: str) -> None:
 def _block_alone(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -> bool:
     if rows.feature(tx, run, feature).state not in OPEN_FEATURE:
         return False
-    _close_attempts(tx, run, feature, "Its feature was blocked")
+    close_attempts(tx, run, feature, "Its feature was blocked")
     for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
         runs.move_task(tx, run, TaskKey(feature, task.id), states.BLOCK_TASK, reason)
     runs.move_feature(tx, run, feature, states.BLOCK_FEATURE, reason, quote)
@@ -159,13 +159,13 @@ def _block_alone(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -
 
 def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
     """Its jobs must have ended."""
-    _close_attempts(tx, run, feature, "Its feature was cancelled")
+    close_attempts(tx, run, feature, "Its feature was cancelled")
     for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
         runs.move_task(tx, run, TaskKey(feature, task.id), states.CANCEL_TASK)
     runs.move_feature(tx, run, feature, states.CANCEL_FEATURE, reason)
 
 
-def _close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:
+def close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:
     approvals.supersede(tx, run, feature)
     referrals.withdraw(tx, run, feature)
     for attempt in attempts.open_in(tx, run, feature):

@@ -175,7 +175,10 @@ class Courier:
             is_lasting = False
         if row.doing:
             what = parcel.journal.errand(row.doing).kind
-            trouble, advice = deliveries.UNCERTAIN, f"Whether the {_NOUNS[what]} was made is not known. {advice}".strip()
+            trouble, advice = (
+                deliveries.UNCERTAIN,
+                f"Whether the {_NOUNS[what]} was made is not known. {advice}".strip(),
+            )
         again = "It is tried again by itself, or at once by `cohorte fleet resume`." if parcel.delivery.remote else ""
         reason = f"Its delivery is held up ({trouble}). {again}".strip()
 

@@ -6,7 +6,8 @@ from ..domain.delivery import ForgeKind
 from ..domain.plan import Feature, TaskKey
 from ..domain.refs import fetched_ref, short_ref
 from ..domain.states import OPEN_FEATURE, OPEN_TASK, ApprovalState, FeatureState, Gate, Hold
-from ..storage import approvals, deliveries, rows, runs
+from ..storage import approvals, attempts, deliveries, rows, runs
+from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
 from . import consequences
@@ -27,6 +28,12 @@ def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> Non
         runs.set_head(tx, run, feature.id, commit)
     runs.set_delivered(tx, run, feature.id, commit)
     runs.move_feature(tx, run, feature.id, states.DELIVER_FEATURE, commit=commit, ref=feature.destination)
+
+
+def leave_as_it_is(tx: Tx, attempt: Attempt) -> None:
+    """Its fixer found nothing to change, so there is nothing to review or push."""
+    attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    runs.move_feature(tx, attempt.run, attempt.feature, states.DELIVER_FEATURE, "Its fixer found nothing to change.")
 
 
 def take_up(tx: Tx, run: str, feature: str) -> None:
@@ -85,7 +92,7 @@ def conclude(tx: Tx, run: str, name: str) -> None:
     deliveries.update(tx, row, merge_asked=0, look_asked=0)
     if row.arrived and feature.state not in (FeatureState.LANDED, FeatureState.CANCELLED):
         assert row.remote and row.merged_as
-        is_whole = feature.head == row.pushed or row.gated == row.pushed == feature.delivered and feature.is_with_courier
+        is_whole = feature.head in (row.pushed, row.head) or (row.gated == row.pushed and feature.is_with_courier)
         reason = None if is_whole else f"{row.url} was merged before a fix of it was pushed. That work is kept."
         land(tx, row, fetched_ref(row.remote.name, row.into), row.merged_as, reason)
     elif feature.state in OPEN_FEATURE and not row.retired:

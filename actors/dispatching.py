@@ -18,6 +18,7 @@ from .admission import Admission, Hindrance, Want, for_room
 from .world import Fenced, World
 
 AT_THE_GATE = {FeatureState.QUEUED, FeatureState.LANDING}
+UNDER_WAY = {*AT_THE_GATE, FeatureState.DELIVERING}  # with no slot
 
 
 class Dispatcher:
@@ -37,7 +38,7 @@ class Dispatcher:
         self._has_offers = bool(self._world.read(handwork.offers))
         for ended in self.slots.keys() - {each.id for each in open_attempts}:
             self._world.executor.release(self.slots[ended].job)
-        self._landed = {each.id for each in features if each.state is FeatureState.LANDED}
+        self._landed = {each.id for each in features if each.can_be_built_on}
         unstarted = {each.id for each in features if each.state is FeatureState.PENDING}
         pending = [TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.PENDING]
         merged = {TaskKey(each.feature, each.id) for each in tasks if each.state is TaskState.MERGED}
@@ -97,13 +98,16 @@ class Dispatcher:
         """Without a person, once no slot is held."""
         if self.was_outrun or not all(each.needs_a_person for each in self.hindrances.values()):
             return True
-        if rows.any_feature_in(tx, self._run, AT_THE_GATE) or self._host_of_last_review(tx):
+        if rows.any_feature_in(tx, self._run, UNDER_WAY) or self._host_of_last_review(tx):
             return True
         # Word of a change, such as a landing that has made others ready, may still be on its way.
         admission = self._admission(tx)
         if not all(isinstance(admission.admit(want), Hindrance) for want in self._helpers_wanted(tx)):
             return True
-        if any(each.id not in self._landed for each in rows.features_in(tx, self._run, FeatureState.LANDED)):
+        built = (
+            rows.features(tx, self._run) if self.plan.delivers else rows.features_in(tx, self._run, FeatureState.LANDED)
+        )
+        if any(each.can_be_built_on and each.id not in self._landed for each in built):
             return True
         if any(self._landed.issuperset(each.requires) for each in self._taskless):
             return True
@@ -126,7 +130,7 @@ class Dispatcher:
         if not self.plan.settings.last_review or rows.any_feature_in(tx, self._run, BEING_BUILT | AT_THE_GATE):
             return None
         features = rows.features(tx, self._run)
-        landed = {each.id for each in features if each.state is FeatureState.LANDED}
+        landed = {each.id for each in features if each.can_be_built_on}
         unstarted = (self.plan.features[each.id] for each in features if each.state is FeatureState.PENDING)
         if any(landed.issuperset(each.requires) for each in unstarted):
             return None

@@ -63,7 +63,9 @@ def _record_opening(tx: Tx, pull: PullRequest, parcel: Parcel, body: str | None)
 async def retarget(parcel: Parcel, pull: PullRequest, into: str) -> None:
     effect = partial(parcel.ask, lambda forge: forge.edit(pull.number, into=into))
     await parcel.send(
-        Errand("retarget", into), effect, lambda tx, _: parcel.note(tx, "delivery.retargeted", into=into, described=None)
+        Errand("retarget", into),
+        effect,
+        lambda tx, _: parcel.note(tx, "delivery.retargeted", into=into, described=None),
     )
 
 

@@ -15,7 +15,7 @@ from ..domain.work import Failure
 from ..storage import attempts, events, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, reading, reviewer
+from . import consequences, delivering, grounding, reading, reviewer
 from .duty import Duty, give_up_attempt
 from .joining import Joiner, Unstackable, stack
 from .journal import Journal, RefMove
@@ -76,6 +76,7 @@ class FeatureManager:
                 case AttemptOpened() | AttemptYielded():
                     await self._attend(message.attempt)
                 case TasksChanged():
+                    await self._align_if_delivered()
                     await self._conclude_tasks()
                 case Stop() | Steered():
                     await self._staff.tell_all(message)
@@ -92,12 +93,18 @@ class FeatureManager:
             await self._block(f"The base branch {refs.short_ref(base)} is gone.")
             return
         try:
-            head = await stack(self._repository, settings, feature, head)
+            if feature.is_followed:
+                await grounding.fetch_base_once(self._world, feature)
+                head = origin = await grounding.ground(self._world, self._run, feature) or head
+            else:
+                head = await stack(self._repository, settings, feature, head)
         except Unstackable as conflict:
             await self._block(str(conflict))
             return
         own_from = head
-        if feature.start:
+        if feature.start and feature.delivery and feature.delivery.passed:
+            origin, own_from, head = feature.start.origin, feature.start.origin, feature.start.head
+        elif feature.start:
             origin, own_from, head = await self._catch_up(feature.start, origin, head)
 
         def record(tx: Tx) -> None:
@@ -117,11 +124,16 @@ class FeatureManager:
         message = commits.message(f"Bring {self._name} up to date", carried)
         return origin, base, await self._repository.commit(merge.tree, parents, message, settings.sign)
 
+    async def _align_if_delivered(self) -> None:
+        """The gate and the courier move the head of a feature that is delivered."""
+        if self._world.plan(self._run).features[self._name].is_followed:
+            await self._align_branch()
+
     async def _align_branch(self) -> None:
         """The store knows the head. A ref that is elsewhere is of an earlier go at the feature, and stays reachable."""
         head, found = self._world.feature(self._run, self._name).head, await self._repository.resolve(self._branch)
         if head and found != head:
-            if found:
+            if found and not await self._repository.contains(head, found):
                 await self._journal.keep(f"{self._branch}-{found[:12]}", found)
             key = f"align {self._branch} {self._world.read(events.latest)}"
             await self._journal.reset(key, RefMove(self._branch, found, head))
@@ -165,6 +177,7 @@ class FeatureManager:
         if done := await self._journal.moved_to(f"merge {attempt.id}"):
             await self._write(partial(record, commit=done, **await self._tree(done)))
             return
+        await self._align_if_delivered()
         head, content = self._world.feature(self._run, self._name).head, attempt.candidate
         assert head and content
         plan = self._world.plan(self._run)
@@ -219,6 +232,10 @@ class FeatureManager:
             await self._write(partial(record, commit=done, **await self._tree(done)))
             return
         assert feature.head
+        if problem.may_stand and not await self._repository.changes(feature.head, attempt.candidate):
+            await self._write(partial(delivering.leave_as_it_is, attempt=attempt))
+            return
+        await self._align_if_delivered()
         joiner = Joiner(self._repository, plan.settings, feature)
         joined = await joiner.join(problem.onto) if problem.onto else None
         parents, carried = (joined.parents, joined.carried) if joined else ((feature.head,), ())
@@ -234,7 +251,12 @@ class FeatureManager:
         if self._world.read(lambda tx: consequences.tasks_are_over(tx, self._run, self._name)):
             plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
             changed = await self._changed(feature.base, feature.head)
-            await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name, changed))
+            own = plan.features[self._name]
+            if own.delivery and own.delivery.passed and own.start and own.start.head == feature.head:
+                start = own.start
+                await self._write(lambda tx: delivering.hand_over(tx, self._run, own, start.head, start.origin))
+            else:
+                await self._write(lambda tx: consequences.conclude_tasks(tx, plan, self._run, self._name, changed))
             await self._world.tell_fleet(self._run, FeatureChanged(self._name))
 
     async def _tree(self, commit: str) -> dict[str, str]:

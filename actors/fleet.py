@@ -1,29 +1,30 @@
 """The fleet: one for each run. It appoints managers, obeys commands, and decides when the run waits or ends."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from typing import assert_never
 
 import trio
 
 from ..domain import states
-from ..domain.commands import Answer, Cancel, Command, Down, Pause, Revise, Steer
+from ..domain.commands import Answer, Cancel, Command, Conclude, Down, Pause, Revise, Steer
 from ..domain.staffing import LAST
-from ..domain.states import OPEN_FEATURE, ApprovalState, FeatureState, Gate, Move, Role, RunState, Stopping
+from ..domain.states import OPEN_FEATURE, ApprovalState, FeatureState, Gate, Hold, Move, Role, RunState, Stopping
 from ..domain.text import counted
-from ..storage import approvals, attempts, inbox, rows, runs, waits
+from ..storage import approvals, attempts, deliveries, inbox, rows, runs, waits
 from ..storage.approvals import Approval
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import answers, consequences, orders, revising
-from .dispatching import AT_THE_GATE, Dispatcher
+from .dispatching import UNDER_WAY, Dispatcher
 from .duty import Duty, give_up_features
 from .feature_manager import manage_feature
 from .mailbox import Mailbox
 from .messages import (
     AttemptOpened,
     CommandPosted,
+    DeliveriesChanged,
     FeatureChanged,
     FleetMessage,
     ManagerMessage,
@@ -59,7 +60,9 @@ def needs_a_fleet(tx: Tx, run: rows.RunRow) -> bool:
     if run.stopping or inbox.unhandled(tx, run.id):
         return True
     if run.state is RunState.WAITING and run.workflow != rows.FLEET_WORKFLOW:
-        return bool(waits.of_run(tx, run.id)) or rows.any_feature_in(tx, run.id, {FeatureState.WAITING, *AT_THE_GATE})
+        if any(each.held_by is not Hold.SHIP for each in rows.features_in(tx, run.id, FeatureState.WAITING)):
+            return True
+        return bool(waits.of_run(tx, run.id)) or rows.any_feature_in(tx, run.id, UNDER_WAY)
     return run.state in states.SUPERVISED_RUN
 
 
@@ -118,7 +121,7 @@ class Fleet:
         self._deferred = False
         for key, posted in self._world.read(lambda tx: inbox.unhandled(tx, self._run)):
             command = revising.informed(self._dispatcher.plan, posted) if isinstance(posted, Revise) else posted
-            if isinstance(command, Revise | Cancel) and not await self._make_way(command):
+            if isinstance(command, Revise | Cancel | Conclude) and not await self._make_way(command):
                 self._deferred = True
                 continue
             await self._end_what_is_denied(command)
@@ -130,13 +133,23 @@ class Fleet:
                 await self._take_stock()
         await self._pass_on_a_stop()
         await self._world.integrator.send(QueueChanged())
+        await self._tell_courier()
+
+    async def _tell_courier(self) -> None:
+        if self._dispatcher.plan.delivers:
+            await self._world.courier.send(DeliveriesChanged())
+
+    def _is_sending(self, tx: Tx, names: Collection[str] | None = None) -> bool:
+        """Whether a change to a remote is under way. What came of it is recorded before anything ends."""
+        found = deliveries.of_run(tx, self._run) if self._dispatcher.plan.delivers else ()
+        return any(row.is_busy and (names is None or row.feature in names) for row in found)
 
     async def _pass_on_a_stop(self) -> None:
         if self._world.run(self._run).stopping in (Stopping.NOW, Stopping.ABANDON):
             await self._managers.tell_all(Stop(self._run))
             await self._world.integrator.send(Stop(self._run))
 
-    async def _make_way(self, command: Revise | Cancel) -> bool:
+    async def _make_way(self, command: Revise | Cancel | Conclude) -> bool:
         """Ends the jobs that the command makes pointless. False while a feature has yet to leave the gate."""
         plan = self._dispatcher.plan
         if self._world.read(lambda tx: orders.refusal(tx, plan, rows.run(tx, self._run), command)):
@@ -144,6 +157,9 @@ class Fleet:
         names = revising.disturbed(plan, command)
         if any(self._world.feature(self._run, name).state is FeatureState.LANDING for name in names):
             await self._world.integrator.send(Stop(self._run))
+            return False
+        if self._world.read(partial(self._is_sending, names=names)):
+            await self._tell_courier()
             return False
         if isinstance(command, Revise) and not command.update:
             for feature in command.features:  # one that has only just been blocked still has its manager
@@ -199,10 +215,13 @@ class Fleet:
     async def _notice(self, name: str) -> None:
         for attempt in [each for each in self._dispatcher.slots.values() if each.feature == name]:
             self._dispatcher.free_if_over(attempt.id)
-        state = self._world.feature(self._run, name).state
-        if state is FeatureState.LANDED:
+        state = (row := self._world.feature(self._run, name)).state
+        if row.can_be_built_on:
             self._dispatcher.landed(name)
-        elif state is FeatureState.QUEUED:
+        if row.delivered:  # its head may have moved
+            await self._managers.tell(name, TasksChanged())
+        await self._tell_courier()
+        if state is FeatureState.QUEUED:
             await self._world.integrator.send(QueueChanged())
         if state not in OPEN_FEATURE:
             self._managers.dismiss(name)
@@ -254,9 +273,9 @@ class Fleet:
         if run.ended_at is not None:
             return None
         if not rows.any_feature_in(tx, self._run, OPEN_FEATURE):
-            return None if inbox.unhandled(tx, self._run) else states.FINISH_RUN
+            return None if inbox.unhandled(tx, self._run) or self._is_sending(tx) else states.FINISH_RUN
         if run.stopping:
-            if rows.any_feature_in(tx, self._run, {FeatureState.LANDING}):
+            if rows.any_feature_in(tx, self._run, {FeatureState.LANDING}) or self._is_sending(tx):
                 return None
             return states.CANCEL_RUN if run.stopping is Stopping.ABANDON else states.STOP_RUN
         if run.state is RunState.RUNNING and not self._dispatcher.can_go_on(tx):

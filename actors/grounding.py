@@ -1,10 +1,12 @@
 """What a feature that goes to a remote stands on: the remote's base, or the unmerged features that it requires."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from ..domain.delivery import PullState
 from ..domain.plan import Feature
 from ..domain.refs import fetched_ref, short_ref
+from ..ports.forges.forge import ForgeError
 from ..storage import deliveries, runs
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
@@ -47,6 +49,15 @@ def target(tx: Tx, run: str, feature: Feature) -> str:
     """The branch that its pull request is to go into."""
     assert feature.delivery
     return next((row.branch for row in unmerged(tx, run, feature)), feature.delivery.into)
+
+
+async def fetch_base_once(world: World, feature: Feature) -> None:
+    """Whoever planned the run has done that, as a rule. With the remote away, the local base must do."""
+    assert world.remotes and feature.delivery and feature.delivery.remote
+    remote, into = feature.delivery.remote, feature.delivery.into
+    if not await world.repository.resolve(fetched_ref(remote.name, into)):
+        with suppress(ForgeError):
+            await world.remotes.fetch(remote, into)
 
 
 async def grounds(world: World, run: str, feature: Feature) -> list[str]:

@@ -13,6 +13,7 @@ from ..domain.text import printable
 from ..storage import attempts, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
+from . import grounding
 from .batch import Batch, members_of
 from .duty import give_up_features
 from .landing import Landing, give_up_landing, in_the_way, own_change
@@ -39,7 +40,8 @@ async def run_integrator(world: World, inbox: Mailbox[IntegratorMessage]) -> Non
 async def give_up_queue(world: World, reason: str) -> None:
     for state in (FeatureState.LANDING, FeatureState.QUEUED, FeatureState.WAITING):
         for run, feature in world.read(partial(_features_in, state=state)):
-            await give_up_features(world, run.id, [feature.id], reason)
+            if not feature.is_with_courier:
+                await give_up_features(world, run.id, [feature.id], reason)
             await world.tell_fleet(run.id, FeatureChanged(feature.id))
 
 
@@ -133,6 +135,8 @@ class Integrator:
         assert feature.destination
         if row.held_by is Hold.SPEC:
             return row.reason if await self._world.was_edited(feature) else None
+        if row.held_by is Hold.BASE and feature.is_followed and last.base:
+            return None if await grounding.is_behind(self._world, run, feature, last.base) else row.reason
         if row.held_by is Hold.BASE:
             tip = await repository.resolve(feature.destination) or await repository.resolve(plan.settings.base)
             return row.reason if tip == last.notes.tip else None

@@ -42,19 +42,28 @@ class Joiner:
         assert branch.origin and branch.head and own_from
         self._repository, self._settings = repository, settings
         self._origin, self._own_from, self._head = branch.origin, own_from, branch.head
+        # Its history may have been pushed, so whatever is made of it must contain it.
+        self._is_public = isinstance(branch, FeatureRow) and bool(branch.delivered)
 
     async def join(self, onto: str) -> Joining:
         repository, files = self._repository, self._settings.files
-        if await repository.contains(onto, self._origin):
+        if await repository.contains(onto, self._origin) or (
+            self._is_public and await repository.contains(self._head, onto)
+        ):
             return Joining(await repository.merge(onto, self._head, files), (self._head, onto), [])
         # The destination was amended, rebased or reset. A plain merge would bring back the commits that
         # its owner dropped, so only the feature's own changes are carried over.
         merge = await repository.apply(self._own_from, self._head, onto, files)
+        if self._is_public:
+            return Joining(merge, (self._head, onto), [])
         return Joining(merge, (onto,), await repository.trailers(self._own_from, self._head))
 
     async def landing(self, feature: Feature, onto: str, content: str) -> str:
         """The commit to move the destination to. Its tree is that of `content`."""
         history = self._settings.history
+        if self._is_public and feature.is_followed:
+            message = commits.revert_message(feature) if feature.reverts else commits.landing_message(feature)
+            return await self._commit(content, list(dict.fromkeys([onto, self._head])), message)
         if feature.reverts:
             return await self._commit(content, [onto], commits.revert_message(feature))
         if history is History.LINEAR and (line := await self._line(feature, onto, content)):

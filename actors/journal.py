@@ -3,13 +3,16 @@
 A crash leaves an intent open. It is settled by looking at the world, never by doing the effect again.
 """
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 from ..domain import codec
 from ..domain.jobs import Job, JobId, Presence
 from ..domain.marks import Marks
+from ..domain.records import frozen
+from ..ports.forges.forge import ForgeError, Trouble
 from ..ports.plan_files import Unmarked
 from ..ports.repository import Obstacle
 from ..storage import effects
@@ -17,6 +20,7 @@ from ..storage.database import Tx
 from ..storage.effects import Effect, EffectState
 from .world import Fenced, World
 
+T = TypeVar("T")
 Transaction = Callable[[Tx], object]
 
 
@@ -25,6 +29,15 @@ class RefMove:
     ref: str
     old: str | None
     new: str
+
+
+@frozen
+class Errand:
+    """A change to a remote, and what is needed to tell afterwards whether it was made."""
+
+    kind: str
+    subject: str
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -39,7 +52,9 @@ class Journal:
         self._world, self._fenced = world, fenced
 
     async def settle_open_intents(self) -> None:
-        found = {each.key: await self._shows(each) for each in self._world.read(effects.open_intents)}
+        """An errand needs the network, so it is left to the courier, and holds up only its own feature."""
+        local = [each for each in self._world.read(effects.open_intents) if each.kind != "errand"]
+        found = {each.key: await self._shows(each) for each in local}
         await self._fenced.write(lambda tx: [effects.settle(tx, key, happened) for key, happened in found.items()])
 
     async def was_launched(self, job: JobId) -> bool:
@@ -82,6 +97,34 @@ class Journal:
             await self._intend(key, "mark", marks.file)
             left = await self._world.plan_files.write(key, marks)
             await self._confirm(key, happened=True, then=partial(then, left))
+
+    async def send(
+        self,
+        key: str,
+        errand: Errand,
+        effect: Callable[[], Awaitable[T]],
+        first: Transaction,
+        then: Callable[[Tx, T], object],
+        settled: Transaction,
+    ) -> None:
+        """With no answer the intent stays open. `settled` commits with a clear yes or no, and `then` with a yes."""
+        await self._intend(key, "errand", errand, first)
+        try:
+            result = await effect()
+        except ForgeError as error:
+            if error.trouble is not Trouble.UNCERTAIN:
+                await self._confirm(key, happened=False, then=settled)
+            raise
+        await self._confirm(key, happened=True, then=lambda tx: (settled(tx), then(tx, result)))
+
+    def errand(self, key: str) -> Errand:
+        effect = self._world.read(lambda tx: effects.find(tx, key))
+        assert effect
+        return codec.loads(Errand, effect.detail)
+
+    async def settle(self, key: str, happened: bool, then: Transaction) -> None:
+        """An errand, once the remote has shown what came of it."""
+        await self._confirm(key, happened, then)
 
     async def _set(self, key: str, kind: str, move: RefMove, then: Transaction | None) -> None:
         await self._intend(key, kind, move)

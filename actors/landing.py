@@ -12,7 +12,7 @@ from ..ports.repository import Obstacle
 from ..storage import attempts, reviews, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, grounding
 from .batch import Batch
 from .candidate import Proposal, Setback
 from .checking import Red, first_red_check
@@ -87,11 +87,17 @@ class Landing:
             return await self._step_back(edited)
         existing = await self._repository.resolve(self._destination)
         tip = existing or await self._repository.resolve(self._settings.base)
+        feature = self._leader.feature
+        if feature.is_followed and (merged := await self._leader.with_others_commits()):
+            return await self._take_in(*merged)
         if tip is None:
             gone = f"The base branch {short_ref(self._settings.base)} is gone"
             return await self._step_back(Setback(gone, Hold.PERSON, f"{gone}. Bring it back."))
         try:  # on top of what it requires, so that the landing, and a revert of it, hold only its own work
-            onto = await stack(self._repository, self._settings, self._leader.feature, tip)
+            if feature.is_followed:
+                onto = await grounding.ground(self._batch.world, self._batch.run, feature) or tip
+            else:
+                onto = await stack(self._repository, self._settings, feature, tip)
         except Unstackable as conflict:
             advice = f"{conflict} Merge that branch."
             return await self._step_back(Setback("What it requires conflicts", Hold.PERSON, advice))
@@ -102,6 +108,19 @@ class Landing:
         notes = proposal.with_marks(Notes(stale=proposal.stale, tip=tip, is_new=is_new))
         await self._batch.write(lambda tx: attempts.set_start(tx, self._attempt.id, onto, proposal.commit, notes))
         return True
+
+    async def _take_in(self, head: str, conflicts: tuple[str, ...]) -> bool:
+        def record(tx: Tx) -> None:
+            runs.set_head(tx, self._batch.run, self._attempt.feature, head)
+            if conflicts:
+                summary = f"It conflicts with commits on {self._branch} in {listing(conflicts)}"
+                problem = Problem(summary, conflicts=conflicts)
+                self._leader.record_fault(tx, attempts.get(tx, self._attempt.id), problem, "")
+            else:
+                self._batch.disband(tx, {self._attempt.id: Setback(f"{self._branch} has commits to take in")})
+
+        await self._batch.write(record)
+        return False
 
     async def _rebuild(self) -> bool:
         """The shared files of the last member."""
@@ -156,7 +175,8 @@ class Landing:
         if required := [short_ref(ref) for ref in self._leader.feature.stacked_on]:
             together = f"{short_ref(self._settings.base)} with {listing(required)}"
             return f"{together} too. Mend that, and run `cohorte fleet resume`"
-        return f"{self._branch} alone too. Mend {self._branch}, and it lands by itself"
+        base = f"the remote's {self._leader.meets}" if self._leader.feature.is_followed else self._branch
+        return f"{base} alone too. Mend {base}, and it lands by itself"
 
     async def _is_reviewed(self) -> bool:
         """A feature that is checked first goes from here to its reviewers, and comes back."""

@@ -46,6 +46,11 @@ class QueueChanged:
 
 
 @frozen
+class DeliveriesChanged:
+    pass
+
+
+@frozen
 class Stop:
     run: str
 

@@ -3,13 +3,28 @@
 from typing import assert_never
 
 from ..domain import states
-from ..domain.commands import Answer, Cancel, Command, Decide, Down, Pause, Resume, Revise, Steer, recalls
+from ..domain.commands import (
+    Answer,
+    Cancel,
+    Command,
+    Conclude,
+    Decide,
+    Down,
+    Look,
+    Merge,
+    Pause,
+    Resume,
+    Revise,
+    Ship,
+    Steer,
+    recalls,
+)
 from ..domain.indexing import PlanIndex
 from ..domain.plan import TaskKey, TaskKind
 from ..domain.states import AttemptState, FeatureState, Hold, Role, RunState, Stopping, TaskState
 from ..storage import accounts, approvals, attempts, inbox, messages, referrals, rows, runs
 from ..storage.database import Tx
-from . import answers, referring, revising
+from . import answers, delivering, referring, revising
 from .consequences import needs_an_agent
 
 
@@ -20,14 +35,16 @@ def obey(tx: Tx, plan: PlanIndex, run_id: str, key: str, command: Command) -> No
 
 
 def refusal(tx: Tx, plan: PlanIndex, run: rows.RunRow, command: Command) -> str | None:
-    if isinstance(command, Down | Decide):
+    if isinstance(command, Down | Decide | Conclude):
         return None
     if run.ended_at is not None:
         return "it has finished"
     if run.stopping and not (run.stopping is Stopping.DRAIN and isinstance(command, Resume | Answer | Cancel | Steer)):
         return "it is stopping"
-    if isinstance(command, Pause) and run.state is RunState.STOPPED:
+    if isinstance(command, Pause | Ship | Merge | Look) and run.state is RunState.STOPPED:
         return "it is stopped"
+    if isinstance(command, Ship) and run.state is RunState.PAUSED:
+        return "it is paused"
     if isinstance(command, Steer):
         return _why_unheard(tx, plan, run.id, command)
     return revising.objection(tx, plan, run.id, command) if isinstance(command, Revise | Cancel) else None
@@ -70,6 +87,18 @@ def _carry_out(tx: Tx, plan: PlanIndex, run: rows.RunRow, key: str, command: Com
         case Steer():
             messages.send(tx, key, run.id, command.feature, command.task, command.text)
             return None
+        case Merge():
+            delivering.ask_to_merge(tx, run.id, command.feature)
+            return None
+        case Look():
+            delivering.ask_to_look(tx, run.id)
+            return None
+        case Ship():
+            if why_not := delivering.ship(tx, run.id, command):
+                return why_not
+        case Conclude():
+            if run.ended_at is None:
+                delivering.conclude(tx, run.id, command.feature)
         case Decide():
             referring.carry_out(tx, plan, command)
         case Answer():
@@ -95,9 +124,12 @@ def _resume(tx: Tx, run: rows.RunRow, command: Resume) -> None:
     for feature in rows.features_in(tx, run.id, FeatureState.WAITING):
         if feature.held_by is Hold.BASE and command.fix:
             runs.move_feature(tx, run.id, feature.id, states.FIX_FEATURE, "A person called a fixer.")
-        elif feature.held_by not in (Hold.APPROVAL, Hold.REVIEW):
+        elif feature.held_by is Hold.DELIVERY:
+            delivering.take_up(tx, run.id, feature.id)
+        elif feature.held_by not in (Hold.APPROVAL, Hold.REVIEW, Hold.SHIP):
             runs.set_pinned(tx, run.id, feature.id, pinned=feature.pinned or feature.held_by is Hold.SPEC)
             runs.move_feature(tx, run.id, feature.id, states.REQUEUE_FEATURE)
+    delivering.ask_to_look(tx, run.id)
     asked = {
         (request.feature, request.task) for request in (*approvals.pending(tx, run.id), *referrals.unclosed(tx, run.id))
     }

@@ -93,7 +93,9 @@ class Parcel:
 
     def record_rest(self, tx: Tx, reason: str, for_a_person: bool = True, quote: str = "") -> None:
         if for_a_person:
-            runs.hold_feature(tx, self.run, self.name, Hold.DELIVERY if self.delivery.remote else Hold.SHIP, reason, quote)
+            runs.hold_feature(
+                tx, self.run, self.name, Hold.DELIVERY if self.delivery.remote else Hold.SHIP, reason, quote
+            )
         elif rows.feature(tx, self.run, self.name).state is FeatureState.DELIVERING:
             runs.set_reason(tx, self.run, self.name, printable(reason))
         else:

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 from ..domain import states
-from ..domain.commands import Cancel, Revise
+from ..domain.commands import Cancel, Conclude, Revise
 from ..domain.deciding import with_decisions
 from ..domain.errors import Refusal
 from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature, Plan, TaskKey
 from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
 from ..domain.validation import check_plan
-from ..storage import approvals, attempts, referrals, rows, runs
+from ..storage import approvals, attempts, deliveries, referrals, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences
@@ -25,16 +25,16 @@ def informed(plan: PlanIndex, command: Revise) -> Revise:
     return replace(command, features=tuple(features))
 
 
-def disturbed(plan: PlanIndex, command: Revise | Cancel) -> list[str]:
+def disturbed(plan: PlanIndex, command: Revise | Cancel | Conclude) -> list[str]:
     """The features whose actors must stand still while the command is carried out."""
-    if isinstance(command, Cancel):
+    if not isinstance(command, Revise):
         return [command.feature]
     return [each.id for each in command.features if command.update and _differs(plan.features[each.id], each)]
 
 
-def doomed(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel, name: str) -> list[Attempt]:
+def doomed(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel | Conclude, name: str) -> list[Attempt]:
     """The attempts whose work the command makes pointless."""
-    updated = [] if isinstance(command, Cancel) else [each for each in command.features if each.id == name]
+    updated = [each for each in command.features if each.id == name] if isinstance(command, Revise) else []
     spared = {task for each in updated for task in _unchanged(plan.features[name], each)}
     return [attempt for attempt in attempts.open_in(tx, run, name) if attempt.task not in spared]
 
@@ -77,7 +77,9 @@ def carry_out(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> No
     """The jobs of the doomed attempts must have ended."""
     if isinstance(command, Cancel):
         if rows.feature(tx, run, command.feature).state in OPEN_FEATURE:
-            consequences.cancel_feature(tx, run, command.feature, "It was cancelled.")
+            row = deliveries.find(tx, run, command.feature)
+            left = f" {row.url} is left open." if row and row.state == "open" else ""
+            consequences.cancel_feature(tx, run, command.feature, f"It was cancelled.{left}")
             consequences.block_dependants(tx, run, command.feature, "was cancelled")
         return
     changing = disturbed(plan, command)

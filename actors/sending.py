@@ -71,7 +71,9 @@ async def _may_push(parcel: Parcel) -> bool:
     row, start = parcel.row, parcel.feature.start
     if Gate.PR not in parcel.plan.settings.approve or (parcel.delivery.passed and start and start.head == row.gated):
         return True
-    summary = f"It has passed its checks, and {row.gated[:12]} is ready to be pushed to {row.branch} on {parcel.remote.name}"
+    summary = (
+        f"It has passed its checks, and {row.gated[:12]} is ready to be pushed to {row.branch} on {parcel.remote.name}"
+    )
     return await _is_approved(parcel, Question(parcel.run, parcel.name, "", Gate.PR, row.gated, summary))
 
 

@@ -30,7 +30,9 @@ async def _still_open(parcel: Parcel, pull: PullRequest) -> None:
         await parcel.write(lambda tx: parcel.note(tx, head=pull.head, head_at=tx.now))
     if (pull.ci, pull.jobs) != (row.ci, row.jobs):
         event, had_ci = "delivery.ci" * (pull.ci is not row.ci), int(row.had_ci or pull.ci is not Ci.NONE)
-        await parcel.write(lambda tx: parcel.note(tx, event, {"ci": pull.ci}, ci=pull.ci, jobs=pull.jobs, had_ci=had_ci))
+        await parcel.write(
+            lambda tx: parcel.note(tx, event, {"ci": pull.ci}, ci=pull.ci, jobs=pull.jobs, had_ci=had_ci)
+        )
 
 
 async def _closed(parcel: Parcel, is_gone: bool) -> None:
@@ -50,7 +52,9 @@ async def _closed(parcel: Parcel, is_gone: bool) -> None:
 
 async def _merged(parcel: Parcel, pull: PullRequest) -> None:
     """The base is fetched first, so that whatever starts next stands on the merge."""
-    lower = parcel.world.read(lambda tx: grounding.of_branch(tx, pull.into)) if pull.into != parcel.delivery.into else None
+    lower = (
+        parcel.world.read(lambda tx: grounding.of_branch(tx, pull.into)) if pull.into != parcel.delivery.into else None
+    )
     tip, commit = await parcel.fetch(pull.into), pull.merge_commit
     if not commit or (tip and not await parcel.repository.contains(tip, commit)):
         commit = tip or pull.head
@@ -94,4 +98,6 @@ def _conclude(tx: Tx, parcel: Parcel) -> None:
     """Only the fleet can end the feature's jobs, so this goes through the inbox."""
     row = parcel.row_in(tx)
     if rows.run(tx, row.run).ended_at is None:
-        inbox.post(tx, f"conclude {row.run}/{row.feature} {row.number} {row.gated} {row.state}", row.run, Conclude(row.feature))
+        inbox.post(
+            tx, f"conclude {row.run}/{row.feature} {row.number} {row.gated} {row.state}", row.run, Conclude(row.feature)
+        )

@@ -130,7 +130,7 @@ class TaskWorker:
             protected = any(map(self._settings.files.is_protected, found.trespasses))
             what = "Protected files, or files outside `touches`," if protected else "Files outside `touches`"
             return Failure(f"{what} were changed: {listing(found.trespasses)}", undone, fault=Fault.SCOPE)
-        if not found.inside and report.status != "already_done" and not self._command:
+        if not found.inside and report.status != "already_done" and not self._command and not self._may_stand():
             if ticked and not notes.set_aside:
                 return Failure(f"Nothing was changed but the plan, {listing(ticked)}, which cohorte marks itself")
             aside = f"within `touches`; set aside: {listing(notes.set_aside)}"
@@ -141,6 +141,10 @@ class TaskWorker:
         if notes.conflicts and (marked := await self._repository.with_markers(candidate, notes.conflicts)):
             return Failure(f"Conflict markers remain in {listing(marked)}", fault=Fault.CONFLICT)
         return None
+
+    def _may_stand(self) -> bool:
+        attempt = self._duty.attempt()
+        return not self._task and self._duty.world.read(lambda tx: runs.problem(tx, *attempt[1:3])).may_stand
 
     async def _wait_for_a_person(self, failure: Failure) -> None:
         attempt = self._duty.attempt()

@@ -8,12 +8,13 @@ from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature
 from ..ports.executor import Executor
 from ..ports.plan_files import PlanFiles
+from ..ports.remotes import Remotes
 from ..ports.repository import Repository
 from ..storage import leases, rows, runs
 from ..storage.database import Tx
 from ..storage.store import Store
 from .mailbox import Mailbox
-from .messages import FleetMessage, IntegratorMessage
+from .messages import DeliveriesChanged, FleetMessage, IntegratorMessage
 
 T = TypeVar("T")
 
@@ -42,6 +43,8 @@ class World:
     probe: leases.Probe
     was_edited: Callable[[Feature], Awaitable[bool]]  # whether its spec now asks for something else
     plan_files: PlanFiles
+    remotes: Remotes | None = None  # None where nothing is delivered
+    courier: Mailbox[DeliveriesChanged] = field(default_factory=Mailbox[DeliveriesChanged])
     integrator: Mailbox[IntegratorMessage] = field(default_factory=Mailbox[IntegratorMessage])
     fleets: dict[str, Mailbox[FleetMessage]] = field(default_factory=dict[str, Mailbox[FleetMessage]])
 

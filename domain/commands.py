@@ -71,6 +71,8 @@ class Ship:
 class Merge:
     """The run's open pull requests, lowest number first, until one will not merge."""
 
+    feature: str = ""  # only this one's
+
 
 @frozen
 class Look:

@@ -31,6 +31,10 @@ class PlanIndex:
         return dependants
 
     @cached_property
+    def delivers(self) -> bool:
+        return any(feature.delivery for feature in self.features.values())
+
+    @cached_property
     def carriers(self) -> Mapping[TaskKey, TaskKey]:
         """For each task of the plan files, the one here that does it."""
         return {name: key for key in self.tasks for name in self.names_of(key)}

@@ -35,6 +35,12 @@ TINY_CHARACTERS = 300
 GROUPED_TASKS = 5
 DOCUMENT_CHARACTERS = 80_000  # of all that go with one feature
 
+# What one fixer is shown of a pull request. Further comments wait for the next.
+CI_LOGS = 5
+CI_LOG_CHARACTERS = 16_000
+COMMENTS = 100
+COMMENT_CHARACTERS = 8_000
+
 CLAIM_SECONDS = 30 * 86_400
 MESSAGE_CHARACTERS = 20_000
 # What one decision of a manager agent may add.

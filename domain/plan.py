@@ -243,6 +243,11 @@ class Feature:
         return {**settings.checks, **self.standard.checks} if self.standard else settings.checks
 
     @property
+    def is_followed(self) -> bool:
+        """It goes to a remote that is known from the start, so it stands on that remote's base."""
+        return bool(self.delivery and self.delivery.remote)
+
+    @property
     def is_predicted(self) -> bool:
         return any(task.predicted for task in self.tasks)
 

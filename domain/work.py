@@ -121,3 +121,5 @@ class Problem:
     onto: str | None = None  # the destination's commit, when the problem shows only together with it
     conflicts: tuple[str, ...] = ()  # files of the branch itself that hold conflict markers
     collisions: tuple[str, ...] = ()  # the files in which it conflicts with its destination
+    is_hearsay: bool = False  # its output is from a forge, where others write
+    may_stand: bool = False  # it may call for no change, as a question does not

@@ -62,7 +62,7 @@ class DeliveryRow(NamedTuple):
     @property
     def is_busy(self) -> bool:
         """An effect is under way."""
-        return bool(self.doing and not self.trouble)
+        return bool(self.doing) and not self.is_uncertain
 
 
 _COLUMNS = {name: "target" if name == "into" else name for name in DeliveryRow._fields}

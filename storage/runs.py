@@ -38,11 +38,14 @@ def reopen_feature(tx: Tx, run: str, feature: Feature) -> None:
     """It starts as it would in a new run."""
     move_feature(tx, run, feature.id, states.REOPEN_FEATURE)
     blank = ", ".join(
-        f"{name} = NULL" for name in ("origin", "base", "head", "problem", "ticket", "landed", "landed_on")
+        f"{name} = NULL" for name in ("origin", "base", "head", "problem", "ticket", "landed", "landed_on", "delivered")
     )
     tx.run(f"UPDATE features SET {blank}, pinned = 0 WHERE run = ? AND id = ?", run, feature.id)
     for table in ("attempts", "approvals", "referrals"):
         tx.run(f"UPDATE {table} SET retired = 1 WHERE run = ? AND feature = ?", run, feature.id)
+    # An open pull request is followed on.
+    sql = "UPDATE deliveries SET retired = 1 WHERE run = ? AND feature = ? AND state IN ('merged', 'closed')"
+    tx.run(sql, run, feature.id)
     spend.renew(tx, run, feature.id)
     wanted = {task.id for task in feature.tasks}
     for row in rows.tasks_in(tx, run, feature.id, set(TaskState)):
@@ -163,6 +166,10 @@ def set_footing(tx: Tx, run: str, feature: str, origin: str, base: str) -> None:
 
 def set_head(tx: Tx, run: str, feature: str, head: str) -> None:
     tx.run("UPDATE features SET head = ? WHERE run = ? AND id = ?", head, run, feature)
+
+
+def set_delivered(tx: Tx, run: str, feature: str, commit: str) -> None:
+    tx.run("UPDATE features SET delivered = ? WHERE run = ? AND id = ?", commit, run, feature)
 
 
 def set_problem(tx: Tx, run: str, feature: str, problem: Problem) -> None:

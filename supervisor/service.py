@@ -15,6 +15,7 @@ from ..domain.jobs import JobId
 from ..domain.plan import Feature
 from ..ports import locks
 from ..ports.agents.policy import Places
+from ..ports.forges.adapter import GitRemotes
 from ..ports.formats.current import was_edited
 from ..ports.git import objects
 from ..ports.git.adapter import GitRepository
@@ -66,7 +67,8 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         GitRepository(git, project.common_dir),
         GitPlanFiles(git, project.common_dir, project.folder),
     )
-    world = World(store, repository, executor, _own_name(), probe, _was_edited, plan_files)
+    remotes = GitRemotes(git, project.folder)
+    world = World(store, repository, executor, _own_name(), probe, _was_edited, plan_files, remotes)
     told_to_stop = Pulse()
 
     def take_stop_notes(tx: Tx) -> None:

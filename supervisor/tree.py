@@ -1,4 +1,4 @@
-"""The root of the actor tree: the integrator, and a fleet for each run. It knows no adapter."""
+"""The root of the actor tree: the integrator, the courier, and a fleet for each run. It knows no adapter."""
 
 from functools import partial
 
@@ -12,6 +12,8 @@ from ..actors.supervision import Child, Children, supervise
 from ..actors.world import World
 from ..storage import rows
 
+_COURIER_PAUSE_SECONDS = 30
+
 
 class Tree:
     def __init__(self, world: World, nursery: trio.Nursery) -> None:
@@ -20,6 +22,7 @@ class Tree:
         self.finished_a_run = False
         self.idle = trio.Event()  # set for good, once no run needs a fleet
         nursery.start_soon(self._keep_integrator)
+        nursery.start_soon(self._keep_courier)
 
     async def wake(self) -> bool:
         """Looks for new runs and commands. False if the tree has stopped taking any."""
@@ -43,6 +46,18 @@ class Tree:
         body, give_up = partial(run_fleet, self._world, run), partial(give_up_run, self._world, run)
         self._world.fleets[run] = Mailbox()
         self._fleets.start(run, Child("fleet", run, body, give_up, retire), self._world.fleets[run])
+
+    async def _keep_courier(self) -> None:
+        await self._world.courier.receive()  # most runs deliver nothing
+        from ..actors.courier import run_courier
+
+        async def pause(_: str) -> None:
+            """It holds no work that could be blocked: a pull request can wait."""
+            await trio.sleep(_COURIER_PAUSE_SECONDS)
+
+        child = Child("courier", None, partial(run_courier, self._world), pause)
+        while True:
+            await supervise(child, self._world.courier, self._world.store)
 
     async def _keep_integrator(self) -> None:
         child = Child("integrator", None, partial(run_integrator, self._world), partial(give_up_queue, self._world))

@@ -6,7 +6,12 @@ from cohorte.domain import states
 from cohorte.domain.states import AttemptState, FeatureState, IllegalMove, Move, RunState, TaskState
 
 MOVES = [value for value in vars(states).values() if isinstance(value, Move)]
-AFRESH = (states.REOPEN_FEATURE, states.RESET_TASK, states.REDEEM_FEATURE)  # only a person makes these
+AFRESH = (
+    states.REOPEN_FEATURE,
+    states.RESET_TASK,
+    states.REOPEN_RUN,
+    states.REDEEM_FEATURE,
+)  # only a person makes these
 
 
 @pytest.mark.parametrize(

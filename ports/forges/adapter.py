@@ -27,7 +27,9 @@ class GitRemotes:
         from ..git.remote import fetch
 
         async with self._fetching:
-            return await _aside(lambda: fetch(self._git, remote, f"refs/heads/{branch}", fetched_ref(remote.name, branch)))
+            return await _aside(
+                lambda: fetch(self._git, remote, f"refs/heads/{branch}", fetched_ref(remote.name, branch))
+            )
 
     async def push(self, remote: Remote, commit: str, branch: str) -> None:
         from ..git.remote import push

@@ -53,6 +53,8 @@ class Cast:
 
     def _edit(self, job, files):
         fate, bounds = self._fate, job.program.bounds
+        if fate.delivers and "A comment by" in job.program.prompt and fate.odds(0.3):
+            return fate.choice([None, '{"status": "already_done"}'])
         own = [entry for entry in bounds.entries if entry not in (UNION, LOCK)]
         if not fate.odds(fate.trouble / 2):
             mended = (MARKER, BUG, WATER) if job.labels["ROLE"] == "fixer" else (MARKER,)

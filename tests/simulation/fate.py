@@ -17,7 +17,8 @@ class Fate(random.Random):
         self.exceptions = self.choice([0, 0, 0.003, 0.02])
         self.trouble = self.choice([0, 0.1, 0.25, 0.5])  # of agents and checks
         self.yields = self.choices([0.03, 0.15, 0.6], [3, 2, 1])[0]
-        self.has_a_plan_file = seed % 4 == 3
+        self.delivers = seed % 11 == 10
+        self.has_a_plan_file = seed % 4 == 3 and not self.delivers
         self.has_hands = seed % 5 == 4
         self.has_guesses = seed % 7 == 6
         self.is_calm = False

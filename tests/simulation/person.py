@@ -3,13 +3,14 @@
 import contextlib
 from dataclasses import replace
 
-from cohorte.domain.commands import Answer, Cancel, Down, Pause, Resume, Revise, Steer
+from cohorte.domain.commands import Answer, Cancel, Down, Look, Merge, Pause, Resume, Revise, Steer
 from cohorte.domain.plan import SharedFiles
 from cohorte.domain.states import Stopping
 from cohorte.storage import approvals, inbox, rows
 from cohorte.storage.leases import StaleFence
 
 from .agents import BUG, OIL, WATER
+from .forge import TRUNK, with_delivery
 from .git import BASE, MARKER, PLAN
 from .hands import Hands
 from .planning import COMMON_FILES, random_feature, random_task
@@ -24,6 +25,9 @@ class Person:
         every += [self._steer, self._commit, self._dirty, self._edit_a_spec, self._jump, self._reboot, self._haunt]
         self._habits = [self._answer, self._resume, *(habit for habit in every if self._fate.odds(0.4))]
         self._habits += [simulation.plan_files.edit] * 3 * self._fate.has_a_plan_file
+        self._base, self._clearings = TRUNK if simulation.remotes else BASE, 0
+        if simulation.remotes:
+            self._habits += [*simulation.remotes.habits * 2, self._checkpoint, self._look, self._commit]
         self._hands = Hands(simulation)
         self._habits += [self._hands.claim, self._hands.claim, self._hands.finish] * 2 * self._fate.has_hands
 
@@ -36,10 +40,16 @@ class Person:
         self._it.edited.clear()
         if self._fate.has_hands:
             self._hands.release_all()
+        self._clearings += 1
+        if self._it.remotes:
+            self._it.remotes.clear_the_way(is_late=self._clearings > 5)
         for row in self._store.read(lambda tx: rows.features_in(tx, RUN, "waiting")):
             for ref in self._it.plan().features[row.id].stacked_on if row.held_by in ("person", "base") else ():
-                self._merge(ref)
-        files = self._graph.files(BASE)
+                if not self._it.remotes:
+                    self._merge(ref)
+                elif self._clearings > 30:  # what it stands on is red, or conflicts
+                    await self._post(Cancel(row.id))
+        files = self._graph.files(self._base)
         mended = {
             path: tuple(line for line in lines if line not in (BUG, MARKER, WATER)) for path, lines in files.items()
         }
@@ -82,6 +92,14 @@ class Person:
     async def _down(self):
         await self._post(Down(self._fate.choices(list(Stopping), [5, 10, 1])[0]))
 
+    async def _checkpoint(self):
+        if self._fate.odds(0.3):
+            self._it.remotes.merge_was_asked = True
+            await self._post(Merge())
+
+    async def _look(self):
+        await self._post(Look())
+
     async def _cancel(self):
         await self._post(Cancel(self._feature().id))
 
@@ -104,6 +122,8 @@ class Person:
     async def _add(self):
         plan = self._it.plan()
         feature = random_feature(self._fate, plan.settings, f"new{self._acts}", 1, list(plan.features.values()))
+        if self._it.remotes:
+            feature = with_delivery(feature, self._feature().delivery)
         await self._post(Revise((feature,)))
 
     async def _retry(self):
@@ -112,12 +132,13 @@ class Person:
             await self._post(Revise(tuple(_as_in_its_spec(self._it.plan().features[each.id]) for each in blocked)))
 
     async def _commit(self):
-        path, files = self._fate.choice(["README", *COMMON_FILES]), self._graph.files(BASE)
+        path, files = self._fate.choice(["README", *COMMON_FILES]), self._graph.files(self._base)
         extra = self._fate.choices([(), (BUG,), (OIL,)], [6, 1, 1])[0]
         self._commit_files(files | {path: (*files.get(path, ()), f"mine {self._acts}", *extra)})
 
     def _commit_files(self, files):
-        self._graph.refs[BASE] = self._graph.commit(self._graph.tree(files), [self._graph.refs[BASE]], "By the user\n")
+        refs = self._graph.refs
+        refs[self._base] = self._graph.commit(self._graph.tree(files), [refs[self._base]], "By the user\n")
 
     async def _dirty(self):
         self._graph.dirty ^= {self._fate.choice(self._feature().scope)}

@@ -18,6 +18,7 @@ from cohorte.supervisor.tree import Tree
 from .agents import Cast
 from .executor import SimulatedExecutor
 from .fate import Fate
+from .forge import SimulatedRemotes, delivered
 from .git import Graph, SimulatedRepository
 from .person import Person
 from .plan_files import SimulatedPlanFiles, read_from_a_file
@@ -67,12 +68,15 @@ class Simulation:
         self.plan_files = SimulatedPlanFiles(self.graph, self.fate)
         if self.fate.has_a_plan_file:
             self._first_plan = read_from_a_file(self._first_plan)
+        if self.fate.delivers:
+            self._first_plan = delivered(self._first_plan, self.fate)
         self.store = InlineStore(self.fate, self.now)
         self.watch = Watch(self.graph, self.store, self._first_plan.settings)
         self.executor = SimulatedExecutor(Cast(self.graph, self.fate, self.now), self.fate, self.watch)
         self._repository = SimulatedRepository(self.graph, self.fate, self.watch)
         self._onlooker = World(self.store, None, None, "", None, None, None)
         self.watch.plan = self.plan
+        self.remotes = SimulatedRemotes(self) if self.fate.delivers else None
         self._tree, self._called = None, trio.Event()
 
     def now(self):
@@ -99,7 +103,7 @@ class Simulation:
 
     async def _live_through(self, person):
         fate = self.fate
-        for _ in range(fate.choice([0, 5, 15, 30])):
+        for _ in range(fate.choice([0, 5, 15, 30]) + 40 * fate.delivers):
             # Most acts fall just after something has happened, where the races are.
             await trio.sleep(fate.expovariate(1 / 10))
             if fate.odds(0.6):
@@ -133,7 +137,7 @@ class Simulation:
             return feature.id in self.edited
 
         parts = (self.store, self._repository, self.executor, f"supervisor {number}", _is_alive, was_edited)
-        world = watched_world(self.watch, *parts, self.plan_files)
+        world = watched_world(self.watch, *parts, self.plan_files, self.remotes)
         try:
             with trio.CancelScope() as self.fate.supervisor:
                 await recover(world)

@@ -39,6 +39,7 @@ class Watch(logging.Handler):
         self.fences = {}
         self.reservations, self.plan = {}, None
         self._replayed, self._seq, self._touched = States(), 0, set()
+        self.delivery = None  # the simulated remote, which has invariants of its own
         self._approved, self._awaited = set(), None
         store.on_commit = self._committed
         store.connection.set_update_hook(self._row_changed)
@@ -90,8 +91,12 @@ class Watch(logging.Handler):
         self.kinds[kind] += 1
         self._replayed.apply(Event(**event))
         self.require(not self._replayed.illegal, "events that do not replay", self._replayed.illegal)
+        if self.delivery:
+            self.delivery.on_event(event)
         if kind == "review.finished" and data["verdict"] == "approve":
             self._approved.add((feature, data["reviewer"], data["commit"]))
+        elif kind == "feature.landed" and self.delivery:
+            self.delivery.landed(feature, data)
         elif kind == "feature.landed":
             self._landed(feature, data)
         elif kind == "attempt.started" and task and data["agent"]:
@@ -109,6 +114,9 @@ class Watch(logging.Handler):
         elif kind in ("attempt.failed", "attempt.interrupted"):
             self._ended_badly(feature, task, data)
             self._met_a_conflict(kind, feature, task, data)
+
+    def state_of(self, feature):
+        return self._store.read(lambda tx: rows.feature(tx, RUN, feature)).state
 
     def _landed(self, feature, data):
         self.require(self._graph.contains(data["ref"], data["commit"]), "a landing that git lacks", feature)
@@ -175,8 +183,12 @@ class Watch(logging.Handler):
     # Git
 
     def about_to_land(self, ref, new):
-        tree, old = self._graph.node(new).tree, self._graph.refs.get(ref)
+        old = self._graph.refs.get(ref)
         self.require(not old or self._graph.contains(new, old), "a commit was dropped from the base", ref)
+        self.require_checked(new)
+
+    def require_checked(self, commit):
+        tree = self._graph.node(commit).tree
         passed = {
             life.job.labels["CHECK"]
             for life in self.lives.values()
@@ -186,7 +198,8 @@ class Watch(logging.Handler):
         self.require(passed >= self._settings.checks.keys(), "an unchecked tree on the base", tree)
 
     def ref_moved(self, ref):
-        if ref.endswith("/branch") or ref.startswith("refs/heads/"):
+        # A branch that is pushed keeps every go at its feature.
+        if not self.delivery and (ref.endswith("/branch") or ref.startswith("refs/heads/")):
             twice = [trailer for trailer, count in self._trailers(ref).items() if count > 1]
             self.require(not twice, "merged twice", twice)
 
@@ -220,7 +233,8 @@ class Watch(logging.Handler):
         for life in self.lives.values():
             if life.job.access == "edit" and hasattr(life.job.program, "agent"):
                 self.require(
-                    work_of(life.job.id.attempt) in kept or not life.outcome.snapshot,
+                    work_of(life.job.id.attempt) in kept
+                    or not (life.outcome.snapshot and life.outcome.snapshot.changes),
                     "a finished result was lost",
                     life.job.id,
                 )

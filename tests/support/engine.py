@@ -10,6 +10,7 @@ import trio
 from cohorte.actors.world import World
 from cohorte.domain.agents import Agent, Driver
 from cohorte.domain.plan import Feature, Plan, Settings, Task
+from cohorte.ports.forges.adapter import GitRemotes
 from cohorte.ports.formats.templates import read_templates
 from cohorte.ports.git.adapter import GitRepository
 from cohorte.ports.git.plan_files import GitPlanFiles
@@ -50,7 +51,8 @@ async def never_edited(_):
 
 
 class Engine:
-    def __init__(self, site):
+    def __init__(self, site, forge_for=None):
+        self._forge_for = forge_for
         self.project = site.project
         self.database = self.project.create_database()
         self._changes = Pulse()
@@ -64,7 +66,9 @@ class Engine:
         executor, repository = local_executor(project), GitRepository(Git(["-C", project.root]), project.common_dir)
         plan_files = wrap(GitPlanFiles(Git(["-C", project.root]), project.common_dir, project.folder))
         ports = wrap(store), wrap(repository), wrap(executor)
-        self.world = World(*ports, f"supervisor {os.urandom(4).hex()}", lambda _: False, never_edited, plan_files)
+        remotes = wrap(GitRemotes(Git(["-C", project.root]), project.folder, self._forge_for))
+        name = f"supervisor {os.urandom(4).hex()}"
+        self.world = World(*ports, name, lambda _: False, never_edited, plan_files, remotes)
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(store.serve)
