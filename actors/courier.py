@@ -28,6 +28,7 @@ from .world import Fenced, World
 _PATIENCE = 3
 _LONGEST_PAUSE_SECONDS = 300.0
 _LIMIT_SECONDS = 60.0  # if the forge does not say
+_BRIEF_SECONDS = 20.0
 _RED_BASE_SECONDS = 10.0
 _NEED_A_PERSON = (Trouble.MISSING, Trouble.DENIED)
 
@@ -79,9 +80,9 @@ class Courier:
         seen = (seen, [world.run(row.run).state for row in group], [self._memories[row[:2]].talk for row in group])
         if seen != beat.seen:
             beat.seen, beat.changed_at = seen, trio.current_time()
-        if remote is None or any(row.look_asked or row.is_busy for row in group):
+        if remote is None or any(row.look_asked for row in group):
             return beat.visited_at + following.SHORTEST_GAP / 10
-        if any(row.merge_asked for row in group):
+        if any(row.merge_asked or row.is_busy for row in group):
             return beat.visited_at + following.SHORTEST_GAP
         gap = following.gap(beat.visited_at - beat.changed_at, len(group))
         return beat.visited_at + max(gap, beat.least_gap)
@@ -144,7 +145,7 @@ class Courier:
             await self._fail(parcel, await self._weigh(remote, error))
             memory.retry_at = trio.current_time() + min(_LONGEST_PAUSE_SECONDS, 2.0 ** min(memory.strikes - 2, 10))
             return
-        memory.strikes = 0
+        memory.strikes, memory.limited_at = 0, math.inf
         if parcel.row.trouble and (pull or self._world.run(parcel.run).may_start_work):
             await parcel.write(lambda tx: parcel.note(tx, "delivery.recovered", trouble=None, message="", advice=""))
 
@@ -166,8 +167,10 @@ class Courier:
         trouble, message, advice = deliveries.FAILED, f"Cohorte failed ({said}).", "See `cohorte doctor`."
         if isinstance(error, ForgeError | Stale):
             trouble, message, advice = str(error.trouble), error.message, error.advice
-        parcel.memory.strikes += 1
         is_limited, row = trouble == Trouble.LIMITED, parcel.row
+        if is_limited and self._is_brief(row):
+            return
+        parcel.memory.strikes += 1
         is_lasting = parcel.memory.strikes >= _PATIENCE or trouble in _NEED_A_PERSON or isinstance(error, Stale)
         if not parcel.delivery.remote and trouble != Trouble.UNCERTAIN and row.remote:  # a person waits at `ship`
             is_lasting = True
@@ -196,6 +199,13 @@ class Courier:
                 parcel.record_rest(tx, f"{message} {advice}", for_a_person=False)
 
         await parcel.write(record)
+
+    def _is_brief(self, row: DeliveryRow) -> bool:
+        """As when a forge asks for a moment to check a branch. That is no trouble, unless it goes on."""
+        remote, memory = row.remote, self._memories[row[:2]]
+        left = remote and self._world.read(lambda tx: deliveries.limit_left(tx, remote.url or remote.name))
+        memory.limited_at = min(memory.limited_at, trio.current_time())
+        return trio.current_time() + (left or 0) - memory.limited_at < _BRIEF_SECONDS
 
     async def _fetch_red_bases(self) -> float:
         """Nothing announces that a remote's base was mended. Returns when to fetch again."""

@@ -10,7 +10,7 @@ from ..storage import deliveries
 from ..storage.database import Tx
 from . import describing, grounding
 from .journal import Errand
-from .parcel import Parcel
+from .parcel import Parcel, Withdrawn
 
 
 async def push(parcel: Parcel) -> None:
@@ -81,6 +81,10 @@ async def refresh_description(parcel: Parcel, pull: PullRequest) -> None:
 
 async def merge(parcel: Parcel, pull: PullRequest) -> None:
     """The next look sees what came of it."""
+    # A look at many may be some seconds old, and one at a single pull request never is.
+    fresh = (await parcel.ask(lambda forge: forge.look([pull.number]))).get(pull.number)
+    if not fresh or (fresh.state, fresh.into, fresh.head, fresh.ci) != (pull.state, pull.into, pull.head, pull.ci):
+        raise Withdrawn
     effect = partial(parcel.ask, lambda forge: forge.merge(pull.number, pull.head, parcel.delivery.method))
     await parcel.send(
         Errand("merge", pull.head), effect, lambda tx, _: deliveries.heed(tx, parcel.row_in(tx), [f"merge {pull.head}"])

@@ -102,7 +102,9 @@ class FeatureManager:
             await self._block(str(conflict))
             return
         own_from = head
-        if feature.start and feature.delivery and feature.delivery.passed:
+        if feature.is_followed and not feature.start:
+            own_from, head = await self._with_earlier_work(feature.destination, head)
+        elif feature.start and feature.has_passed:
             origin, own_from, head = feature.start.origin, feature.start.origin, feature.start.head
         elif feature.start:
             origin, own_from, head = await self._catch_up(feature.start, origin, head)
@@ -112,6 +114,20 @@ class FeatureManager:
             runs.set_head(tx, self._run, self._name, head)
 
         await self._write(record)
+
+    async def _with_earlier_work(self, destination: str | None, ground: str) -> tuple[str, str]:
+        """Base and head of a feature whose branch may hold unmerged work. A conflict is left for the gate to find."""
+        repository, settings = self._repository, self._world.plan(self._run).settings
+        tip = destination and await repository.resolve(destination)
+        if not tip or await repository.contains(ground, tip):
+            return ground, ground
+        if await repository.contains(tip, ground):
+            return ground, tip
+        merge = await repository.merge(tip, ground, settings.files)
+        if merge.conflicts or merge.stale:
+            return tip, tip
+        message = f"Bring {self._name} up to date\n"
+        return ground, await repository.commit(merge.tree, [tip, ground], message, settings.sign)
 
     async def _catch_up(self, start: Footing, origin: str, base: str) -> tuple[str, str, str]:
         """Origin, base and head of a branch that was carried over. A conflict is left for the gate to find."""
@@ -252,7 +268,7 @@ class FeatureManager:
             plan, feature = self._world.plan(self._run), self._world.feature(self._run, self._name)
             changed = await self._changed(feature.base, feature.head)
             own = plan.features[self._name]
-            if own.delivery and own.delivery.passed and own.start and own.start.head == feature.head:
+            if own.has_passed and own.start and own.start.head == feature.head:
                 start = own.start
                 await self._write(lambda tx: delivering.hand_over(tx, self._run, own, start.head, start.origin))
             else:

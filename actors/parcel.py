@@ -1,5 +1,6 @@
 """One delivery during one round of the courier: its rows, and the writes that all steps share."""
 
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -20,7 +21,7 @@ T = TypeVar("T")
 
 
 class Withdrawn(Exception):
-    """A command came first, so the step is not taken."""
+    """A command or a change on the forge came first, so the step is not taken."""
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Memory:
     strikes: int = 0  # failures in a row
     retry_at: float = 0
     failed_on: object = None  # what it was that failed; anything else is tried at once
+    limited_at: float = math.inf  # since when a rate limit has held it up
     talk: str | None = None  # at the last look
     unsure_looks: int = 0  # in a row, at which the forge had yet to say whether it conflicts
 

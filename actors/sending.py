@@ -69,7 +69,7 @@ async def _waits_for_a_lower(parcel: Parcel) -> bool:
 async def _may_push(parcel: Parcel) -> bool:
     """Each push asks again, since each publishes other work."""
     row, start = parcel.row, parcel.feature.start
-    if Gate.PR not in parcel.plan.settings.approve or (parcel.delivery.passed and start and start.head == row.gated):
+    if Gate.PR not in parcel.plan.settings.approve or (parcel.feature.has_passed and start and start.head == row.gated):
         return True
     summary = (
         f"It has passed its checks, and {row.gated[:12]} is ready to be pushed to {row.branch} on {parcel.remote.name}"
