@@ -13,7 +13,12 @@ from ...storage.database import Tx
 
 _OF_FAULT = {Fault.SCOPE: "OWNERSHIP_VIOLATION", Fault.CONFLICT: "MERGE_CONFLICT", Fault.OUTPUT: "OUTPUT_INVALID"}
 _OF_OUTAGE = {Cause.LOGIN: "AUTH_REQUIRED", Cause.LIMIT: "QUOTA_EXHAUSTED", Cause.OVERLOAD: "PROVIDER_UNAVAILABLE"}
-_OF_HOLD = {Hold.BASE: "CHECK_FAILED", Hold.CHECKOUT: "MERGE_CONFLICT", Hold.SPEC: "SPEC_STALE"}
+_OF_HOLD = {
+    Hold.BASE: "CHECK_FAILED",
+    Hold.CHECKOUT: "MERGE_CONFLICT",
+    Hold.SPEC: "SPEC_STALE",
+    Hold.PERSON: "CHECK_ENVIRONMENT",
+}
 
 
 def failure_of(tx: Tx, run_id: str) -> Refusal | None:
@@ -91,8 +96,7 @@ def _held(tx: Tx, run: str) -> Refusal | None:
         advice = f"Run `cohorte {verb}` or `cohorte deny {first.id}`. Then"
         return _error(run, "APPROVAL_REQUIRED", problem, advice, request_id=str(first.id))
     for feature in rows.features_in(tx, run, FeatureState.WAITING):
-        if feature.held_by in (*_OF_HOLD, Hold.PERSON):
-            code = _OF_HOLD.get(feature.held_by, "CHECK_ENVIRONMENT")
+        if code := feature.held_by and _OF_HOLD.get(feature.held_by):
             return _error(run, code, feature.reason or "", "Once that is mended", feature_id=feature.id)
     if stuck := [task for task in rows.tasks(tx, run) if task.state is TaskState.WAITING]:
         return _error(run, "CHECK_ENVIRONMENT", stuck[0].reason or "", "Once that is mended", task_id=stuck[0].id)

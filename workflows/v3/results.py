@@ -119,19 +119,18 @@ class _Reader:
         tx, run, last = self._tx, self._run, request.feature
         commit = deliveries.get(tx, run, last).gated
         changed = self._changed(pinned.base_commit, commit)
-        shared: tuple[Any, ...] = (
-            *(pinned.worktree, pinned.branch, pinned.base_commit, request.subject, changed),
-            *(*self._proof(last, commit), overview.fixes(tx, run), True, str(request.id)),
-        )
+        (checks, review), fixes = self._proof(last, commit), overview.fixes(tx, run)
+        places = (pinned.worktree, pinned.branch, pinned.base_commit)
+        shared = (*places, request.subject, changed, checks, review, fixes, True, str(request.id))
         features = runs.current_plan(tx, run).features
         if stored := registry.find_artifact(tx, fleet_plan_name(run), 1):
             plan = json.loads(artifacts.get(tx, stored[0].sha256))
             own = [self._feature(name) for name in plan["feature_ids"]]
             again = evidence.revalidations(tx, run, lambda commit: objects.tree_of(self._git, commit))
-            return FleetResult(*shared, run, plan, own, again, self._most_at_once(True))
+            return FleetResult(*shared, run, plan, own, again, self._most_at_once(by_feature=True))
         if len(features[last].tasks) == 1:
             return LoopResult(*shared, last)
-        return SurfacesResult(*shared, last, list(self._tasks(features[last])), self._most_at_once(False))
+        return SurfacesResult(*shared, last, list(self._tasks(features[last])), self._most_at_once(by_feature=False))
 
     def _proof(self, feature: str, commit: str) -> tuple[list[evidence.CheckResult], evidence.Review]:
         checks = evidence.check_results(self._tx, self._run, feature, objects.tree_of(self._git, commit))
