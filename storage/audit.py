@@ -62,6 +62,8 @@ def kept_refs(tx: Tx) -> list[Claim]:
 
 def flaws(tx: Tx) -> list[str]:
     found = [line for (line,) in tx.rows("PRAGMA integrity_check(5)") if line != "ok"]
+    if tx.value("SELECT (SELECT count(*) FROM events) > (SELECT count(*) FROM event_order)"):
+        found.append("an event lacks its row of event_order")
     orphans = {(table, parent) for table, _, parent, _ in tx.rows("PRAGMA foreign_key_check")}
     return found + [f"a row of {table} lacks its row of {parent}" for table, parent in sorted(orphans)]
 

@@ -42,8 +42,9 @@ class Listener:
     """Readable once anything has been committed. Call `clear`, then read the database, and nothing is missed."""
 
     def __init__(self, database: str) -> None:
-        folder = os.path.join(os.path.dirname(database), _FOLDER)
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+        folder = os.path.join(data_dir := os.path.dirname(database), _FOLDER)
+        for each in (data_dir, folder):
+            os.makedirs(each, mode=0o700, exist_ok=True)
         draft = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}")
         self._path = f"{draft}.pipe"
         os.mkfifo(draft, 0o600)

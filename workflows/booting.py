@@ -76,6 +76,7 @@ def install(context: Context, request: InstallRequest) -> Installed:
         _read_variables(env_file)
         argv += ["--env-file", env_file]
     argv += ["--restart"] if request.restart else []
+    argv += ["--config-dir", _absolute(context, context.config_dir)] if context.config_dir else []
     search = os.environ.get("PATH", os.defpath)
     if manager == "systemd":
         text = units.systemd_unit(argv, search)

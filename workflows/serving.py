@@ -36,7 +36,13 @@ class ServiceFiles:
 
     def holder(self) -> int | None:
         """The lock says who serves. The record of a dead service may name a stranger by now."""
-        return locks.probe(self.lock)[0]
+        pid, said = locks.probe(self.lock)
+        return pid if pid and said.split() == [b"%d" % pid] else None  # else a `stop` has it, to tidy up
+
+    def take(self) -> bool:
+        if (lock := locks.take(self.lock)) is not None:
+            os.pwrite(lock, b"%-20d" % os.getpid(), 0)
+        return lock is not None
 
     def identity(self) -> tuple[int, int] | None:
         try:

@@ -14,7 +14,6 @@ from typing import cast
 import trio
 
 from ...domain.errors import Refusal
-from ...ports import locks
 from ...ports.local.folder import write_json
 from ...supervisor.link import SERVING, short_path
 from ...workflows.serving import DETACHED, ServiceFiles
@@ -44,7 +43,7 @@ def main(how: str, data_dir: str, config_dir: str) -> int:
 
     files = ServiceFiles(data_dir)
     try:
-        if locks.take(files.lock) is None:
+        if not files.take():
             tell_starter(SERVING)
             log.info("another service has the data directory")
             return 0 if how == DETACHED else 1

@@ -1,6 +1,7 @@
 """The operations that can be called by name, and their schemas."""
 
 from dataclasses import dataclass
+from types import GenericAlias
 from typing import Any, get_type_hints
 
 from ...domain.errors import NotFound
@@ -71,6 +72,6 @@ def _schema_of_result(kind: Any) -> dict[str, Any]:
             return {"type": "object"}
 
     # In a list, since a dataclass itself takes no config.
-    adapter = TypeAdapter[Any](list[kind], config=ConfigDict(arbitrary_types_allowed=True))
+    adapter = TypeAdapter[Any](GenericAlias(list, kind), config=ConfigDict(arbitrary_types_allowed=True))
     whole = adapter.json_schema(schema_generator=Open, mode="serialization")
     return whole["items"] | {"$defs": whole.get("$defs", {})}
