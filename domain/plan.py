@@ -115,6 +115,7 @@ class Settings:
     branches: str = DELIVERY  # the template of the branches that `to_branches` stops at
     to_pulls: bool = False  # each of those branches goes on to a pull request
     aim: Aim = field(default_factory=Aim)
+    lacks_a_gate: bool = False  # the config has no [checks] table, so only features with checks of their own may run
     workflow: str = ""  # the workflow.kvx that lies under the config
     imported: Mapping[str, Argv] = field(default_factory=dict[str, Argv])  # its commands, by who has each
     stamp: str = ""  # the run's id, if its commits are to name it

@@ -212,6 +212,7 @@ def test_fleet_up_lands_v3_specs_and_retries_with_the_same_profile_and_agent(sit
     assert "shop.json: check unit" in shown
     assert site.starts()["worker.tax.build-tax"] == 1
     assert [Path(each).read_bytes() for each in specs] == before
+    assert "would land unchecked" in site.json("fleet", "revert", "tax", code=3)["message"]
     elsewhere.rename(site.repo / "specs/profile.json")
     assert site.up(*specs, "--agent", "scripted")["left_out"] == {"cart": "landed", "tax": "landed"}
 

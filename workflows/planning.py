@@ -257,6 +257,9 @@ class Planner:
     def place(self, features: Iterable[Feature]) -> tuple[Feature, ...]:
         """Settles what each requires, where it lands and what it reserves, and refuses what could not run."""
         features = list(features)
+        if features and self.settings.lacks_a_gate and (bare := [each.id for each in features if not each.standard]):
+            problem = f"This run's config has no [checks] table, so {listing(bare)} would land unchecked."
+            raise Refusal(problem, "Add one to cohorte.toml, and use a new run. An empty one means no gate.")
         features = self.v3.in_order(features) if any(each.standard for each in features) else features
         unlanded = {each.id for each in features} | self.under_way
         placed = tuple(self._place(feature, unlanded) for feature in features)

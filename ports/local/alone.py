@@ -1,7 +1,8 @@
 """One check under a runner, in a folder as it is: with no worktree, run or supervisor."""
 
+import contextlib
 import os
-import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 import trio
@@ -14,34 +15,18 @@ from .launching import LauncherLink
 from .provisioning import command
 
 
-def run_in_place(step: Step, place: Path, wall: float, most_output: int) -> tuple[Outcome, bool]:
+def run_in_place(
+    step: Step, place: Path, wall: float, scratch: str, labels: Mapping[str, str], most_output: int
+) -> tuple[Outcome, bool]:
     """With whether the start of its output was cut off. Its descendants have ended, also after a Ctrl-C."""
-    with tempfile.TemporaryDirectory(prefix="cohorte-check-") as made:
-        folder, launcher = JobFolder(f"{made}/jobs/{JobId('check', 1, 0)}"), LauncherLink()
-        os.makedirs(folder.path)
-        write_json(folder.request, _request(step, place, wall, made))
-        try:
-            launcher.launch(folder)
-            trio.run(liveness.runner_ended, folder)
-        finally:
-            liveness.end_jobs([folder])
-            launcher.close()
-        record, tail = folder.read_exit_record(), folder.output_tail(most_output + 1)
-    text = tail.decode(errors="replace").encode()
-    output, is_cut = text[-most_output:].decode(errors="ignore"), len(text) > most_output
-    if record is None:
-        return Outcome(Ending.LOST, output=output), is_cut
-    return Outcome(Ending(record["ending"]), record["code"], record["seconds"], output), is_cut
-
-
-def _request(step: Step, place: Path, wall: float, scratch: str) -> Request:
-    return Request(
+    folder = JobFolder(f"{scratch}/jobs/{JobId('hand', 1, 0)}")
+    request = Request(
         command=command(step, place, wall),
         setup=[],
         needs_setup=False,
         worktree=str(place),
         admin=scratch,
-        variables={},
+        variables={f"COHORTE_{name}": value for name, value in labels.items()},
         marker=f"COHORTE_JOB_{os.urandom(8).hex()}",
         commit="",
         access=Access.CHECK,
@@ -51,3 +36,16 @@ def _request(step: Step, place: Path, wall: float, scratch: str) -> Request:
         env_files=[],
         stashes=[],
     )
+    os.makedirs(folder.path)
+    write_json(folder.request, request)
+    with contextlib.closing(LauncherLink()) as launcher:
+        try:
+            launcher.launch(folder)
+            trio.run(liveness.runner_ended, folder)
+        finally:
+            liveness.end_jobs([folder])
+    text = folder.output_tail(most_output + 1).decode(errors="replace").encode()
+    output, is_cut = text[-most_output:].decode(errors="ignore"), len(text) > most_output
+    if (record := folder.read_exit_record()) is None:
+        return Outcome(Ending.LOST, output=output), is_cut
+    return Outcome(Ending(record["ending"]), record["code"], record["seconds"], output), is_cut

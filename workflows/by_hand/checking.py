@@ -1,17 +1,15 @@
 """What a task must pass to be called finished: changed paths, and `verify` under a runner."""
 
 import contextlib
-import os
 from pathlib import Path
 
 from ...domain import limits
 from ...domain.errors import Refusal
-from ...domain.jobs import Access, Ending, Job, JobId, Outcome
+from ...domain.jobs import Access, Job, JobId, Outcome
 from ...domain.plan import Settings, Step
 from ...domain.scope import ANYTHING
 from ...domain.text import listing, printable
 from ...ports.git import objects
-from ...ports.local.folder import JobFolder, Request, write_json
 from ...storage.handwork import Handwork
 from ..consent import show_commands
 from .board import Card
@@ -65,42 +63,12 @@ def show_verify(desk: Desk, card: Card) -> None:
 
 def verify_in_place(desk: Desk, card: Card, place: str, timeout: float | None) -> None:
     """In the person's checkout as it is, with all that they have installed there."""
-    import trio
+    from ...ports.local.alone import run_in_place
 
-    from ...ports.local import liveness
-    from ...ports.local.launching import LauncherLink
-    from ...ports.local.provisioning import command
-
-    wall = timeout or (desk.config.fleet.wall if desk.config else Settings.wall)
-    with _scratch(desk, card) as scratch, contextlib.closing(LauncherLink()) as launcher:
-        folder = JobFolder(f"{scratch}/jobs/{JobId('hand', 1, 0)}")
-        request = Request(
-            command=command(Step(card.task.verify), Path(place), wall),
-            setup=[],
-            needs_setup=False,
-            worktree=place,
-            admin=desk.project.common_dir,
-            variables={f"COHORTE_{name}": value for name, value in _labels(card).items()},
-            marker=f"COHORTE_JOB_{os.urandom(8).hex()}",
-            commit="",
-            access=Access.CHECK,
-            driver=None,
-            stall=None,
-            referenced=[],
-            env_files=[],
-            stashes=[],
-        )
-        os.makedirs(folder.path)
-        write_json(folder.request, request)
-        launcher.launch(folder)
-        trio.run(liveness.runner_ended, folder)
-        output = folder.output_tail(limits.OUTPUT_TAIL_BYTES).decode(errors="replace")
-        ended = folder.read_exit_record()
-    _judge(
-        card,
-        Outcome(Ending(ended["ending"]), ended["code"], ended["seconds"], output) if ended else Outcome(Ending.LOST),
-        "",
-    )
+    wall, step = timeout or (desk.config.fleet.wall if desk.config else Settings.wall), Step(card.task.verify)
+    with _scratch(desk, card) as scratch:
+        outcome, _ = run_in_place(step, Path(place), wall, scratch, _labels(card), limits.OUTPUT_TAIL_BYTES)
+    _judge(card, outcome, "")
 
 
 def verify_commit(desk: Desk, card: Card, commit: str, timeout: float | None) -> None:

@@ -131,6 +131,8 @@ def _lost(survey: Survey, plan: FoundPlan, written: Outline) -> Iterator[str]:
         yield f"{outline.id}: its documents outside the repository ({listing(outline.companions)}); {advice}"
     if workflow := workflow_of(plan.path):
         yield f"{one_line(survey.folder.label(workflow))}: its gates, roles, mode and rules; set them in cohorte.toml"
+    if plan.reading.format == "v3":
+        yield f"{label}: its checks, reviews by surface, dependencies, scope and scenarios, and the rest of its profile"
     yield f"{label}: its layout and comments, and later statuses, which go to the spec instead"
 
 

@@ -1,5 +1,6 @@
 """`check`: one check of a profile, on the files as they are."""
 
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from ...domain.work import Checked
 from ...ports.formats.v3.profile import read_profile
 from ...ports.formats.v3.runnable import check_profile
 from ...ports.local.alone import run_in_place
+from ..by_hand.tether import tethered
 from ..operations import Context, option
 from .evidence import CheckResult, result_of
 from .terms import step_of
@@ -40,6 +42,7 @@ def check(context: Context, request: CheckRequest) -> CheckReport:
         advice = f"{did_you_mean(request.check_id, known)}Its checks are: {listing(list(known), 20) or 'none'}."
         raise Refusal(f"{label} has no check `{one_line(request.check_id, 100)}`.", advice, details={"file": label})
     step = step_of(wanted)
-    outcome, is_cut = run_in_place(step, here, wanted.timeout_seconds, limits.CHECK_OUTPUT_BYTES)
+    with tempfile.TemporaryDirectory(prefix="cohorte-check-") as folder, tethered(Path(folder, "job")) as scratch:
+        outcome, is_cut = run_in_place(step, here, wanted.timeout_seconds, scratch, {}, limits.CHECK_OUTPUT_BYTES)
     ran = Checked(wanted.id, "", outcome.own_exit_code, outcome.ending, time.time(), outcome.seconds, "")
     return CheckReport(**vars(result_of(step, ran, outcome.output, is_cut)))

@@ -29,7 +29,7 @@ def settings_for_a_branch(
 ) -> tuple[Settings, list[str]]:
     """For `loop` and `fleet`. The profile says who works and what is asked; the config only how agents are run."""
     config, policy = _config(root, {}), profile.policy
-    decided = {
+    decided: Document = {
         "worker": _known(config, agent) or profile.agent_defaults.provider,
         "reviewer": None,
         "agents": policy.max_parallel_global,
@@ -58,6 +58,7 @@ def settings_for_up(
         staff |= {"reviewer": None} if agent and config.fleet.reviewer != "none" else {}
         config = config.model_copy(update={"fleet": config.fleet.model_copy(update=staff)})
     settings, warnings = compile_settings(git, root, agents, max_fail, config=config)
+    settings = replace(settings, lacks_a_gate=not any("checks" in each for each in _documents(root).values()))
     if agent:
         settings = _all_by(settings, agent)
     return _with_profile(settings, warnings, root, profile, is_its_choice=not agent and not is_staffed)
@@ -65,8 +66,12 @@ def settings_for_up(
 
 def _config(root: Path, fleet: Document) -> Config:
     """It may be missing, and needs no [checks]: the profile has them."""
-    documents = read_documents(root) if has_config(root) else {}
+    documents = _documents(root)
     return config_from(documents | {SHARED: overlay({"checks": {}, "fleet": fleet}, documents.get(SHARED, {}))})
+
+
+def _documents(root: Path) -> dict[str, Document]:
+    return read_documents(root) if has_config(root) else {}
 
 
 def _known(config: Config, agent: str | None) -> str | None:
