@@ -31,9 +31,7 @@ def needs_an_agent(task: Task, history: Sequence[Attempt]) -> bool:
     return task.kind is not TaskKind.COMMAND and not is_done_by_hand
 
 
-def task_merged(
-    tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None, **data: object
-) -> None:
+def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None, **data: str) -> None:
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
     runs.set_task_result(tx, attempt.run, attempt.key, commit, artifact)
     runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, commit=commit, artifact=artifact, **data)

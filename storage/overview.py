@@ -20,8 +20,9 @@ _EXPORTED = {
     "findings": f"SELECT feature AS feature_id, severity, path, line, message, status FROM findings {_OF_RUN}",
     "effects": """SELECT key AS id, kind, state AS status FROM effects
         WHERE project = (SELECT project FROM runs WHERE id = ?1)
-        AND (instr(key || ' ' || detail, '/' || ?1 || '/') OR instr(' ' || key, ' ' || ?1 || '/')
-             OR instr(key || ' ', ' ' || ?1 || ' ') OR instr(detail, '"run":' || json_quote(?1)))""",
+        AND (key GLOB '* ' || ?1 || '[/ ]*' OR key GLOB '* refs/cohorte/' || ?1 || '/*'
+             OR key IN (SELECT 'merge ' || id FROM attempts WHERE run = ?1
+                        UNION SELECT 'land ' || id FROM attempts WHERE run = ?1))""",
 }
 
 

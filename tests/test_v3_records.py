@@ -12,6 +12,8 @@ from cohorte.workflows.v3 import catalog, records, registering
 from cohorte.workflows.v3.telling import Teller
 
 from .support.commands import Commands
+from .support.loops import LoopSite
+from .support.v3 import check
 
 
 @pytest.fixture
@@ -41,7 +43,7 @@ def changes(told):
 
 def test_a_plain_run_is_told_honestly_across_a_kill_and_exported(cli, monkeypatch):
     site = cli.site
-    site.configure(approve=["land"])
+    site.configure({"unit": ["true"]}, approve=["land"], reviewer="scripted")
     site.feature("f", {"a": "wait_at go; work"})
     site.up()
     site.await_event("agent.turn.started")
@@ -101,3 +103,48 @@ def test_a_queued_run_is_a_record_with_versions_and_events(cli):
     told = cli("export", run.id)["events"]
     assert (told[0]["type"], changes(told)) == ("run.created", ["plan paused", "plan queued", "plan cancelled"])
     assert [each["id"] for each in catalog.feature_records(database.tx(), "shop")] == ["cart"]
+
+
+@pytest.fixture
+def loops(tmp_path, monkeypatch):
+    with LoopSite(tmp_path) as site:
+        monkeypatch.setenv("COHORTE_DATA_DIR", str(site.data))
+        yield site
+
+
+def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
+    loops.profile(checks=[check("unit", "test -e core/fixed")])
+    loops.script("fixer.cart", "touch core/fixed")
+    loops.add_remote()
+    result = loops.json(*loops.words())
+    run = loops.call("status", run="one")
+    assert (run["project_id"], run["feature_id"], run["stage"], run["status"]) == (
+        "shop",
+        "cart",
+        "ship",
+        "waiting_user",
+    )
+    (request,) = store().read(records.request_records)
+    assert (request.id, request.kind, run["fix_cycles"]) == (result["ship_request_id"], "ship", 1)
+    assert request.subject_hash == request.payload["candidate_tree_hash"] == run["candidate_tree_hash"]
+    loops.cohorte("approve", request.id)
+    loops.cohorte("ship", "one", "--live")
+    export = loops.call("export", run_id="one")
+    told = export["events"]
+    last = {each["type"]: each["data"] for each in told}
+    assert [each["type"] for each in told[:2]] == ["run.created", "run.context"]
+    assert catalog.artifact_record(store().tx(), "spec:cart", 1)["sha256"] == last["run.context"]["spec_ref"]["sha256"]
+    assert (
+        last["task.attempt.completed"]["changed_files"]
+        == last["phase.build.completed"]["changed_files"]
+        == ["core/cart.txt"]
+    )
+    assert [each["data"]["passed"] for each in told if each["type"] == "phase.checks.completed"] == [False, True]
+    for phase in ("fix", "review", "checks"):
+        about = last[f"phase.{phase}.completed"]
+        assert (about["candidate_tree_hash"], about["changed_files"]) == (request.subject_hash, result["changed_files"])
+    assert last["delivery.confirmed"]["status"] == "pushed"
+    assert {"fix running", "ship waiting_user"} < set(changes(told))
+    assert changes(told)[-1] == "done completed"
+    assert [each["status"] for each in export["checks"]] == ["failed", "passed"]
+    assert_any_cursor_gives_the_same(told)

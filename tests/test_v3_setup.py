@@ -149,5 +149,5 @@ def test_claude_is_certified_and_logged_out(cli):
         assert (account["account_id"], account["certified"]) == ("native:claude:default", True)
         assert (account["connection_state"], account["runtime_version"][0].isdigit()) == ("connected", True)
         del site.env["ANTHROPIC_API_KEY"]
-        assert site.json("auth", "logout", "claude")["accounts"][0]["connection_state"] == "disconnected"
+        assert "not logged in" in site.cohorte("auth", "logout", "claude")
     assert set(accounts.account_record(Context(), "native:codex:default")) < set(account)

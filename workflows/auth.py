@@ -145,8 +145,12 @@ def view_of(context: Context, agent: Agent, verified: bool = False, certified: b
     if account in parted:
         state, problem = "disconnected", ("It is disconnected.", hiring.reconnecting(agent))
     return AccountView(
-        *(agent.name, agent.driver, account, found.payer, found.detail, found.strays, *problem),
-        *(outage and outage.cause, timestamp(outage.until) if outage and outage.until else None, verified),
+        *(agent.name, agent.driver, account, found.payer, found.detail, found.strays),
+        problem=problem[0],
+        remedy=problem[1],
+        outage=outage and outage.cause,
+        until=timestamp(outage.until) if outage and outage.until else None,
+        verified=verified,
         account_id=f"native:{agent.driver}:{'default' if account == agent.driver else account}",
         label=agent.name,
         connection_state=state,
