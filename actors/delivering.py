@@ -22,7 +22,8 @@ def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> Non
     else:
         branch = feature.delivery.branch or short_ref(feature.destination)
         deliveries.begin(tx, run, feature.id, branch, feature.delivery.into, commit, origin)
-        deliveries.update(tx, deliveries.get(tx, run, feature.id), remote=feature.delivery.remote)
+        if remote := feature.delivery.remote:
+            deliveries.update(tx, deliveries.get(tx, run, feature.id), remote=remote)
     if feature.is_followed:
         runs.set_footing(tx, run, feature.id, onto, onto)
         runs.set_head(tx, run, feature.id, commit)
