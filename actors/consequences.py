@@ -32,7 +32,7 @@ def needs_an_agent(task: Task, history: Sequence[Attempt]) -> bool:
 
 
 def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: str | None = None, **data: str) -> None:
-    attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit)
     runs.set_task_result(tx, attempt.run, attempt.key, commit, artifact)
     runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, commit=commit, artifact=artifact, **data)
 

@@ -25,7 +25,7 @@ class Told(NamedTuple):
 class Facts(Protocol):
     """What the store knows beyond the log, and never changes."""
 
-    def changed_by(self, event: Event) -> list[str]: ...
+    def notes_of(self, event: Event) -> dict[str, Any]: ...
 
     def forge_of(self, event: Event) -> str | None: ...
 
@@ -46,6 +46,7 @@ class Course:
         self._bases: dict[str, str | None] = {}  # of the attempts under way
         self._changed: set[str] = set()
         self._checks: dict[str | None, dict[str, dict[str, Any]]] = {}
+        self._passed: set[tuple[str | None, str | None]] = set()  # features and their trees
         self._fixes = 0
 
     def take(self, event: Event) -> Told:
@@ -87,7 +88,7 @@ class Course:
             result = {"check_id": data["check"], "status": status, "required": data["required"]}
             self._checks.setdefault(event.feature, {})[data["check"]] = result
         if kind == "attempt.succeeded" and data["role"] in ("worker", "fixer"):
-            self._changed.update(self.facts.changed_by(event))
+            self._changed.update(self.facts.notes_of(event).get("changed", ()))
         if kind in _ENDS[:2] and data["role"] == "fixer":
             self._fixes += 1
         if kind in ("task.merged", "attempt.succeeded") and data.get("commit"):
@@ -146,7 +147,7 @@ class Course:
             return Told("task.attempt.started", about)
         if event.kind != "attempt.succeeded":
             return None
-        changed = self.facts.changed_by(event)[:MOST_FILES]
+        changed = self.facts.notes_of(event).get("changed", [])[:MOST_FILES]
         return Told("task.attempt.completed", about | {"commit": event.data.get("commit"), "changed_files": changed})
 
     def _of_phase(self, event: Event, was: str | None) -> Told | None:
@@ -158,7 +159,11 @@ class Course:
         if kind == "attempt.succeeded" and data["role"] == "fixer":
             return self._completed("fix", event, fix_cycles=self._fixes)
         checks = list(self._checks.get(event.feature, {}).values())
-        if kind in _ENDS and data["role"] == "gate" and (checks or kind == "attempt.succeeded"):
+        is_news = kind == "attempt.succeeded" and (event.feature, self._tree) not in self._passed
+        if kind in _ENDS and data["role"] == "gate" and (checks or is_news):
+            codes = {each["name"]: each["exit_code"] for each in self.facts.notes_of(event).get("checked", ())}
+            checks = [each | {"exit_code": codes.get(each["check_id"])} for each in checks]
+            self._passed |= {(event.feature, self._tree)} if is_news else set()
             passed = not any(each["required"] and each["status"] == "failed" for each in checks)
             is_blocked = not passed and kind == "attempt.interrupted"
             return self._completed("checks", event, passed=passed, environment_blocked=is_blocked, checks=checks)

@@ -92,12 +92,12 @@ def planned_features(tx: Tx, run: str) -> list[str]:
     return [name for (name,) in tx.rows(sql, run)]
 
 
-def changed_by(tx: Tx, event: Event) -> list[str]:
-    """The files that the attempt of this event changed. They are settled once it has ended."""
-    sql = """SELECT notes -> '$.changed' FROM attempts
+def notes_of(tx: Tx, event: Event) -> dict[str, Any]:
+    """Of this event's attempt. They are settled once it has ended."""
+    sql = """SELECT notes FROM attempts
              WHERE run = ? AND feature = ? AND task = ? AND role = ? AND number = ?"""
     about = (event.data.get("role"), event.data.get("attempt"))
-    return json.loads(tx.value(sql, event.run, event.feature, event.task or "", *about) or "[]")
+    return json.loads(tx.value(sql, event.run, event.feature, event.task or "", *about) or "{}")
 
 
 def events_between(tx: Tx, project: str, run: str, after: int, before: int) -> Iterator[Event]:

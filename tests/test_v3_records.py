@@ -143,6 +143,7 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
     for phase in ("fix", "review", "checks"):
         about = last[f"phase.{phase}.completed"]
         assert (about["candidate_tree_hash"], about["changed_files"]) == (request.subject_hash, result["changed_files"])
+    assert last["task.attempt.completed"]["commit"] == last["task.integrated"]["integration_commit"]
     assert last["delivery.confirmed"]["status"] == "pushed"
     assert {"fix running", "ship waiting_user"} < set(changes(told))
     assert changes(told)[-1] == "done completed"

@@ -12,12 +12,10 @@ from ..domain.errors import CohorteError, Exit, NotFound
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
-from ..ports.formats.config import read_config
 from ..ports.git.process import Git, GitError
 from ..storage import accounts, audit, events, rows
 from ..storage.database import Database
 from ..supervisor import builds
-from ..supervisor.project import Project
 from . import hiring, preflight, verifying
 from .auth import home_of
 from .confinement import check_confinement, describe_sandbox
@@ -25,11 +23,9 @@ from .consent import show_commands
 from .diagnosis import OK, PROBLEM, WARNING, Diagnosis
 from .forewarning import about_the_base
 from .operations import Context, option
-from .settings import compile_settings, has_config
-from .specs import WORKFLOW
+from .settings import compile_settings
 from .trial import try_the_base
-from .v3.catalog import named_project
-from .v3.examining import examine_profile
+from .v3.examining import aimed, examine_profile, is_set_up
 
 _LOW_DISK_BYTES = 2 << 30
 
@@ -54,8 +50,8 @@ class Diagnoses:
 
 
 def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
-    examination = _Examination(context := _aimed(context, request))
-    if not (request.verify or request.repo or request.project_id or _is_in_a_repository(context)):
+    examination = _Examination(context := aimed(context, request.repo, request.project_id))
+    if not (request.verify or request.repo or request.project_id or home_of(context).common_dir):
         examination.look("machine", examination.machine)
         return Diagnoses(examination.findings, next_command="cohorte init PATH")
     if request.verify:
@@ -66,7 +62,7 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
         examination.look("disk", examination.disk)
         if stored:
             examination.look("profile", lambda: examine_profile(context, request.project_id))
-        if not _is_set_up(Path(context.project.root)):
+        if not is_set_up(Path(context.project.root)):
             detail = "No [checks] table is configured, which `fleet up` needs for specs of its own. `loop` does not."
             examination.findings.append(Diagnosis("config", WARNING, detail, "Run `cohorte init`."))
             return Diagnoses(examination.findings, next_command="cohorte init")
@@ -79,31 +75,6 @@ def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
                 examination.look("base", examination.base)
             examination.look("sandbox", examination.sandbox)
     return Diagnoses(examination.findings, request.verify)
-
-
-def _aimed(context: Context, request: DoctorRequest) -> Context:
-    """As if it were typed in the repository."""
-    if request.repo is None and request.project_id is None:
-        return context
-    slug, home = request.project_id, Project.outside(context.cwd, context.data_dir)
-    root = "" if slug is None else home.look().read(lambda tx: named_project(tx, slug)).root
-    folder = os.path.join(context.cwd, os.path.expanduser(request.repo or root))
-    if not os.path.isdir(folder):
-        raise NotFound(f"{one_line(folder)} is not a folder.", "Name a folder of a git repository with --repo.")
-    config_dir = context.config_dir and os.path.join(context.cwd, os.path.expanduser(context.config_dir))
-    return Context(folder, home.data_dir, context.emit, announce=context.announce, config_dir=config_dir)
-
-
-def _is_in_a_repository(context: Context) -> bool:
-    return bool(home_of(context).common_dir)
-
-
-def _is_set_up(root: Path) -> bool:
-    """A config that cannot be read counts, so that its fault is shown."""
-    try:
-        return read_config(root).checks is not None if has_config(root) else (root / "spec" / WORKFLOW).is_file()
-    except CohorteError:
-        return True
 
 
 class _Examination:

@@ -1,13 +1,41 @@
-"""What `doctor` says of a registered V3 profile."""
+"""V3's side of `doctor`: which repository is meant, and how its profile stands."""
 
 import os
 import shutil
 from collections.abc import Iterator
+from pathlib import Path
 
+from ...domain.errors import CohorteError, NotFound
 from ...domain.text import counted, one_line
+from ...ports.formats.config import read_config
+from ...supervisor.project import Project
 from ..diagnosis import OK, WARNING, Diagnosis
 from ..operations import Context
+from ..settings import has_config
+from ..specs import WORKFLOW
+from .catalog import named_project
 from .profiling import copy_of, edited, registered
+
+
+def aimed(context: Context, repo: str | None, slug: str | None) -> Context:
+    """As if it were typed in the repository."""
+    if repo is None and slug is None:
+        return context
+    home = Project.outside(context.cwd, context.data_dir)
+    root = "" if slug is None else home.look().read(lambda tx: named_project(tx, slug)).root
+    folder = os.path.join(context.cwd, os.path.expanduser(repo or root))
+    if not os.path.isdir(folder):
+        raise NotFound(f"{one_line(folder)} is not a folder.", "Name a folder of a git repository with --repo.")
+    config_dir = context.config_dir and os.path.join(context.cwd, os.path.expanduser(context.config_dir))
+    return Context(folder, home.data_dir, context.emit, announce=context.announce, config_dir=config_dir)
+
+
+def is_set_up(root: Path) -> bool:
+    """A config that cannot be read counts, so that its fault is shown."""
+    try:
+        return read_config(root).checks is not None if has_config(root) else (root / "spec" / WORKFLOW).is_file()
+    except CohorteError:
+        return True
 
 
 def examine_profile(context: Context, slug: str | None) -> Iterator[Diagnosis]:

@@ -74,8 +74,8 @@ class _Facts:
     def __init__(self, tx: Tx) -> None:
         self._tx = tx
 
-    def changed_by(self, event: Event) -> list[str]:
-        return overview.changed_by(self._tx, event)
+    def notes_of(self, event: Event) -> dict[str, Any]:
+        return overview.notes_of(self._tx, event)
 
     def forge_of(self, event: Event) -> str | None:
         return overview.forge_of(self._tx, event)
