@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from .events import Event
 from .refs import feature_branch
 from .states import FINISHED_FEATURE, RunState
-from .text import one_line
+from .text import listing, one_line
 from .v3_records import Run, RunContext
 from .v3_stages import SHIP, SHIP_GATES, UNCERTAIN, Position, position, stage_of_role, tree_hash
 
@@ -57,7 +57,7 @@ class Course:
         self._note(event)
         if twin := self._of_run(event, before) or self._of_task(event) or self._of_phase(event, was):
             return twin
-        if (now := self._position()) == self._told:
+        if (now := self._position()) == self._told or event.kind == "run.asked":
             return Told(event.kind, {"feature_id": event.feature, **event.data})
         change = {"from": self._told._asdict(), "to": now._asdict(), "cause": event.kind}
         self._told = now
@@ -116,12 +116,19 @@ class Course:
                 return Told(event.kind, data)
             case "delivery.pushed" | "delivery.opened" | "delivery.ci":
                 return _of_delivery(event, self.facts.forge_of(event))
-            case "feature.blocked":
-                is_over = all(state in FINISHED_FEATURE for state in self._features.values())
-                message = f"{event.feature}: {data.get('reason', 'It is blocked.')}"
-                return Told("run.failed" if is_over else "run.blocked", {"message": message})
+            case "feature.blocked" | "feature.landed" | "feature.cancelled":
+                return self._of_failure(event)
             case _:
                 return None
+
+    def _of_failure(self, event: Event) -> Told | None:
+        blocked = [name for name, state in self._features.items() if state == "blocked"]
+        is_over = all(state in FINISHED_FEATURE for state in self._features.values())
+        if event.kind == "feature.blocked":
+            # Its further sentences name commands of `fleet up`.
+            message = f"{event.feature}: {event.data.get('reason', 'It is blocked').partition('. ')[0].rstrip('.')}."
+            return Told("run.failed" if is_over else "run.blocked", {"message": message})
+        return Told("run.failed", {"message": f"Blocked: {listing(blocked)}."}) if is_over and blocked else None
 
     def _of_task(self, event: Event) -> Told | None:
         if not (event.run and event.feature and event.task):

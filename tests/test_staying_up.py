@@ -306,6 +306,8 @@ def test_a_run_of_database_format_1_opens_whole_and_finishes(site):
 
     assert [each["state"] for each in site.status()["features"]] == ["landed", "reviewing", "running"]
     assert len(site.events()) == len(old["tables"]["events"])
+    (run,) = site.json("status")["runs"]
+    assert len(site.json("export", run["id"])["events"]) == len(old["tables"]["events"])
     site.env["MY_API_KEY"] = "made-up-key-123456"  # so that the old jobs' work is searched for it
     site.run("--resume")
     assert site.merged() == ["early/a", "reviewed/a", "working/a", "working/b"]

@@ -149,3 +149,28 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
     assert changes(told)[-1] == "done completed"
     assert [each["status"] for each in export["checks"]] == ["failed", "passed"]
     assert_any_cursor_gives_the_same(told)
+
+
+def test_a_fleet_fails_once_its_last_feature_has_ended(loops):
+    loops.profile(("core", "web"))
+    specs = loops.spec("a"), loops.spec("b", ("web",))
+    loops.script("worker.a.build-a", "wait_at go; mkdir core; touch core/a")
+    loops.script("worker.b.build-b", "exit 1")
+    options = (
+        "--prof",
+        "specs/profile.json",
+        "--work",
+        str(loops.trees),
+        "--fleet-id",
+        "t",
+        "--live",
+        "--agent=scripted",
+    )
+    fleet = loops.start("fleet", *specs, *options)
+    loops.await_event("feature.blocked", feature="b")
+    loops.open()
+    fleet.communicate()
+    export = loops.call("export", run_id="t")
+    assert (fleet.returncode, export["run"]["feature_id"], export["run"]["status"]) == (3, "t", "failed")
+    ends = [each["type"] for each in export["events"] if each["type"] in ("run.blocked", "run.failed")]
+    assert ends == ["run.blocked", "run.blocked", "run.failed"]
