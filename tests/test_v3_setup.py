@@ -120,6 +120,15 @@ def test_two_repositories_of_one_name_get_two_ids_and_a_given_profile_keeps_its_
     assert json.loads(text)["name"] == "Café ☕"
 
 
+def test_a_config_that_only_names_agents_is_enough(cli, monkeypatch):
+    cli.site.write("cohorte.toml", '[agents.mine]\ncommand = ["true"]\n')
+    monkeypatch.chdir(cli.site.repo)
+    assert cli("doctor")["next_command"] == "cohorte init"
+    assert cli("auth", "status", "mine")["accounts"][0]["account_id"] == "native:command:mine"
+    cli.site.write("cohorte.toml", "[agents.mine]\ncomand = 1\n")
+    assert "comand" in cli.text("doctor", code=3)
+
+
 def test_a_disconnected_account_starts_no_run_until_it_is_verified(cli, monkeypatch):
     site = cli.site
     site.feature("f")

@@ -13,7 +13,7 @@ from ..domain.jobs import Ending
 from ..domain.standing import Cause
 from ..domain.text import did_you_mean, listing, one_line
 from ..ports.agents.providers import Login, provider
-from ..ports.formats.config import LOCAL, SHARED, Config, read_config
+from ..ports.formats.config import LOCAL, SHARED, Config, read_ungated
 from ..storage import accounts
 from ..storage.database import Database
 from ..supervisor.project import Project
@@ -194,7 +194,7 @@ def _database(context: Context) -> Database:
 def _agents(context: Context) -> dict[str, Agent]:
     root = Path(_root(context))
     is_set_up = home_of(context).common_dir and any((root / name).exists() for name in (SHARED, LOCAL))
-    return (read_config(root) if is_set_up else Config.model_validate({})).roster()
+    return (read_ungated(root) if is_set_up else Config.model_validate({})).roster()
 
 
 def agent_named(context: Context, name: str) -> Agent:

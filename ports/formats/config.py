@@ -203,6 +203,13 @@ def read_config(root: Path) -> Config:
     return config_from(read_documents(root))
 
 
+def read_ungated(root: Path) -> Config:
+    """For what lands nothing, and so needs no [checks] table."""
+    documents = read_documents(root)
+    first = next(iter(documents))
+    return config_from(documents | {first: {"checks": {}} | documents[first]})
+
+
 def files_in(root: Path) -> list[str]:
     """The config files that exist, the lower one first."""
     if present := [name for name in (SHARED, LOCAL) if (root / name).exists()]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...domain.errors import CohorteError, NotFound
 from ...domain.text import counted, one_line
-from ...ports.formats.config import read_config
+from ...ports.formats.config import read_documents, read_ungated
 from ...supervisor.project import Project
 from ..diagnosis import OK, WARNING, Diagnosis
 from ..operations import Context
@@ -32,8 +32,11 @@ def aimed(context: Context, repo: str | None, slug: str | None) -> Context:
 
 def is_set_up(root: Path) -> bool:
     """A config that cannot be read counts, so that its fault is shown."""
+    if not has_config(root):
+        return (root / "spec" / WORKFLOW).is_file()
     try:
-        return read_config(root).checks is not None if has_config(root) else (root / "spec" / WORKFLOW).is_file()
+        read_ungated(root)
+        return any("checks" in document for document in read_documents(root).values())
     except CohorteError:
         return True
 
