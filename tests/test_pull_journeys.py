@@ -63,6 +63,7 @@ def test_a_feature_goes_through_a_red_ci_and_a_review_to_a_merge_across_a_kill(s
     assert site.starts() == {"worker.f.a": 1, "fixer.f": 2, "reviewer.f": 3}
     assert site.git("rev-parse", "main") == main
     assert site.up()["left_out"] == {"f": "landed"}
+    site.cohorte("doctor", "--verify")
 
 
 def test_a_stacked_pair_is_squashed_in_order_also_after_its_run_was_abandoned(site, gitea):

@@ -195,7 +195,12 @@ def test_fleet_pr_is_the_approval_that_a_push_waits_for(site):
     site.configure(land="pr", approve=["pr"])
     site.feature("f")
     assert site.run(code=4)["next_command"] == "cohorte fleet approvals"
+    site.feature("f", {"a": {}, "b": {}})
+    assert "stays" not in site.cohorte("fleet", "update", "f")
+    site.wait(code=4)
+    assert "- `a` Do a" in site.json("fleet", "pr", "f", "--dry-run")["body"]
     assert not origin.tip("cohorte/f")
     assert site.json("fleet", "pr", "f")["outcome"] == "pushed"
+    assert site.merged("cohorte/f") == ["f/a", "f/b"]
     assert origin.tip("cohorte/f") == site.git("rev-parse", "cohorte/f")
     assert site.status()["run"]["state"] == "done"

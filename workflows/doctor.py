@@ -158,9 +158,10 @@ class _Examination:
     def config(self) -> Iterator[Diagnosis]:
         self._settings, warnings = compile_settings(self._git, Path(self._context.project.root))
         settings = self._settings
+        how = "opens pull requests into" if settings.to_pulls else "lands on"
         signing = ", signed" if settings.sign else ""
         yield Diagnosis(
-            "config", OK, f"{counted(len(settings.checks), 'check')}; lands on {short_ref(settings.base)}{signing}"
+            "config", OK, f"{counted(len(settings.checks), 'check')}; {how} {short_ref(settings.base)}{signing}"
         )
         yield from (Diagnosis("config", WARNING, warning) for warning in warnings)
         if not settings.checks:

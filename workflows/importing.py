@@ -41,7 +41,8 @@ class Importer:
             return self._planner.v3.what_is_left(plan)
         planner, whole, marks = self._planner, plan.feature(), self._standing(plan)
         self._remark(plan)
-        planner.warnings += _about_history(plan, marks, set(planner.record.tasks_of(whole.id)))
+        if not (planner.settings.to_pulls and planner.record.is_on_branch(whole.id)):  # its marks are on their way
+            planner.warnings += _about_history(plan, marks, set(planner.record.tasks_of(whole.id)))
         if isinstance(rest := planner.unfinished(whole, marks, earlier), str):
             return rest
         if (requires := self._requirements(plan)) is None:

@@ -80,12 +80,11 @@ class Outlet:
         is_pushed = row.state is not PullState.CLOSED if row else objects.resolve(self._git, tracked)
         return "pushed" if is_pushed else "unpushed"
 
-    def was_cut_short(self, name: str) -> bool:
-        """It passed the gate, and nothing is taking it to the base."""
-        if name in self._planner.under_way or not self.record.is_on_branch(name):
-            return False
-        outing = self._planner.outing(name)
-        return self.standing(name) == "unpushed" or bool(outing and outing.row.state is not FeatureState.LANDED)
+    def what_is_left(self, name: str) -> Feature | str:
+        """Of a feature that is whole on its branch: its delivery, unless a run has seen to that or is doing so."""
+        standing, outing = self.standing(name), self._planner.outing(name)
+        is_due = standing == "unpushed" or (outing and outing.row.state is not FeatureState.LANDED)
+        return self.passed(name) if is_due and name not in self._planner.under_way else standing
 
     def after(self, feature: Feature, under_way: Collection[str]) -> Feature:
         """It waits for those of its requirements that the run has yet to push."""

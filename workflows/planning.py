@@ -162,6 +162,8 @@ class Planner:
 
     def read_again(self, outing: Outing, watched: Watched) -> Feature | str:
         """What is left of a feature of the live run, or why nothing is."""
+        if outing.row.delivered and self.settings.to_pulls:
+            self.outlet.record.reopen(self.database.read(outing.pinned)[0])
         if is_spec(path := Path(watched.path)):
             return self._rest_of(self.read(path), outing)
         return self._importer.what_is_left(
@@ -238,12 +240,12 @@ class Planner:
 
     def _carried(self, name: str, rest: Feature | str, outing: Outing | None) -> list[Feature]:
         if rest in ("landed", "done") and self.settings.to_pulls and self.record.is_on_branch(name):
-            if self.outlet.was_cut_short(name):
-                return [self.outlet.passed(name)]
-            rest = self.outlet.standing(name)
+            rest = self.outlet.what_is_left(name)
         if isinstance(rest, str):
             self.left_out[name] = rest
             return []
+        if rest.has_passed:
+            return [rest]
         feature = carrying.carry_over(self.git, self.database, self.grounded, rest, outing)
         if name not in self._by_hand:
             return [feature]

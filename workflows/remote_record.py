@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from ..domain.delivery import PullRequest, PullState
-from ..domain.plan import Settings
+from ..domain.plan import Feature, Settings
 from ..domain.refs import delivery_branch, short_ref
 from ..ports.git import history, objects, squashes
 from ..ports.git.history import Landed, Landing
@@ -35,6 +35,13 @@ class RemoteRecord(Record):
     def is_only_here(self, feature: str) -> bool:
         """It landed on the local base, which has not been pushed since."""
         return self._view(feature) is self._on_local_base
+
+    def reopen(self, feature: Feature) -> None:
+        """For an update. What the live run has put on the branch is still its work, and has not landed."""
+        view, name = self._view(feature.id), feature.id
+        own = {each for task in feature.tasks for each in (task.id, *task.covers)}
+        earlier = {task: commit for task, commit in view.tasks.get(name, {}).items() if task not in own}
+        self._views[name] = Landed({name: view.landings.get(name, [])}, {name: earlier}) if earlier else Landed()
 
     def deliveries(self, feature: str) -> list[DeliveryRow]:
         """Newest first."""

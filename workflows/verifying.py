@@ -140,6 +140,10 @@ class _Record:
         self._landed: dict[str, tuple[history.Landed, set[str]]] = {}
 
     def judge(self, claim: Claim, commits: dict[str, Commit]) -> Verdict:
+        if claim.name.startswith(f"{OUR_REFS}/remotes/"):  # a forge made that commit, with a message of its own
+            if not objects.resolve(self._git, claim.name) or objects.contains(self._git, claim.name, claim.commit):
+                return None
+            return WARNING, f"These are no longer on {short_ref(claim.name)}", "Its history was rewritten."
         lines = commits[claim.commit].trailers if claim.commit in commits else None
         is_revert = f"{REVERT_TRAILER}: {claim.feature}" in (lines or ())
         own = f"{FEATURE_TRAILER}: {claim.feature} "
