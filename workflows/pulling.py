@@ -15,7 +15,7 @@ from ..domain.states import FINISHED_FEATURE, OPEN_FEATURE, FeatureState, Gate, 
 from ..domain.text import did_you_mean, one_line
 from ..ports.forges.forge import Trouble
 from ..ports.forges.remotes import forge_for
-from ..ports.formats.config import read_config
+from ..ports.formats.config import read_ungated
 from ..storage import approvals, deliveries, rows, runs
 from ..storage.database import Database, Tx
 from ..storage.deliveries import DeliveryRow
@@ -84,7 +84,7 @@ def _outlet_for(planner: Planner, name: str, calls: bool) -> Outlet:
     old, then = planner.database.read(outing.pinned) if outing else (None, None)
     settings = planner.settle([Path(old.plan_file.path)] if old and old.plan_file else [])
     if not settings.workflow and has_config(root):
-        settings = replace(settings, aim=read_config(root).pr.aim())
+        settings = replace(settings, aim=read_ungated(root).pr.aim())
     return Outlet(planner, replace(settings, base=then.base, branches=then.branches) if then else settings, calls)
 
 

@@ -11,7 +11,7 @@ from ..domain.refs import DELIVERY, fetched_ref
 from ..domain.text import one_line
 from ..ports.forges.forge import ForgeError, Trouble
 from ..ports.forges.remotes import find_remote, forge_for
-from ..ports.formats.config import read_config
+from ..ports.formats.config import read_ungated
 from ..ports.git import remote as transport
 from ..ports.git.process import Git
 from .settings import has_config
@@ -23,7 +23,7 @@ def remote_for(
     git: Git, root: Path, name: str | None = None, *, url: str = "", forge: ForgeKind | None = None, check: bool = True
 ) -> tuple[Remote, list[str]]:
     """With warnings. The config's [pr] serves if there is one, and it is about this remote."""
-    aim = read_config(root).pr.aim() if has_config(root) else Aim()
+    aim = read_ungated(root).pr.aim() if has_config(root) else Aim()
     aim = aim if name in (None, aim.remote) else Aim(name or "")
     remote = remote_of(git, replace(aim, url=url or aim.url, forge=forge or aim.forge))
     return remote, check_login(remote)[1] if check else []
