@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from types import GenericAlias
-from typing import Any, get_type_hints
+from typing import Any, cast, get_type_hints
 
 from ...domain.errors import NotFound
 from ...domain.text import did_you_mean, one_line
@@ -71,7 +71,7 @@ def _schema_of_result(kind: Any) -> dict[str, Any]:
             """Of a class that declares no fields."""
             return {"type": "object"}
 
-    # In a list, since a dataclass itself takes no config.
-    adapter = TypeAdapter[Any](GenericAlias(list, kind), config=ConfigDict(arbitrary_types_allowed=True))
+    wrapped = cast(Any, GenericAlias(list, kind))  # a dataclass itself takes no config
+    adapter = TypeAdapter[Any](wrapped, config=ConfigDict(arbitrary_types_allowed=True))
     whole = adapter.json_schema(schema_generator=Open, mode="serialization")
     return whole["items"] | {"$defs": whole.get("$defs", {})}
