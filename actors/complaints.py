@@ -5,11 +5,10 @@ from dataclasses import replace
 from ..domain import following, limits, states
 from ..domain.delivery import Ci, CiJob, Comment, PullRequest
 from ..domain.plan import SharedFiles
-from ..domain.states import FeatureState
 from ..domain.text import counted, listing, one_line, printable
 from ..domain.work import Problem
 from ..ports.forges.forge import ForgeError, Trouble
-from ..storage import deliveries, rows, runs
+from ..storage import deliveries, runs
 from ..storage.database import Tx
 from . import consequences, grounding
 from .joining import Unstackable
@@ -25,7 +24,7 @@ async def answer(parcel: Parcel, pull: PullRequest) -> bool:
     heeded = parcel.world.read(lambda tx: deliveries.heeded(tx, row))
     said = await parcel.ask(lambda forge: forge.comments(pull.number)) if pull.talk != row.talk else []
     comments = [each for each in said if following.asks_for_work(each) and f"comment {each.id}" not in heeded]
-    is_red = pull.ci is Ci.FAILED and f"ci {pull.head}" not in heeded
+    is_red = pull.ci is Ci.FAILED
     is_behind = await _must_catch_up(parcel, pull)
     if not (comments or is_red):
         if pull.talk != row.talk:
@@ -41,15 +40,13 @@ async def answer(parcel: Parcel, pull: PullRequest) -> bool:
     onto = await _ground(parcel) if is_behind else None
     summary = f"Its pull request has {' and '.join(causes)}"
     problem = Problem(summary, "\n\n".join(parts), onto, is_hearsay=True, may_stand=not (is_red or onto))
-    matters = [f"comment {each.id}" for each in comments[: limits.COMMENTS]] + [f"ci {pull.head}"] * is_red
+    matters = [f"comment {each.id}" for each in comments[: limits.COMMENTS]]
     head, conflicts = await _with(parcel, pull.head)
 
     def record(tx: Tx) -> None:
         deliveries.announce(tx, row, "delivery.faulted", jobs=len(jobs), comments=len(comments))
-        _call_fixer(tx, parcel, head, replace(problem, conflicts=conflicts))
-        if rows.feature(tx, parcel.run, parcel.name).state is FeatureState.FIXING:  # or they are left for a retry
-            deliveries.heed(tx, row, matters)
-            parcel.note(tx, talk=pull.talk if len(comments) <= limits.COMMENTS else None)
+        _call_fixer(tx, parcel, head, replace(problem, conflicts=conflicts, matters=tuple(matters)))
+        parcel.note(tx, talk=None)  # those that no fixer gets done with are still to be acted on
 
     await parcel.decide(record)
     return True

@@ -8,29 +8,21 @@ from functools import partial
 
 import trio
 
-from ..domain import following, limits
+from ..domain import following
 from ..domain.delivery import PullRequest, PullState, Remote
 from ..domain.states import FeatureState, Hold, RunState
-from ..domain.text import duration, one_line
-from ..ports.forges.forge import Forge, ForgeError, Quota, Trouble
+from ..ports.forges.forge import Forge, ForgeError, Quota
 from ..storage import deliveries, rows, runs
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
-from ..storage.leases import StaleFence
-from . import delivering, grounding, tending
+from . import delivering, grounding, tending, troubles
 from .mailbox import Mailbox
 from .messages import CommandPosted, DeliveriesChanged, FeatureChanged
 from .parcel import Memory, Parcel, Withdrawn
-from .sending import Stale
 from .world import Fenced, World
 
-# Failures in a row before a person is told. The courier goes on trying, ever less often.
-_PATIENCE = 3
 _LONGEST_PAUSE_SECONDS = 300.0
-_LIMIT_SECONDS = 60.0  # if the forge does not say
-_BRIEF_SECONDS = 20.0
 _RED_BASE_SECONDS = 10.0
-_NEED_A_PERSON = (Trouble.MISSING, Trouble.DENIED)
 
 log = logging.getLogger(__name__)
 
@@ -80,7 +72,7 @@ class Courier:
         seen = (seen, [world.run(row.run).state for row in group], [self._memories[row[:2]].talk for row in group])
         if seen != beat.seen:
             beat.seen, beat.changed_at = seen, trio.current_time()
-        if remote is None or any(row.look_asked for row in group):
+        if any(row.look_asked for row in group):
             return beat.visited_at + following.SHORTEST_GAP / 10
         if any(row.merge_asked or row.is_busy for row in group):
             return beat.visited_at + following.SHORTEST_GAP
@@ -92,23 +84,25 @@ class Courier:
         numbers = [row.number for row in group if row.number and row.state is PullState.OPEN]
         pulls: dict[int, PullRequest] = {}
         failure: Exception | None = None
-        if remote and numbers and not self._limit_on(remote):
+        limit = partial(troubles.limit_on, remote=remote)
+        if remote and numbers and not self._world.read(limit):
             try:
                 pulls = await self._look(remote, numbers)
             except Exception as error:
-                failure = await self._weigh(remote, error)
+                await troubles.weigh(self._fenced, remote, failure := error)
                 beat = self._beats[remote]
                 beat.strikes += 1
                 beat.least_gap = min(following.LONGEST_GAP, 2.0 ** min(beat.strikes - 1, 10))
         for row, parcel in zip(group, parcels, strict=True):
             before = parcel.row, parcel.standing
-            if error := self._limit_on(remote) or (failure if row.number in numbers else None):
-                await self._fail(parcel, error)
+            if error := self._world.read(limit) or (failure if row.number in numbers else None):
+                await troubles.record(parcel, error)
             else:
                 await self._serve(remote, parcel, pulls.get(row.number or 0), is_asked=bool(row.look_asked))
             if before != (parcel.row, parcel.standing):
                 await _tell(self._world, row)
-        await self._fenced.write(partial(_record_visit, group=group, answered=set(pulls)))
+        if pulls or any(row.look_asked for row in group):
+            await self._fenced.write(partial(_record_visit, group=group, answered=set(pulls)))
 
     async def _look(self, remote: Remote, numbers: list[int]) -> dict[int, PullRequest]:
         def look(forge: Forge) -> tuple[dict[int, PullRequest], Quota | None]:
@@ -121,13 +115,8 @@ class Courier:
         # Others share the quota, and what they used between two looks is no cost of a look.
         beat.least_gap = following.pace(min(cost, 3 * len(numbers)), *quota) if quota else 0
         if quota and quota.left <= 0:
-            await self._fenced.write(lambda tx: deliveries.set_limit(tx, remote.url, _capped(quota.resets_in)))
+            await troubles.respect_limit(self._fenced, remote, quota.resets_in)
         return pulls
-
-    def _limit_on(self, remote: Remote | None) -> ForgeError | None:
-        if not remote or not self._world.read(lambda tx: deliveries.limit_left(tx, remote.url or remote.name)):
-            return None
-        return ForgeError(Trouble.LIMITED, "The forge's rate limit is reached.", "It goes on when that is lifted.")
 
     async def _serve(self, remote: Remote | None, parcel: Parcel, pull: PullRequest | None, is_asked: bool) -> None:
         memory, row = parcel.memory, parcel.row
@@ -142,70 +131,13 @@ class Courier:
         except Withdrawn:
             return
         except Exception as error:
-            await self._fail(parcel, await self._weigh(remote, error))
+            await troubles.weigh(self._fenced, remote, error)
+            await troubles.record(parcel, error)
             memory.retry_at = trio.current_time() + min(_LONGEST_PAUSE_SECONDS, 2.0 ** min(memory.strikes - 2, 10))
             return
         memory.strikes, memory.limited_at = 0, math.inf
         if parcel.row.trouble and (pull or self._world.run(parcel.run).may_start_work):
             await parcel.write(lambda tx: parcel.note(tx, "delivery.recovered", trouble=None, message="", advice=""))
-
-    async def _weigh(self, remote: Remote | None, error: Exception) -> Exception:
-        """A fault of cohorte's own harms only the delivery that meets it."""
-        if isinstance(error, StaleFence):
-            raise error
-        if not isinstance(error, ForgeError | Stale):
-            log.error("a delivery failed", exc_info=error)
-        elif remote and isinstance(error, ForgeError) and error.trouble is Trouble.LIMITED:
-            seconds = _capped(error.wait or _LIMIT_SECONDS)
-            log.warning("%s is not called for %s", remote.name, duration(seconds))
-            await self._fenced.write(lambda tx: deliveries.set_limit(tx, remote.url or remote.name, seconds))
-        return error
-
-    async def _fail(self, parcel: Parcel, error: Exception) -> None:
-        """It uses no retry and blocks nothing. The words of git and the forge stay out of events."""
-        said = one_line(f"{type(error).__name__}: {error}")
-        trouble, message, advice = deliveries.FAILED, f"Cohorte failed ({said}).", "See `cohorte doctor`."
-        if isinstance(error, ForgeError | Stale):
-            trouble, message, advice = str(error.trouble), error.message, error.advice
-        is_limited, row = trouble == Trouble.LIMITED, parcel.row
-        if is_limited and self._is_brief(row):
-            return
-        parcel.memory.strikes += 1
-        is_lasting = parcel.memory.strikes >= _PATIENCE or trouble in _NEED_A_PERSON or isinstance(error, Stale)
-        if not parcel.delivery.remote and trouble != Trouble.UNCERTAIN and row.remote:  # a person waits at `ship`
-            is_lasting = True
-        elif is_limited and not row.doing:
-            is_lasting = False
-        if row.doing:
-            what = parcel.journal.errand(row.doing).kind
-            trouble, advice = (
-                deliveries.UNCERTAIN,
-                f"Whether the {_NOUNS[what]} was made is not known. {advice}".strip(),
-            )
-        again = "It is tried again by itself, or at once by `cohorte fleet resume`." if parcel.delivery.remote else ""
-        reason = f"Its delivery is held up ({trouble}). {again}".strip()
-
-        def record(tx: Tx) -> None:
-            event = "delivery.troubled" * (parcel.row_in(tx).trouble != trouble)
-            parcel.note(tx, event, {"trouble": trouble}, trouble=trouble, message=message, advice=advice)
-            if is_lasting or is_limited:
-                tending.decline(tx, parcel, f"{message} {advice}".strip())
-            if not parcel.is_mine(tx):
-                return
-            now = rows.feature(tx, parcel.run, parcel.name)
-            if is_lasting and not (now.held_by and (now.reason or "").startswith(reason)):
-                parcel.record_rest(tx, reason, quote=f"{message} {advice}".strip())
-            elif is_limited and not now.held_by:
-                parcel.record_rest(tx, f"{message} {advice}", for_a_person=False)
-
-        await parcel.write(record)
-
-    def _is_brief(self, row: DeliveryRow) -> bool:
-        """As when a forge asks for a moment to check a branch. That is no trouble, unless it goes on."""
-        remote, memory = row.remote, self._memories[row[:2]]
-        left = remote and self._world.read(lambda tx: deliveries.limit_left(tx, remote.url or remote.name))
-        memory.limited_at = min(memory.limited_at, trio.current_time())
-        return trio.current_time() + (left or 0) - memory.limited_at < _BRIEF_SECONDS
 
     async def _fetch_red_bases(self) -> float:
         """Nothing announces that a remote's base was mended. Returns when to fetch again."""
@@ -219,13 +151,6 @@ class Courier:
                     log.warning("could not fetch %s: %s", branch, error.message)
             self._bases_fetched_at = trio.current_time()
         return self._bases_fetched_at + _RED_BASE_SECONDS
-
-
-_NOUNS = {"push": "push", "open": "pull request", "retarget": "change of base", "describe": "edit", "merge": "merge"}
-
-
-def _capped(seconds: float) -> float:
-    return min(max(1, seconds), limits.LONGEST_RESET_SECONDS)
 
 
 async def _tell(world: World, row: DeliveryRow) -> None:

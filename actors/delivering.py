@@ -31,9 +31,16 @@ def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> Non
     runs.move_feature(tx, run, feature.id, states.DELIVER_FEATURE, commit=commit, ref=feature.destination)
 
 
+def heed(tx: Tx, run: str, feature: str) -> None:
+    """A fixer is done with the feature's problem."""
+    if matters := runs.problem(tx, run, feature).matters:
+        deliveries.heed(tx, deliveries.get(tx, run, feature), matters)
+
+
 def leave_as_it_is(tx: Tx, attempt: Attempt) -> None:
     """Its fixer found nothing to change, so there is nothing to review or push."""
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
+    heed(tx, attempt.run, attempt.feature)
     runs.move_feature(tx, attempt.run, attempt.feature, states.DELIVER_FEATURE, "Its fixer found nothing to change.")
 
 

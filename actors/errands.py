@@ -33,14 +33,18 @@ async def open_or_adopt(parcel: Parcel) -> None:
             await parcel.write(lambda tx: parcel.note(tx, commands=commands))
         raise
     # While the program was missing, a person may have opened one and merged it.
-    taken = (pull for pull in found if pull.state is PullState.OPEN or (pull.head == row.gated and pull.merge_commit))
+    taken = (
+        pull
+        for pull in found
+        if pull.state is PullState.OPEN or (pull.state, pull.head) == (PullState.MERGED, row.gated)
+    )
     if pull := next(taken, None):
         await parcel.write(lambda tx: _record_opening(tx, pull, parcel, None))
         return
     # Whatever has a higher number afterwards is this one, even if it has been closed by then.
     errand = Errand("open", str(max((pull.number for pull in found), default=0)))
     effect = partial(parcel.ask, lambda forge: forge.open(opening))
-    await parcel.send(errand, effect, partial(_record_opening, parcel=parcel, body=opening.body))
+    await parcel.send(errand, effect, lambda tx, made: _record_opening(tx, made, parcel, made.body or opening.body))
 
 
 def _opening(parcel: Parcel, tx: Tx) -> Opening:

@@ -242,6 +242,7 @@ class FeatureManager:
             if problem.onto:
                 runs.set_footing(tx, self._run, self._name, problem.onto, problem.onto)
             attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit, **tree)
+            delivering.heed(tx, self._run, self._name)
             consequences.submit(tx, plan, self._run, self._name, changed)
 
         if done := await self._journal.moved_to(f"merge {attempt.id}"):

@@ -4,8 +4,8 @@ from ..domain.delivery import ForgeKind, PullState
 from ..domain.refs import short_ref
 from ..domain.states import ApprovalState, FeatureState, Gate
 from ..ports.forges.forge import ForgeError, Trouble
-from ..storage import approvals, deliveries, rows
-from ..storage.approvals import Question
+from ..storage import approvals, deliveries
+from ..storage.approvals import Approval, Question
 from ..storage.database import Tx
 from . import complaints, delivering, errands, grounding
 from .parcel import Parcel
@@ -29,11 +29,31 @@ async def send(parcel: Parcel) -> None:
         return
     has_a_forge = parcel.remote.forge is not ForgeKind.NONE
     if has_a_forge and row.number is None:
-        await errands.open_or_adopt(parcel)
+        try:
+            await errands.open_or_adopt(parcel)
+        except ForgeError as error:
+            if error.trouble is not Trouble.MISSING or not await _was_merged_by_hand(parcel):
+                raise
+            return
     if has_a_forge and parcel.delivery.follows:
         await parcel.rest(f"{parcel.row.url} waits for its CI.", for_a_person=False)
     else:
         await parcel.decide(lambda tx: delivering.land_on_its_branch(tx, parcel.row_in(tx), parcel.destination))
+
+
+async def _was_merged_by_hand(parcel: Parcel) -> bool:
+    """With no word from the forge, git can still show a merge, though not a squash."""
+    into = parcel.delivery.into
+    tip = await parcel.fetch(into) if parcel.delivery.follows else None
+    if not (tip and await parcel.repository.contains(tip, parcel.row.gated)):
+        return False
+
+    def record(tx: Tx) -> None:
+        parcel.note(tx, "delivery.merged", {"commit": tip}, into=into, merged_as=tip, arrived=1)
+        delivering.conclude(tx, parcel.run, parcel.name)
+
+    await parcel.decide(record)
+    return True
 
 
 async def is_forsaken(parcel: Parcel) -> bool:
@@ -78,15 +98,18 @@ async def _may_push(parcel: Parcel) -> bool:
 
 
 async def _is_approved(parcel: Parcel, question: Question) -> bool:
+    def reason(request: Approval) -> str:
+        if question.gate is Gate.SHIP:
+            return f"Request {request.id} (ship) needs you: `cohorte approve {request.id}` or `deny`."
+        return f"{approvals.asking([request])} See `cohorte fleet diff {parcel.name}`."
+
     def ask(tx: Tx) -> bool:
         if request := approvals.ask(tx, question, parcel.plan.settings.expire):
-            reason = f"{approvals.asking([request])} See `cohorte fleet diff {parcel.name}`."
-            if rows.feature(tx, parcel.run, parcel.name).reason != reason:
-                parcel.record_rest(tx, reason)
+            parcel.record_rest(tx, reason(request))
         return not request
 
     found = parcel.world.read(lambda tx: approvals.standing(tx, question))
-    if found and found.state is ApprovalState.PENDING and parcel.standing.state is FeatureState.WAITING:
+    if found and found.state is ApprovalState.PENDING and parcel.standing.reason == reason(found):
         return False
     return await parcel.decide(ask)
 

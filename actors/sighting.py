@@ -2,7 +2,7 @@
 
 from ..domain.commands import Conclude
 from ..domain.delivery import Ci, PullRequest, PullState
-from ..storage import inbox, rows
+from ..storage import events, inbox, rows
 from ..storage.database import Tx
 from . import grounding
 from .parcel import Parcel
@@ -98,6 +98,4 @@ def _conclude(tx: Tx, parcel: Parcel) -> None:
     """Only the fleet can end the feature's jobs, so this goes through the inbox."""
     row = parcel.row_in(tx)
     if rows.run(tx, row.run).ended_at is None:
-        inbox.post(
-            tx, f"conclude {row.run}/{row.feature} {row.number} {row.gated} {row.state}", row.run, Conclude(row.feature)
-        )
+        inbox.post(tx, f"conclude {row.run}/{row.feature} {events.latest(tx)}", row.run, Conclude(row.feature))

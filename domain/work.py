@@ -123,3 +123,4 @@ class Problem:
     collisions: tuple[str, ...] = ()  # the files in which it conflicts with its destination
     is_hearsay: bool = False  # its output is from a forge, where others write
     may_stand: bool = False  # it may call for no change, as a question does not
+    matters: tuple[str, ...] = ()  # the comments that have been acted on, once a fixer is done with it

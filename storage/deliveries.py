@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..domain.delivery import Ci, CiJob, PullState, Remote
@@ -137,12 +138,14 @@ def set_limit(tx: Tx, url: str, seconds: float) -> None:
 
 def _select(tx: Tx, where: str, *values: object) -> list[DeliveryRow]:
     found = tx.rows(f"SELECT {', '.join(_COLUMNS.values())} FROM deliveries WHERE {where}", *values)
-    return [_row(dict(zip(_COLUMNS, each, strict=True))) for each in found]
+    return [_row(each) for each in found]
 
 
-def _row(stored: dict[str, Any]) -> DeliveryRow:
+@lru_cache(maxsize=256)  # the courier reads each row many times a round
+def _row(values: tuple[Any, ...]) -> DeliveryRow:
     from ..domain import codec
 
+    stored: dict[str, Any] = dict(zip(_COLUMNS, values, strict=True))
     stored["remote"] = codec.loads(Remote, stored["remote"]) if stored["remote"] else None
     stored["jobs"] = codec.loads(tuple[CiJob, ...], stored["jobs"])
     stored["commands"] = tuple(json.loads(stored["commands"]))

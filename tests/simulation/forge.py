@@ -26,14 +26,14 @@ _LIMIT_SECONDS = 90
 
 
 def delivered(plan, fate):
-    """More of its features are stacked, and they have more fixes to spend."""
+    """Small features, so that pull requests are open for most of the run; more are stacked, and have fixes to spend."""
     delivery = Delivery("main", _REMOTE, merges=fate.odds(0.3), method=fate.choice(list(MergeMethod)))
     features = []
-    for feature in plan.features:
-        requires = tuple(each.id for each in features[-2:] if fate.odds(0.35))
-        features.append(with_delivery(replace(feature, requires=requires), delivery))
+    for feature in plan.features[:4]:
+        requires = tuple(each.id for each in features[-2:] if fate.odds(0.45))
+        features.append(with_delivery(replace(feature, requires=requires, tasks=feature.tasks[:1]), delivery))
     approve = (*plan.settings.approve, *[Gate.PR] * fate.odds(0.2))
-    settings = replace(plan.settings, to_branches=True, approve=approve, fix_cycles=fate.choice([1, 3, 6]))
+    settings = replace(plan.settings, to_branches=True, approve=approve, retries=2, fix_cycles=fate.choice([1, 3, 6]))
     return Plan(settings, tuple(features))
 
 
@@ -74,8 +74,8 @@ class SimulatedRemotes:
         forge.before, forge.after = self._before, self._after
         forge.on_deletion = self._fate.choice(["retarget", "close"])
         self._down_until = self._limited_until = 0
-        self._limit_was_told, self._marks = None, 0
-        self._heard, self._fixer_is_due, self._shown = Counter(), False, {}
+        self._marks = 0
+        self._heard, self._due, self._shown = Counter(), {}, {}
         self._theirs, self._opened, self._allowed = set(), Counter(), Counter()
         self.merge_was_asked = False
         self._watch.delivery = self
@@ -162,13 +162,16 @@ class SimulatedRemotes:
         require("remark " not in json.dumps(event), "a comment in an event", kind)
         if kind == "feature.reopened":
             self._allowed[f"cohorte/{name}"] += 1
-        elif kind == "feature.fixing" and self._fixer_is_due:
-            for remark in re.findall(r"remark \w+", self._read(lambda tx: runs.problem(tx, RUN, name)).output):
+            self._due.pop(name, None)
+        elif kind == "feature.fixing" and "review comment" in event["data"].get("reason", ""):
+            self._due[name] = re.findall(r"remark \w+", self._read(lambda tx: runs.problem(tx, RUN, name)).output)
+        elif kind == "feature.reworked":
+            self._due.pop(name, None)
+        elif kind == "attempt.succeeded" and event["data"]["role"] == "fixer":
+            for remark in self._due.pop(name, ()):
                 self._heard[remark] += 1
                 require(self._heard[remark] == 1, "a comment was acted on twice", remark)
                 require("reader" not in remark, "a reader called a fixer", remark)
-        if kind.startswith(("feature.", "delivery.")):
-            self._fixer_is_due = kind == "delivery.faulted"
 
     def landed(self, name, data):
         require, row = self._watch.require, self._read(lambda tx: deliveries.get(tx, RUN, name))
@@ -184,7 +187,7 @@ class SimulatedRemotes:
 
     @property
     def habits(self):
-        return [self._report, self._report, self._comment, self._comment, self._accept, self._accept, self._meddle]
+        return [self._report, self._report, self._comment, self._comment, self._accept, self._meddle, self._meddle]
 
     def _some(self):
         found = self.forge.open_ones()
