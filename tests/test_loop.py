@@ -209,6 +209,7 @@ def test_loops_run_beside_a_fleet_and_beside_each_other(inside):
     inside.configure()
     inside.feature("night", {"a": "wait_at never"})
     night = inside.up("night")["run"]["id"]
+    inside.profile(policy={"max_parallel_per_account": 3})
     inside.spec("tax")
     inside.script(WORKER, f"wait_at go; {WORK}")
     loop = inside.start(*inside.words())
