@@ -71,10 +71,10 @@ def fixes(tx: Tx, run: str) -> int:
 def outage(tx: Tx, run: str) -> str | None:
     """Its cause, if one holds up the run and none of its agents works."""
     sql = """SELECT cause FROM waits JOIN outages ON instr(' ' || key || ' ', ' ' || account || ' ')
-             WHERE run = ?1 AND key GLOB 'accounts *' AND slot_of IS NULL
+             WHERE run = ?1 AND key GLOB 'accounts *' AND slot_of IS NULL AND coalesce(until > ?2, 1)
              AND NOT EXISTS (SELECT 1 FROM attempts WHERE run = ?1 AND state = 'working' AND ended_at IS NULL)
              ORDER BY cause = 'login' DESC, cause = 'limit' DESC"""
-    return tx.value(sql, run)
+    return tx.value(sql, run, tx.now)
 
 
 def uncertainty(tx: Tx, run: str) -> str | None:

@@ -103,7 +103,7 @@ def test_a_fleet_gives_its_plan_and_revalidations(site):
     result = site.json("fleet", *specs, *places, "--fleet-id", "train-1", "--live", "--agent", "scripted")
     assert set(result) == RESULT | {"fleet_id", "plan", "features", "revalidations", "max_feature_parallelism"}
     assert result["changed_files"] == ["core/cart.txt", "core/tax.txt", "web/banner.txt"]
-    assert (len(result["plan"]["waves"]), result["max_feature_parallelism"], len(result["revalidations"])) == (2, 2, 3)
+    assert (len(result["plan"]["waves"]), result["max_feature_parallelism"], len(result["revalidations"])) == (2, 2, 6)
     assert {each["feature_id"]: each["changed_files"] for each in result["features"]}["tax"] == ["core/tax.txt"]
     assert Path(result["worktree"], "web/banner.txt").exists()
     assert site.files() == {"README"}

@@ -11,8 +11,9 @@ from ...ports.local.secrets import masked
 from ...storage import events, inbox, rows, runs
 from ...storage.database import Tx
 from ...supervisor.compatibility import refuse_unreadable
-from ...supervisor.link import refuse_other_data_dir
+from ...supervisor.link import ensure_supervisor, refuse_other_data_dir
 from .. import control
+from ..waiting import wait_until
 from .locating import Located, require_repository
 from .records import run_record
 
@@ -46,6 +47,18 @@ def resume_run(located: Located, key: str = "", expected_version: int | None = N
     command = _second_go(located) or Resume()
     if posted := _post(located, "resume", command, "", key, expected_version):
         control.await_obedience(project, database, run.id, posted)
+
+
+def await_rest(located: Located) -> None:
+    """For a run with no agent left to call: until it has obeyed its commands, and waits again or has ended."""
+    project, database, run = located
+
+    def rests(tx: Tx) -> bool:
+        now = rows.run(tx, run.id)
+        return now.ended_at is not None or not (now.state is RunState.RUNNING or inbox.unhandled(tx, run.id))
+
+    if not database.read(rests):
+        wait_until(lambda: database.read(rests), ensure_supervisor(project))
 
 
 def _second_go(located: Located) -> Revise | None:

@@ -14,7 +14,7 @@ from ...supervisor.compatibility import refuse_unreadable
 from ...supervisor.link import refuse_other_data_dir
 from .. import approving, control
 from ..operations import Context, option
-from .controlling import VersionConflict
+from .controlling import VersionConflict, await_rest
 from .locating import locate_request, require_repository
 
 
@@ -73,6 +73,8 @@ def respond(
         context.emit("There is no supervisor. The answer is stored, and holds when there is one again.")
     elif not database.read(lambda tx: inbox.receipt(tx, key)).handled:
         control.await_obedience(project, database, run.id, key, checked=False)
+        if request.gate is Gate.SHIP:
+            await_rest(located)
     if why := database.read(lambda tx: inbox.receipt(tx, key)).refusal:
         raise _resolved(f"The answer came too late: {why}.", run.id)
     return Decision(decision_id(request.id), str(request.id), "answered", approved, run.id, request.gate)

@@ -13,15 +13,14 @@ from ...domain.v3_records import RunContext
 from ...ports.forges.forge import Trouble
 from ...ports.git import objects
 from ...ports.git.process import Git
-from ...storage import artifacts, deliveries, inbox, registry, rows
+from ...storage import artifacts, deliveries, registry, rows
 from ...storage.database import Tx
 from ...storage.deliveries import DeliveryRow
-from ...supervisor.link import ensure_supervisor
 from .. import control, preflight
 from ..operations import Context
 from ..remotes import remote_for
-from ..waiting import wait_until
 from . import results, worktrees
+from .controlling import await_rest
 from .delivered import CODES, Delivered, as_shipped
 from .following import RunIdRequest, live_option
 from .locating import Located, locate_run, require_repository
@@ -44,20 +43,15 @@ def ship(context: Context, request: ShipRequest) -> Delivered:
     def state(tx: Tx) -> FeatureState:
         return rows.feature(tx, run.id, row.feature).state
 
-    def is_settled(tx: Tx) -> bool:
-        """The run too, so that what follows this command sees it as it will stay."""
-        now = rows.run(tx, run.id)
-        return now.state is not RunState.RUNNING and (now.ended_at is not None or not inbox.unhandled(tx, run.id))
-
     if run.state is not RunState.DONE:
         require_repository(located)
         control.refuse_to_revive(project, database, "shipping")
-        if database.read(state) is FeatureState.WAITING:  # otherwise an earlier `ship` was cut short, and goes on
-            git = preflight.checked_git(project)
-            _refuse_changes(git, located, pinned, row)
-            _order(located, Ship(row.feature, _remote(context, git, located, pinned), pinned.base_commit))
-        if not database.read(is_settled):
-            wait_until(lambda: database.read(is_settled), ensure_supervisor(project))
+        await_rest(located)  # an earlier `ship` may have been cut short
+    if database.read(state) is FeatureState.WAITING:
+        git = preflight.checked_git(project)
+        _refuse_changes(git, located, pinned, row)
+        _order(located, Ship(row.feature, _remote(context, git, located, pinned), pinned.base_commit))
+        await_rest(located)
     row = database.read(lambda tx: deliveries.get(tx, run.id, row.feature))
     if database.read(state) is not FeatureState.LANDED:
         raise _setback(row, pinned)
