@@ -22,8 +22,10 @@ def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> Non
     else:
         branch = feature.delivery.branch or short_ref(feature.destination)
         deliveries.begin(tx, run, feature.id, branch, feature.delivery.into, commit, origin)
+        # An earlier push shows that the remote's branch is ours. The same commit is pushed again: it may be gone.
+        pushed = row.pushed if row and row.pushed != commit else None
         if remote := feature.delivery.remote:
-            deliveries.update(tx, deliveries.get(tx, run, feature.id), remote=remote)
+            deliveries.update(tx, deliveries.get(tx, run, feature.id), remote=remote, pushed=pushed)
     if feature.is_followed:
         runs.set_footing(tx, run, feature.id, onto, onto)
         runs.set_head(tx, run, feature.id, commit)

@@ -120,8 +120,7 @@ class Dispatcher:
         for feature in [each for each in self._taskless if self._landed.issuperset(each.requires)]:
             self._taskless.remove(feature)
             if self._world.feature(self._run, feature.id).state is FeatureState.PENDING:
-                move = partial(runs.move_feature, run=self._run, feature=feature.id, move=states.START_FEATURE)
-                await self._write(move)
+                await self._write(partial(self._start_feature, feature=feature.id))
                 started.append(feature.id)
         return started
 
@@ -201,6 +200,12 @@ class Dispatcher:
         return [want for want in wants if want.feature not in busy and first[want.feature] is want]
 
     def _open(self, tx: Tx, wants: list[Want], questions: list[TaskKey]) -> list[Attempt]:
+        # What a feature was to be stacked on may have been blocked since the choice, and the feature with it.
+        for want in (gone := [each for each in wants if each.task and not self._is_pending(tx, each.key)]):
+            self._schedule.release(want.key)
+        self.was_outrun = bool(gone)
+        wants = [each for each in wants if each not in gone]
+        questions = [key for key in questions if self._is_pending(tx, key)]
         admission = self._admission(tx)
         seats = [(want, self._seat(tx, admission, want)) for want in wants]
         if rows.run(tx, self._run).state is RunState.WAITING:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from ..domain.delivery import PullState
 from ..domain.plan import Feature
 from ..domain.refs import fetched_ref, short_ref
+from ..domain.states import FeatureState
 from ..ports.forges.forge import ForgeError
-from ..storage import deliveries, runs
+from ..storage import deliveries, rows, runs
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
 from .joining import stack
@@ -43,6 +44,19 @@ def carrier(tx: Tx, row: DeliveryRow) -> DeliveryRow:
 def unmerged(tx: Tx, run: str, feature: Feature) -> list[DeliveryRow]:
     found = (carrier(tx, row) for row in lowers(tx, run, feature).values() if row)
     return [row for row in found if not row.arrived]
+
+
+def fate(tx: Tx, lower: DeliveryRow, upper: DeliveryRow) -> str | None:
+    """Why the lower one will never take the upper to the base. A blocked one's pull request may yet be merged."""
+    state = rows.feature(tx, lower.run, lower.feature).state
+    if state not in (FeatureState.BLOCKED, FeatureState.CANCELLED):
+        return None
+    if lower.state is PullState.CLOSED:
+        return "whose pull request was closed"
+    if state is FeatureState.CANCELLED and lower.run == upper.run:
+        return "which was cancelled"
+    holds_it_up = lower.pushed != lower.gated and upper.pushed != upper.gated and not upper.merged_as
+    return f"which is {state}" if lower.number is None or holds_it_up else None
 
 
 def target(tx: Tx, run: str, feature: Feature) -> str:

@@ -1,8 +1,10 @@
 """From a commit that passed the gate to an open pull request."""
 
-from ..domain.delivery import ForgeKind, PullState
+from functools import partial
+
+from ..domain.delivery import ForgeKind
 from ..domain.refs import short_ref
-from ..domain.states import ApprovalState, FeatureState, Gate
+from ..domain.states import ApprovalState, Gate
 from ..ports.forges.forge import ForgeError, Trouble
 from ..storage import approvals, deliveries
 from ..storage.approvals import Approval, Question
@@ -59,18 +61,9 @@ async def _was_merged_by_hand(parcel: Parcel) -> bool:
 async def is_forsaken(parcel: Parcel) -> bool:
     """Its branch holds the work that it is stacked on, so it cannot go on once that is given up."""
     for lower in parcel.world.read(lambda tx: grounding.unmerged(tx, parcel.run, parcel.feature)):
-        state = parcel.world.feature(lower.run, lower.feature).state
-        is_over = state in (FeatureState.BLOCKED, FeatureState.CANCELLED)
-        if lower.state is PullState.CLOSED and is_over:
-            fate = "whose pull request was closed"
-        elif state is FeatureState.CANCELLED and lower.run == parcel.run:
-            fate = "which was cancelled"
-        elif is_over and (lower.number is None or (lower.pushed != lower.gated and not parcel.row.number)):
-            fate = f"which is {state}"
-        else:
-            continue
-        await parcel.block(f"It is stacked on {lower.feature}, {fate}.")
-        return True
+        if fate := parcel.world.read(partial(grounding.fate, lower=lower, upper=parcel.row)):
+            await parcel.block(f"It is stacked on {lower.feature}, {fate}.")
+            return True
     return False
 
 

@@ -88,7 +88,7 @@ async def follow_carrier(parcel: Parcel) -> None:
             return
     if not parcel.world.read(parcel.is_mine):
         return
-    if lower.arrived or parcel.world.read(lambda tx: grounding.carrier(tx, lower)).state is PullState.CLOSED:
+    if lower.arrived or parcel.world.read(lambda tx: grounding.fate(tx, grounding.carrier(tx, lower), row)):
         await parcel.block(f"{row.url} was merged into {row.into}, which will not take it to {parcel.delivery.into}.")
     else:
         await parcel.rest(f"{row.url} was merged into {row.into}. It lands when that is merged: {lower.url}")

@@ -8,15 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from cohorte.actors import admission, dispatching, failing
+from cohorte.actors import admission, dispatching, errands, failing
 from cohorte.actors.batch import Batch
 from cohorte.actors.duty import Duty
 from cohorte.actors.journal import Journal
 from cohorte.domain.scheduling import Schedule
-from cohorte.storage import attempts, effects, events, leases, reviews
+from cohorte.storage import attempts, deliveries, effects, events, leases, reviews
 
 from .simulation import simulate
 from .simulation.git import SimulatedRepository
+from .support.scripted_forge import ScriptedForge
 
 FIRST_SEEDS, LATER_SEEDS, SHARE = 60, 300, 20
 _SEARCHED = 400
@@ -170,3 +171,28 @@ def test_it_finds_each_safeguard_that_is_taken_out(monkeypatch, sabotage, found)
     sabotage(monkeypatch.setattr)
     violations = (simulate(seed).violation or "" for seed in range(_SEARCHED))
     assert any(violation.startswith(tuple(found.split("|"))) for violation in violations)
+
+
+def without_a_look_after_a_lost_answer(patch):
+    async def nothing(*_):
+        return None
+
+    patch(errands, "_outcome", nothing)
+    patch(ScriptedForge, "find", lambda *_: [])
+
+
+def without_a_record_of_comments(patch):
+    patch(deliveries, "heed", lambda *_: None)
+
+
+@pytest.mark.parametrize(
+    ("sabotage", "found"),
+    [
+        (without_a_look_after_a_lost_answer, "a second pull request"),
+        (without_a_record_of_comments, "a comment was acted on twice"),
+    ],
+)
+@pytest.mark.outside
+def test_it_finds_each_safeguard_of_delivery_that_is_taken_out(monkeypatch, sabotage, found):
+    sabotage(monkeypatch.setattr)
+    assert any((simulate(seed).violation or "").startswith(found) for seed in range(10, 11 * _SEARCHED, 11))
