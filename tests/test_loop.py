@@ -109,6 +109,27 @@ def test_a_fleet_gives_its_plan_and_revalidations(site):
     assert site.files() == {"README"}
 
 
+@pytest.mark.outside
+def test_a_failed_fleet_goes_on_from_each_feature_and_from_its_last_review(inside):
+    inside.profile(["core", "web"], policy={"max_fix_cycles": 1})
+    specs = (inside.spec("cart"), inside.spec("banner", ["web"]))
+    inside.script("worker.banner.build-banner", "true")
+    inside.script("reviewer._integration", CHANGES)
+    inside.script("fixer._integration", "touch web/fixed")
+    fields = {key: value for key, value in inside.fields().items() if key not in ("spec", "run_id")}
+    error = inside.error("v3-fleet", specs=specs, fleet_id="all", **fields)
+    assert (error.code, error.details["feature_id"]) == ("OUTPUT_INVALID", "banner")
+    inside.spec("banner", ["web"])
+    assert inside.error("resume", run_id="all").code == "REVIEW_INCOMPLETE"
+    inside.script("reviewer._integration", "approve")
+    result = inside.call("resume", run_id="all")
+    assert result["changed_files"] == ["core/cart.txt", "web/banner.txt", "web/fixed"]
+    assert [inside.starts()[who] for who in (WORKER, "worker._integration.together")] == [1, 0]
+    inside.cohorte("fleet", "approve", result["ship_request_id"])
+    inside.add_remote()
+    assert inside.call("ship", run_id="all")["head_sha"] == inside.remote_branches()["cohorte/fleet-all"]
+
+
 def test_an_existing_worktree_is_where_the_run_starts_and_ends(inside):
     inside.git("worktree", "add", "-q", "-b", "mine", str(mine := inside.folder / "mine"))
     (mine / "begun").touch()
@@ -191,9 +212,11 @@ def test_a_kill_repeats_no_work(inside, who):
     inside.script(who, f"wait_at go; {WORK if who == WORKER else 'approve'}")
     loop = inside.start(*inside.words())
     inside.agent(who)
-    kill(loop.pid)
-    loop.communicate()
+    if who == WORKER:
+        kill(loop.pid)
     inside.kill_supervisor()
+    loop.communicate()
+    assert loop.returncode == (-signal.SIGKILL if who == WORKER else 4)
     inside.open()
     result = inside.call("resume", run_id="one")
     assert (result["changed_files"], inside.starts()) == (["core/cart.txt"], {WORKER: 1, REVIEWER: 1})
@@ -211,11 +234,14 @@ def test_loops_run_beside_a_fleet_and_beside_each_other(inside):
     night = inside.up("night")["run"]["id"]
     inside.profile(policy={"max_parallel_per_account": 3})
     inside.spec("tax")
-    inside.script(WORKER, f"wait_at go; {WORK}")
+    inside.script(WORKER, f"echo at work; wait_at go; {WORK}")
     loop = inside.start(*inside.words())
     inside.agent(WORKER)
     assert inside.loop("two", "tax")["changed_files"] == ["core/tax.txt"]
     assert "build-cart is running" in inside.cohorte("fleet", "status", "--run", "one")
+    inside.await_file("output.log", "at work")
+    assert "at work" in inside.cohorte("fleet", "logs", "--run", "one")
+    inside.cohorte("fleet", "steer", "cart", "Keep it small", "--run", "one")
     inside.open()
     assert "Ready to ship: cohorte/cart-one" in loop.communicate()[0]
     assert "build-cart" in inside.cohorte("fleet", "why", "cart", "--run", "one")

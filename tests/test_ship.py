@@ -7,10 +7,13 @@ from pathlib import Path
 import pytest
 
 from cohorte.domain.delivery import Ci
-from cohorte.domain.errors import Refusal, Uncertain
+from cohorte.domain.errors import Refusal
+from cohorte.ports.forges.remotes import forge_for
 from cohorte.ports.formats.v3.profile import profile_from
 from cohorte.ports.formats.v3.spec import spec_from
 from cohorte.workflows.operations import Context
+from cohorte.workflows.v3 import watching
+from cohorte.workflows.v3.locating import locate_run
 from cohorte.workflows.v3.release_notes import release_notes
 from cohorte.workflows.v3.responding import VersionConflict, respond
 
@@ -134,10 +137,9 @@ def test_ship_opens_one_pull_request_on_gitea_and_its_ci_is_watched(inside, gite
 
     assert typed("approve", request)["approved"]
     rig.lose_next_answer()
-    try:
-        site.call("ship", run_id="one")
-    except Uncertain as error:
-        assert error.exit_code == 6
+    rig.relay.answer = lambda *_: None if rig.relay.loses_next_change else (503, {}, b"")
+    assert site.error("ship", run_id="one").exit_code == 6
+    rig.relay.answer = lambda *_: None
     shipped = typed("ship", "one", "--live")
     assert (shipped["provider"], shipped["pr_id"], shipped["status"]) == ("gitea", "1", "pr_open")
     (pull,) = rig.api("GET", "/pulls?state=all")
@@ -146,6 +148,9 @@ def test_ship_opens_one_pull_request_on_gitea_and_its_ci_is_watched(inside, gite
     assert site.call("delivery-status", run_id="one")["status"] == "ci_unknown"
     rig.report(shipped["head_sha"], "unit", Ci.PENDING)
     assert site.call("delivery-status", run_id="one", watch=True, timeout=0)["status"] == "ci_pending"
+    located, calls = locate_run(Context(str(site.folder), str(site.data)), "one"), len(rig.relay.calls)
+    assert watching.refresh(located, forge_for(rig.remote), since=0) is None
+    assert len(rig.relay.calls) == calls  # another's look serves
     with ThreadPoolExecutor() as pool:
         watchers = [pool.submit(site.call, "delivery-status", run_id="one", watch=True) for _ in range(3)]
         rig.report(shipped["head_sha"], "unit", Ci.PASSED)

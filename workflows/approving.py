@@ -102,7 +102,8 @@ def _answer(context: Context, answer: Answer) -> Requests:
         _check_reply(database, found, answer)
     if found.state is ApprovalState.PENDING and database.read(lambda tx: _rests_alone(tx, found.run)):
         control.deliver(context.project, database, found.run, answer)
-        context.emit(f"The planner goes on. Come back to it with `cohorte plan --resume {found.run}`.")
+        if database.read(lambda tx: rows.run(tx, found.run)).workflow == rows.PLAN_WORKFLOW:
+            context.emit(f"The planner goes on. Come back to it with `cohorte plan --resume {found.run}`.")
     elif found.state is ApprovalState.PENDING:
         control.leave(context, database, found.run, answer, "The answer")
     elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
@@ -113,10 +114,10 @@ def _answer(context: Context, answer: Answer) -> Requests:
 
 
 def _rests_alone(tx: Tx, run_id: str) -> bool:
-    """A waiting plan keeps no supervisor. Its answer starts one, unless that would revive a fleet too."""
+    """A waiting plan or loop keeps no supervisor. Its answer starts one, unless that would revive a fleet too."""
     run, fleet = rows.run(tx, run_id), rows.latest_fleet_run(tx)
     is_alone = not fleet or fleet.state not in SUPERVISED_RUN
-    return run.workflow == rows.PLAN_WORKFLOW and run.state is RunState.WAITING and is_alone
+    return run.workflow != rows.FLEET_WORKFLOW and run.state is RunState.WAITING and is_alone
 
 
 def _check_reply(database: Database, question: Approval, reply: Answer) -> None:

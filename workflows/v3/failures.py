@@ -106,8 +106,9 @@ def _held(tx: Tx, run: str) -> Refusal | None:
 
 
 def _error(run: str, code: str, problem: str, lead: str, **details: object) -> Refusal:
+    """The engine's own words name the command for a `fleet up` run."""
     return Refusal(
-        problem,
+        problem.replace("`cohorte fleet resume`", f"`cohorte resume {run} --live`"),
         f"{lead}, run `cohorte resume {run} --live`.",
         code=code,
         impact="The run has no result yet. Its work is kept.",

@@ -41,7 +41,7 @@ def delivery_status(context: Context, request: StatusRequest) -> Delivered:
         return as_last_seen(row)
     began, pause, told = time.monotonic(), 0.0, set[str]()
     while True:
-        trouble = _refresh(located, forge, since=time.time() - pause)
+        trouble = refresh(located, forge, since=time.time() - pause)
         row = located.database.read(lambda tx: _shipped(tx, located.run.id))
         lines = [trouble.message] if trouble else [f"{one_line(job.name)}: {job.state}" for job in row.jobs]
         spent = time.monotonic() - began
@@ -73,7 +73,7 @@ def _shipped(tx: Tx, run_id: str) -> DeliveryRow:
     return found[0]
 
 
-def _refresh(located: Located, forge: Forge, since: float) -> ForgeError | None:
+def refresh(located: Located, forge: Forge, since: float) -> ForgeError | None:
     """No call is made if the forge has answered anyone since then, or while a supervisor follows the pull request."""
     project, database, run = located
     os.makedirs(project.folder, mode=0o700, exist_ok=True)
