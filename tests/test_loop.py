@@ -130,6 +130,7 @@ def test_a_failed_fleet_goes_on_from_each_feature_and_from_its_last_review(insid
     assert inside.call("ship", run_id="all")["head_sha"] == inside.remote_branches()["cohorte/fleet-all"]
 
 
+@pytest.mark.outside
 def test_an_existing_worktree_is_where_the_run_starts_and_ends(inside):
     inside.git("worktree", "add", "-q", "-b", "mine", str(mine := inside.folder / "mine"))
     (mine / "begun").touch()
@@ -194,6 +195,7 @@ def test_pause_interrupts_a_turn_and_resume_goes_on_from_its_work(inside):
     assert inside.standing()[1] != "paused"
 
 
+@pytest.mark.outside
 def test_ctrl_c_pauses_and_cancel_ends_the_run_for_good(inside):
     inside.script(WORKER, f"{WORK}; signal begun; wait_at never")
     loop = inside.start(*inside.words(), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))

@@ -163,3 +163,16 @@ def test_ship_opens_one_pull_request_on_gitea_and_its_ci_is_watched(inside, gite
     assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"
     rig.go_down()  # so the limit is known with no call
     assert site.error("delivery-status", run_id="one").code == "QUOTA_EXHAUSTED"
+
+
+@pytest.mark.outside
+def test_the_profiles_host_names_the_forge(inside, github, monkeypatch):
+    github.attach(inside)
+    for name, value in inside.env.items():
+        monkeypatch.setenv(name, value)
+    inside.profile(vcs={"host": "github"})
+    inside.approved()
+    shipped = inside.call("ship", run_id="one")
+    assert (shipped["provider"], shipped["status"], github.pulls[1].into) == ("github", "pr_open", "main")
+    github.report(shipped["head_sha"], "unit", Ci.FAILED)
+    assert inside.call("delivery-status", run_id="one", watch=True)["status"] == "ci_failed"
