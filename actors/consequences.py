@@ -10,7 +10,7 @@ from ..domain.staffing import panel
 from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Hold, Role, TaskState
 from ..domain.text import counted
 from ..domain.work import Problem
-from ..storage import approvals, attempts, referrals, reviews, rows, runs
+from ..storage import approvals, attempts, deliveries, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import referring
@@ -64,6 +64,8 @@ def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem
     spent = f"{counted(used, 'fix cycle')} did not mend it" if used else "`fix_cycles` is 0"
     if not referring.refer(tx, plan, run, TaskKey(feature, ""), f"{problem.summary}, and {spent}"):
         kept = f"Its work is kept at {feature_branch(run, feature)}. See `cohorte fleet why {feature}`."
+        if (row := deliveries.find(tx, run, feature)) and row.state == "open":
+            kept += f" {row.url} stays open."
         block_feature(tx, run, feature, f"{problem.summary}, and {spent}. {kept} {run_again(feature)}", quote)
 
 

@@ -78,9 +78,13 @@ async def refresh_description(parcel: Parcel, pull: PullRequest) -> None:
     if whole := following.refreshed(pull.body, row.body, body):
         effect = partial(parcel.ask, lambda forge: forge.edit(pull.number, body=whole))
         errand = Errand("describe", row.gated, body)
-        await parcel.send(errand, effect, lambda tx, _: parcel.note(tx, body=body, described=row.gated))
-    else:
-        await parcel.write(lambda tx: parcel.note(tx, described=row.gated))
+        try:
+            await parcel.send(errand, effect, lambda tx, _: parcel.note(tx, body=body, described=row.gated))
+            return
+        except ForgeError as error:
+            if error.trouble is not Trouble.REFUSED:  # an old description is no reason to hold up a merge
+                raise
+    await parcel.write(lambda tx: parcel.note(tx, described=row.gated))
 
 
 async def merge(parcel: Parcel, pull: PullRequest) -> None:

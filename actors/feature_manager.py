@@ -151,7 +151,7 @@ class FeatureManager:
         if head and found != head:
             if found and not await self._repository.contains(head, found):
                 await self._journal.keep(f"{self._branch}-{found[:12]}", found)
-            key = f"align {self._branch} {self._world.read(events.latest)}"
+            key = f"align {self._branch} {head} {self._world.read(events.latest)}"
             await self._journal.reset(key, RefMove(self._branch, found, head))
 
     async def _attend(self, attempt_id: int) -> None:

@@ -78,6 +78,8 @@ def carry_out(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> No
     if isinstance(command, Cancel):
         if rows.feature(tx, run, command.feature).state in OPEN_FEATURE:
             row = deliveries.find(tx, run, command.feature)
+            if row:
+                deliveries.update(tx, row, merge_asked=0, look_asked=0)
             left = f" {row.url} is left open." if row and row.state == "open" else ""
             consequences.cancel_feature(tx, run, command.feature, f"It was cancelled.{left}")
             consequences.block_dependants(tx, run, command.feature, "was cancelled")
