@@ -37,7 +37,8 @@ def carrier(tx: Tx, row: DeliveryRow) -> DeliveryRow:
     seen = {row.branch}
     while row.state is PullState.MERGED and not row.arrived and row.into not in seen:
         seen.add(row.into)
-        row = of_branch(tx, row.into) or row
+        lower = of_branch(tx, row.into)
+        row = lower if lower and not lower.arrived else row  # or else that left without it, or it is about to arrive
     return row
 
 
@@ -53,6 +54,8 @@ def fate(tx: Tx, lower: DeliveryRow, upper: DeliveryRow) -> str | None:
         return None
     if lower.state is PullState.CLOSED:
         return "whose pull request was closed"
+    if lower.state is PullState.MERGED:
+        return "which was merged too late to reach the base"
     if state is FeatureState.CANCELLED and lower.run == upper.run:
         return "which was cancelled"
     holds_it_up = lower.pushed != lower.gated and upper.pushed != upper.gated and not upper.merged_as
