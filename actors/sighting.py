@@ -1,7 +1,7 @@
 """Recording what the forge shows of a pull request, whatever its feature is doing meanwhile."""
 
 from ..domain.commands import Conclude
-from ..domain.delivery import Ci, PullRequest, PullState
+from ..domain.delivery import Ci, PullRequest, PullState, required_checks
 from ..storage import events, inbox, rows
 from ..storage.database import Tx
 from . import grounding
@@ -30,9 +30,8 @@ async def _still_open(parcel: Parcel, pull: PullRequest) -> None:
         await parcel.write(lambda tx: parcel.note(tx, head=pull.head, head_at=tx.now))
     if (pull.ci, pull.jobs) != (row.ci, row.jobs):
         event, had_ci = "delivery.ci" * (pull.ci is not row.ci), int(row.had_ci or pull.ci is not Ci.NONE)
-        await parcel.write(
-            lambda tx: parcel.note(tx, event, {"ci": pull.ci}, ci=pull.ci, jobs=pull.jobs, had_ci=had_ci)
-        )
+        told: dict[str, object] = {"ci": pull.ci, "checks": required_checks(pull.jobs)}
+        await parcel.write(lambda tx: parcel.note(tx, event, told, ci=pull.ci, jobs=pull.jobs, had_ci=had_ci))
 
 
 async def _closed(parcel: Parcel, is_gone: bool) -> None:

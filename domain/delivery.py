@@ -126,3 +126,8 @@ class Comment:
     reviews: bool = False  # it is part of a review or on a line, and not mere conversation
     approves: bool = False
     settled: bool = False  # resolved or dismissed
+
+
+def required_checks(jobs: tuple[CiJob, ...]) -> list[str]:
+    """All of CI's jobs, unless the forge says which are required."""
+    return [job.name for job in jobs if job.required] or [job.name for job in jobs]

@@ -207,7 +207,8 @@ def _of_delivery(event: Event, forge: str | None) -> Told:
     data, number = event.data, event.data["number"]
     status = {"delivery.pushed": "pushed", "delivery.opened": "pr_open"}.get(event.kind) or f"ci_{data['ci']}"
     is_last_step = status == "pr_open" or (status, forge) == ("pushed", "none")
-    where = {"provider": forge, "branch": data["branch"], "base": data["into"], "head_sha": data["head"]}
+    provider = "other" if forge == "none" else forge
+    where = {"provider": provider, "branch": data["branch"], "base": data["into"], "head_sha": data["head"]}
     pull = {"pr_id": number and str(number), "url": data["url"], "required_checks": data.get("checks", [])}
     about = {"run_id": event.run, **where, **pull, "status": status.replace("ci_none", "ci_unknown")}
     return Told("delivery.confirmed" if is_last_step else "delivery.status", about)

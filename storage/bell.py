@@ -8,6 +8,11 @@ import contextlib
 import errno
 import os
 
+from ..domain.errors import Unavailable
+
+# The longest wait for the one commit whose writer was killed before it could ring.
+UNRUNG_SECONDS = 10.0
+
 _FOLDER = "listeners"
 
 
@@ -43,16 +48,28 @@ class Listener:
 
     def __init__(self, database: str) -> None:
         folder = os.path.join(data_dir := os.path.dirname(database), _FOLDER)
-        for each in (data_dir, folder):
-            os.makedirs(each, mode=0o700, exist_ok=True)
         draft = os.path.join(folder, f"{os.getpid()}-{os.urandom(4).hex()}")
         self._path = f"{draft}.pipe"
-        os.mkfifo(draft, 0o600)
+        try:
+            for each in (data_dir, folder):
+                os.makedirs(each, mode=0o700, exist_ok=True)
+            os.mkfifo(draft, 0o600)
+        except OSError as error:
+            advice = "To follow events, the data directory must be writable, and able to hold a named pipe."
+            raise Unavailable(f"No pipe can be made in {folder} ({error.strerror}).", advice) from None
         self._pipe = os.open(draft, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never reads an end
         os.rename(draft, self._path)  # only now, or a writer would take it for a dead one's
 
     def fileno(self) -> int:
         return self._pipe
+
+    def wait(self) -> None:
+        """Blocks until it is rung, and clears it."""
+        import select
+
+        (poll := select.poll()).register(self._pipe, select.POLLIN)
+        poll.poll(UNRUNG_SECONDS * 1000)
+        self.clear()
 
     def clear(self) -> None:
         with contextlib.suppress(BlockingIOError):

@@ -15,7 +15,13 @@ def runs_between(tx: Tx, since: float, until: float) -> list[tuple[str, float, i
                  ) GROUP BY run)
              SELECT id, max(0, coalesce(ended_at, ?3) - started_at), coalesce(times, 0)
              FROM runs LEFT JOIN stepped ON run = id WHERE started_at >= ?1 AND started_at < ?2 ORDER BY position"""
-    return tx.rows(sql, since, until, tx.now)
+    # Those that are only records: each later version is a pause, a resume or a cancel.
+    recorded = """SELECT id, max(0, iif(record ->> 'status' = 'cancelled', changed, ?3) - made),
+                         (record ->> 'state_version') - 1
+                  FROM (SELECT *, unixepoch(record ->> 'created_at', 'subsec') AS made,
+                                  unixepoch(record ->> 'updated_at', 'subsec') AS changed FROM queued_runs)
+                  WHERE made >= ?1 AND made < ?2 ORDER BY made"""
+    return [*tx.rows(sql, since, until, tx.now), *tx.rows(recorded, since, until, tx.now)]
 
 
 def attempts_of(tx: Tx, run: str) -> list[AttemptFacts]:

@@ -168,7 +168,7 @@ def test_verify_sends_nothing_unless_live_and_a_good_probe_ends_an_outage(site):
     replies = [401]
     site.project.create_database().write(lambda tx: accounts.put_out(tx, "claude", "login", None, 1))
     assert "not logged in" in site.cohorte("auth", "verify", "claude", code=3, cwd=site.folder)
-    assert "Did you mean `claude`" in site.cohorte("auth", "status", "clause", code=3)
+    assert "Did you mean `claude`" in site.cohorte("auth", "status", "clause", code=2)
     with Model(lambda _: replies[0]) as model:
         site.env |= model.env
         assert "found the account claude out" in site.cohorte("auth", "verify", "claude", code=3)

@@ -105,6 +105,10 @@ def test_a_pull_request_whose_fate_is_unknown_exits_6_and_is_not_opened_again(si
     gitea.relay.answer = goes_away_after_a_change
     assert site.json("fleet", "pr", "f", code=6)["code"] == "EFFECT_UNCERTAIN"
     assert deliveries(site.wait(code=6))["f"]["trouble"] == "uncertain"
+    run = site.json("status")["runs"][0]
+    told = {each["type"]: each["data"] for each in site.json("export", run["id"])["events"]}
+    assert run["status"] == told["run.state_changed"]["to"]["status"] == "blocked_uncertain"
+    assert told["run.effect_uncertain"]["message"]
     gitea.relay.answer = lambda method, path: None
     assert site.json("fleet", "pr", "f")["number"] == 1
     assert len(gitea.api("GET", "/pulls?state=all")) == 1
@@ -127,6 +131,8 @@ def test_a_branch_gets_its_pull_request_and_a_fix_through_the_forges_program(sit
     assert "expected 3, and got 2" in site.prompt("fixer.f")
     forge.report(head, "unit", Ci.PASSED)
     until(lambda: deliveries(site.status())["f"]["ci"] == "passed", "CI to pass")
+    told = {each["type"]: each["data"] for each in site.json("export", site.status()["run"]["id"])["events"]}
+    assert (told["delivery.status"]["status"], told["delivery.status"]["required_checks"]) == ("ci_passed", ["unit"])
     site.cohorte("fleet", "down", "--abandon")
     forge.merge(1, MergeMethod.SQUASH)
     site.configure(land="pr")

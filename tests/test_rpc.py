@@ -15,7 +15,7 @@ import pytest
 from cohorte.domain import limits
 from cohorte.domain.errors import CohorteError, Refusal, VersionConflict
 from cohorte.frontends.rpc import frames
-from cohorte.storage import events, migrations
+from cohorte.storage import events, migrations, registry
 from cohorte.storage.database import Database
 from cohorte.workflows.calling import catalog
 from cohorte.workflows.calling.params import Invalid, build
@@ -208,7 +208,7 @@ def test_pages_are_bounded_and_tell_of_dropped_events(inside, context):
         assert caught.value.code == "CURSOR_EXPIRED"
 
 
-def test_older_events_are_put_in_order_by_time(tmp_path):
+def test_older_events_are_put_in_order_and_older_projects_are_named(tmp_path):
     (older := tmp_path / "schema").mkdir()
     for script in sorted(Path(migrations.SCHEMA_FOLDER).glob("*.sql"))[:4]:
         (older / script.name).write_bytes(script.read_bytes())
@@ -216,9 +216,12 @@ def test_older_events_are_put_in_order_by_time(tmp_path):
         migrations.migrate(connection, path, str(older))
         rows = [("a", 1, "2"), ("a", 2, "1"), ("a", 3, "5"), ("b", 1, "1"), ("b", 2, "3")]  # a's clock went back
         connection.executemany("INSERT INTO events VALUES (?, ?, 'x', json_object('time', ?), x'')", rows)
+        roots = {"a": b"/x/My_shop", "b": b"/x/twin", "c": b"/y/twin", "d": b"/x/\xff"}
+        connection.executemany("INSERT INTO projects VALUES (?, ?, 0)", roots.items())
     with contextlib.closing(Database(path, "b")) as database:
         database.write(lambda tx: events.append(tx, "x", None))
         order = database.read(lambda tx: tx.rows("SELECT project || seq FROM event_order ORDER BY position"))
+        assert database.read(registry.slugs) == ["my-shop", "project-b", "project-c", "project-d"]
     assert [name for (name,) in order] == ["b1", "a1", "a2", "b2", "a3", "b3"]
 
 
@@ -230,6 +233,8 @@ def test_an_editor_drives_a_run_on_one_connection(site):
     client.call("events.subscribe")
     up = client.call("fleet.up", specs=["f"], idempotency_key="up")
     assert (up["exit_code"], client.call("fleet.up", specs=["f"], idempotency_key="up")) == (0, up)
+    token = up["data"]["feed_url"].partition("token=")[2]
+    assert token not in site.project.open_database().read(lambda tx: tx.value("SELECT result FROM replies"))
     waiting, logs = client.send("fleet.wait"), client.send("fleet.logs", follow=True)
     client.listen(lambda: client.told("calls.output"))
     (output,) = client.told("calls.output")

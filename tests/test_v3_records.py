@@ -103,6 +103,8 @@ def test_a_queued_run_is_a_record_with_versions_and_events(cli):
     told = cli("export", run.id)["events"]
     assert (told[0]["type"], changes(told)) == ("run.created", ["plan paused", "plan queued", "plan cancelled"])
     assert [each["id"] for each in catalog.feature_records(database.tx(), "shop")] == ["cart"]
+    measured = cli("metrics", "--project-id", "shop")
+    assert (measured["outcomes"], measured["values"]["human_interventions"]) == ({"cancelled": 1}, 3)
 
 
 @pytest.fixture
@@ -128,7 +130,7 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
     assert (request.id, request.kind, run["fix_cycles"]) == (result["ship_request_id"], "ship", 1)
     assert request.subject_hash == request.payload["candidate_tree_hash"] == run["candidate_tree_hash"]
     loops.cohorte("approve", request.id)
-    loops.cohorte("ship", "one", "--live")
+    shipped = loops.json("ship", "one", "--live")
     export = loops.call("export", run_id="one")
     told = export["events"]
     last = {each["type"]: each["data"] for each in told}
@@ -144,11 +146,20 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
         about = last[f"phase.{phase}.completed"]
         assert (about["candidate_tree_hash"], about["changed_files"]) == (request.subject_hash, result["changed_files"])
     assert last["task.attempt.completed"]["commit"] == last["task.integrated"]["integration_commit"]
-    assert last["delivery.confirmed"]["status"] == "pushed"
+    assert last["delivery.confirmed"] == shipped
     assert {"fix running", "ship waiting_user"} < set(changes(told))
     assert changes(told)[-1] == "done completed"
     assert [each["status"] for each in export["checks"]] == ["failed", "passed"]
     assert_any_cursor_gives_the_same(told)
+
+
+@pytest.mark.parametrize(("outage", "status"), [("login", "waiting_auth"), ("limit", "waiting_quota")])
+def test_an_outage_is_told_as_the_record_has_it(loops, outage, status):
+    loops.script("worker.cart.build-cart", f"report '{json.dumps({'outage': outage})}'")
+    loops.error("loop", **loops.fields())
+    export = loops.call("export", run_id="one")
+    assert f"run.{status}" in [each["type"] for each in export["events"]]
+    assert changes(export["events"])[-1] == "{stage} {status}".format(**export["run"]) == f"build {status}"
 
 
 def test_a_fleet_fails_once_its_last_feature_has_ended(loops):

@@ -52,9 +52,14 @@ def test_the_config_dir_stands_anywhere(words):
     assert parse(words.split()).config_dir == "c"
 
 
-@pytest.mark.parametrize(
-    "words", ["export", "status a b", "init --pr", "export r --max x", "status --config-dir", "auth x"]
-)
+@pytest.mark.parametrize("words", ["init --pr", "doctor --nope", "auth x", "auth status x", "service x"])
+def test_wrong_usage_of_a_shared_command_is_told_in_both_ways(cli, words, capsys):
+    assert main(["--json", *words.split()]) == 2
+    said = capsys.readouterr()
+    assert (json.loads(said.out)["error"]["code"], said.err[:7]) == ("USAGE_ERROR", "error: ")
+
+
+@pytest.mark.parametrize("words", ["export", "status a b", "export r --max x", "status --config-dir"])
 def test_wrong_usage_of_a_v3_command_is_plain_text(words, capsys):
     assert main(["--json", *words.split()]) == 2
     said = capsys.readouterr()
@@ -118,6 +123,17 @@ def test_two_repositories_of_one_name_get_two_ids_and_a_given_profile_keeps_its_
         page = catalog.artifact_record(tx, ref["id"], ref["revision"], offset, limit=2)
         text, offset = text + page["content"], page["next_offset"]
     assert json.loads(text)["name"] == "Café ☕"
+
+
+def test_a_folder_is_registered_before_it_is_a_repository(cli):
+    (folder := cli.site.folder / "new").mkdir()
+    (folder / "package.json").write_text('{"scripts": {"test": "true"}}')
+    first = cli("init", "new")
+    assert (first["analysis"]["manifests"], first["next_command"][-8:]) == (["package.json"], "git init")
+    assert [each.name for each in folder.iterdir()] == ["package.json"]
+    cli.site.git("init", "-q", cwd=folder)
+    later = cli("init", "new")
+    assert (later["existing"], later["profile_ref"]) == (True, first["profile_ref"])
 
 
 def test_a_config_that_only_names_agents_is_enough(cli, monkeypatch):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.agents import Agent, Driver
-from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
+from ..domain.errors import Refusal, Unavailable, UsageError
 from ..domain.jobs import Ending
 from ..domain.standing import Cause
 from ..domain.text import did_you_mean, listing, one_line
@@ -204,5 +204,5 @@ def agent_named(context: Context, name: str) -> Agent:
 def _named(known: dict[str, Agent], name: str) -> Agent:
     if name not in known:
         advice = f"{did_you_mean(name, known)}Name one of: {listing([*known], 20)}."
-        raise NotFound(f"There is no provider or agent `{one_line(name)}`.", advice)
+        raise UsageError(f"There is no provider or agent `{one_line(name)}`.", advice)
     return known[name]

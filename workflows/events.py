@@ -1,19 +1,15 @@
 """`events`: the log, read from the store."""
 
-import time
+import contextlib
 from dataclasses import dataclass
 
 from ..domain.errors import UsageError
 from ..domain.events import KindFilter
+from ..storage import bell
 from ..storage import events as log
 from ..storage.database import Database
 from ..storage.events import Logged
-from ..supervisor.link import connect
 from .operations import Context, option
-from .waiting import wait_until
-
-# With no supervisor there is no one to be woken by.
-_UNSUPERVISED_PAUSE_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -44,14 +40,15 @@ def events(context: Context, request: EventsRequest) -> None:
         if "." not in word:
             context.emit(f"No kind is named `{word}`. For a prefix, end it with a dot, as in `task.`")
 
-    def emit_new() -> bool:
+    def emit_new() -> None:
         while page := reader.next_page(database):
             context.emit([event for event in page if kinds.passes(event.kind)])
-        return False
 
-    emit_new()
-    while request.follow:
-        if database.path != context.project.database:
-            database = context.project.open_database()
-        wait_until(emit_new, connect(context.project))
-        time.sleep(_UNSUPERVISED_PAUSE_SECONDS)
+    if not request.follow:
+        return emit_new()
+    with contextlib.closing(bell.Listener(context.project.database)) as listener:
+        while True:
+            if database.path != context.project.database:  # there was none yet
+                database = context.project.open_database()
+            emit_new()
+            listener.wait()

@@ -4,17 +4,19 @@ import os
 import shlex
 import stat
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
 from ..domain.text import one_line, printable
 from ..ports.discovery.findings import Component, Findings, InstalledAgent
+from ..ports.discovery.plain import as_repository
 from ..ports.discovery.survey import survey
 from ..ports.formats import starter
 from ..ports.formats.config import LOCAL, SHARED, Config, read_config
 from ..ports.formats.documents import bad_file, read_text, read_toml, validate
+from ..ports.git.process import Git
 from ..supervisor.project import Project
 from . import preflight
 from .init_choices import Choice, choose
@@ -23,6 +25,7 @@ from .operations import Context, option
 from .v3 import profiling, proposing
 
 _EXAMPLE = "specs/example.toml"
+_NO_GIT = "This folder is in no git repository, and a run needs one. Run `git init` there, and commit."
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,21 @@ class Initialised:
 def init(context: Context, request: InitRequest) -> Initialised:
     if request.preview and request.yes:
         raise UsageError("--preview writes nothing, and --yes asks for writing.", "Leave out one of them.")
-    project = project_at(context, request.path)
-    root, git = Path(project.root), preflight.checked_git(project)
-    preflight.check_places(project)
+    project = _project(context, request.path)
+    if project.common_dir:
+        git = preflight.checked_git(project)
+        preflight.check_places(project)
+        return _init(context, request, project, git)
+    preflight.check_git_version()
+    with as_repository(project.root) as git:
+        return _init(context, request, project, git)
+
+
+def _init(context: Context, request: InitRequest, project: Project, git: Git) -> Initialised:
+    root = Path(project.root)
     before = _config_text(root)
     existing = validate(Config, {} if before is None else read_toml(root / SHARED, SHARED), SHARED)
-    findings = survey(root, git)
+    findings = survey(root, git) if project.common_dir else replace(survey(root, git), warnings=(_NO_GIT,))
     choices = choose(findings, before or "", existing)
     files = _files(root, before, findings, choices, lacks_gate=existing.checks is None)
     config = _checked(root, files.get(SHARED, before or ""))
@@ -95,6 +107,8 @@ def init(context: Context, request: InitRequest) -> Initialised:
     command = "cohorte init" if stalled else "cohorte fleet up"
     if outcome in ("unasked", "declined", "previewed"):
         command = "cohorte init --yes"
+    if not project.common_dir:
+        command = "git init"
     if not Path(os.path.realpath(context.cwd)).is_relative_to(root):
         command = f"cd {shlex.quote(project.root)} && {command}"
     is_found = chosen.source == "discovery"
@@ -110,15 +124,22 @@ def init(context: Context, request: InitRequest) -> Initialised:
     )
 
 
-def project_at(context: Context, path: str | None) -> Project:
+def _project(context: Context, path: str | None) -> Project:
+    """As in V3, a named folder of files need be no repository yet. It has the id that it will have as one."""
     if path is None:
         return context.project
     folder = os.path.join(context.cwd, os.path.expanduser(path))
     if not os.path.isdir(folder):
         raise NotFound(f"{one_line(path)} is not a folder.", "Name a folder of a git repository.")
     # A relative data directory starts where the command was typed, not at PATH.
-    data_dir = context.data_dir or os.environ.get("COHORTE_DATA_DIR")
-    return Project.find(folder, data_dir and os.path.join(context.cwd, os.path.expanduser(data_dir)))
+    data_dir = Project.outside(context.cwd, context.data_dir).data_dir
+    try:
+        return Project.find(folder, data_dir)
+    except Unavailable:
+        if not any(files for _, _, files in os.walk(folder)):
+            raise
+    root = os.path.realpath(folder)
+    return Project(root, "", data_dir, Project(root, os.path.join(root, ".git"), data_dir).id)
 
 
 def _config_text(root: Path) -> str | None:

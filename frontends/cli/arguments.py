@@ -9,8 +9,9 @@ from ...workflows.operations import OPERATIONS, Context, RunRequest
 V3_FLEET = "v3-fleet"  # the operation that `fleet` with a .json path stands for
 _V3 = (
     *("loop", V3_FLEET, "status", "resume", "pause", "cancel", "approve", "deny", "ship", "delivery-status", "check"),
-    *("export", "init", "doctor", "auth", "metrics", "rpc", "service start", "service status", "service stop"),
+    *("export", "init", "doctor", "auth", "metrics", "rpc", "service"),
 )
+ALSO_OURS = ("init", "doctor", "auth", "service")  # scripts read their JSON reply whatever has gone wrong
 _WITH_VALUE = ("--data-dir", "--config-dir", "--run")
 
 
@@ -24,8 +25,8 @@ class Call(NamedTuple):
 
 
 def is_v3(name: str) -> bool:
-    """Such a command takes shortened options, and tells of wrong usage in plain text even with `--json`."""
-    return name in _V3 or name.partition(" ")[0] in _V3
+    """Such a command takes shortened options, and tells of wrong usage on standard error even with `--json`."""
+    return name.partition(" ")[0] in _V3
 
 
 def spelled_out(words: list[str]) -> list[str]:

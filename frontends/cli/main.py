@@ -31,7 +31,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_output()
         return 128 + 13
     except CohorteError as error:
-        return _report(error, "--json" in words and not _is_v3_usage(error, words))
+        if "--json" in words and isinstance(error, UsageError):
+            return _report_usage(error, words)
+        return _report(error, "--json" in words)
     except Exception as error:
         as_json = "--json" in words
         if isinstance(error, UnicodeEncodeError) and error.reason == "surrogates not allowed":
@@ -48,10 +50,14 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _report(CohorteError(f"{type(error).__name__}: {error}", advice), as_json)
 
 
-def _is_v3_usage(error: CohorteError, words: list[str]) -> bool:
-    from .arguments import is_v3, split
+def _report_usage(error: UsageError, words: list[str]) -> int:
+    """With `--json`. V3's scripts look at standard error, and ours at the reply."""
+    from .arguments import ALSO_OURS, is_v3, split
 
-    return isinstance(error, UsageError) and is_v3(split(words)[0])
+    name = split(words)[0]
+    if name.partition(" ")[0] in ALSO_OURS:
+        _report(error, True)
+    return _report(error, not is_v3(name))
 
 
 def _run(words: list[str]) -> int:

@@ -16,9 +16,6 @@ from ...workflows.v3 import replaying
 
 T = TypeVar("T")
 
-# For the one commit whose writer was killed before it could ring.
-_UNRUNG_SECONDS = 10.0
-
 
 class Host:
     """It keeps no connection to the database, so a migration or a restore never has to wait for it."""
@@ -67,7 +64,7 @@ class Host:
     async def _listen(self, listener: bell.Listener, scope: trio.CancelScope) -> None:
         with contextlib.closing(listener), scope:
             while True:
-                with trio.move_on_after(_UNRUNG_SECONDS):
+                with trio.move_on_after(bell.UNRUNG_SECONDS):
                     await trio.lowlevel.wait_readable(listener)
                 listener.clear()
                 self._pages = {}

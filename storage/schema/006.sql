@@ -25,8 +25,15 @@ CREATE TABLE project_slugs (
     FOREIGN KEY (profile, profile_revision) REFERENCES named_artifacts
 ) STRICT, WITHOUT ROWID;
 
+-- A repository is named after its folder, if that makes a plain slug that no other has.
+WITH paths AS (SELECT *, CAST(root AS TEXT) AS path FROM projects),
+     names AS (SELECT *, replace(lower(substr(path, length(rtrim(path, replace(path, '/', ''))) + 1)), '_', '-') AS name
+               FROM paths)
 INSERT INTO project_slugs
-SELECT 'project-' || substr(id, 1, 8), id, root, NULL, NULL, registered_at, registered_at FROM projects;
+SELECT iif(name GLOB '[a-z0-9]*' AND name NOT GLOB '*[^a-z0-9-]*' AND length(name) <= 70
+           AND count(*) OVER (PARTITION BY name) = 1, name, 'project-' || substr(id, 1, 8)),
+       id, root, NULL, NULL, registered_at, registered_at
+FROM names;
 
 -- Features that were given as V3 files. Those of other runs are read from `features`.
 CREATE TABLE named_features (

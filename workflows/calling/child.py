@@ -84,11 +84,16 @@ def _perform(order: Order, answers: _Answers) -> object:
             advice = "Look at what it did, and if need be send it with a new key."
             raise Uncertain("An earlier call with this key was cut short.", advice)
         result = function(context, request)
-        return {"exit_code": exit_code_of(result), "data": result}
+        # The feed's address holds its token, which must not reach the database or a backup.
+        has_secret = turn and getattr(result, "feed_url", None)
+        return {"exit_code": exit_code_of(result), "data": vars(result) | {"feed_url": True} if has_secret else result}
 
     if setting.idempotency_key is None:
         return work(None)
-    return once(context, setting.idempotency_key, [order.method, context.cwd, order.params], work)
+    answer = once(context, setting.idempotency_key, [order.method, context.cwd, order.params], work)
+    if isinstance(answer["data"], dict) and answer["data"].get("feed_url"):
+        answer["data"]["feed_url"] = context.project.feed_url()
+    return answer
 
 
 def _enter(default: str | None, given: str | None) -> str:

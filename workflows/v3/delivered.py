@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ...domain.delivery import Ci, ForgeKind
+from ...domain.delivery import Ci, ForgeKind, required_checks
 from ...ports.forges.forge import Trouble
 from ...storage.deliveries import DeliveryRow
 
@@ -25,7 +25,7 @@ class Delivered:
     head_sha: str
     pr_id: str | None
     url: str | None
-    required_checks: list[str]  # all of CI's jobs, unless the forge says which are required
+    required_checks: list[str]
     status: str
 
 
@@ -38,8 +38,7 @@ def as_shipped(row: DeliveryRow) -> Delivered:
 def as_last_seen(row: DeliveryRow) -> Delivered:
     if not row.number or row.looked_at is None:
         return as_shipped(row)
-    jobs = [job for job in row.jobs if job.required] or row.jobs
-    return _record(row, row.head, [job.name for job in jobs], _OF_CI[row.ci])
+    return _record(row, row.head, required_checks(row.jobs), _OF_CI[row.ci])
 
 
 def _record(row: DeliveryRow, head: str | None, checks: list[str], status: str) -> Delivered:

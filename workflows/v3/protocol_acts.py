@@ -64,10 +64,13 @@ class Account:
 
 
 def init_project(context: Context, request: Init) -> object:
-    from . import enrolling
+    from ..init import InitRequest, init
 
     def work(_: Turn) -> object:
-        return enrolling.init_project(context, _folder(context, request.path))
+        """No one is asked, so nothing is written into the repository."""
+        result = init(context, InitRequest(_folder(context, request.path)))
+        keys = ("profile", "profile_ref", "questions", "provenance", "analysis", "existing")
+        return {name: getattr(result, name) for name in keys}
 
     return once(context, request.request_id, ["projects.init", request], work)
 

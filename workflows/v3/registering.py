@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ...domain.errors import Refusal
+from ...domain.errors import Refusal, VersionConflict
 from ...domain.text import one_line
 from ...domain.v3_records import Ref, Run, RunContext, slug_of
 from ...domain.v3_stages import STAGES
@@ -86,8 +86,6 @@ def move_queued(tx: Tx, run_id: str, action: str, expected_version: int | None =
         return None
     (project, run), (sources, target) = found[0], _MOVES[action]
     if expected_version not in (None, run.state_version):
-        from .controlling import VersionConflict
-
         problem = f"Run {run_id} is at version {run.state_version}, not {expected_version}."
         raise VersionConflict(problem, "Read the run again, and decide anew.")
     if run.status not in sources:
