@@ -208,6 +208,18 @@ def test_pages_are_bounded_and_tell_of_dropped_events(inside, context):
         assert caught.value.code == "CURSOR_EXPIRED"
 
 
+def test_a_replay_from_the_start_passes_what_another_project_has_dropped(site):
+    log_events(site, 1200, "other")
+    log_events(site, 3)
+    site.project.open_database().write(lambda tx: events.drop_before(tx, "9999", 3))
+    polling, live = Client.on_stdio(site), Client.on_stdio(site, "events.push")
+    assert polling.error("events.subscribe", after_seq=1000) == (-32000, "CURSOR_EXPIRED")
+    assert polling.call("events.subscribe")["watermark"] == live.call("events.subscribe")["watermark"] == 1000
+    rest = polling.call("events.subscribe", after_seq=1000)["items"]
+    assert [each["seq"] for each in rest] == [*range(1001, 1201), 1203]
+    live.listen(lambda: live.told("events.notification") == rest)
+
+
 def test_older_events_are_put_in_order_and_older_projects_are_named(tmp_path):
     (older := tmp_path / "schema").mkdir()
     for script in sorted(Path(migrations.SCHEMA_FOLDER).glob("*.sql"))[:4]:

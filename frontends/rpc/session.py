@@ -5,7 +5,7 @@ import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import trio
@@ -54,6 +54,7 @@ class Session:
         self._id = uuid.uuid4().hex
         self._capabilities: list[str] = []
         self._calls: dict[Id, Call] = {}
+        self._left_off: dict[replaying.Cursor, replaying.Cursor] = {}  # for a client that asks again from its watermark
         self._slots, self._writing = trio.Semaphore(limits.RUNNING_CALLS), trio.StrictFIFOLock()
         self._alive, self._subscription = trio.CancelScope(), trio.CancelScope()
         self._own: dict[str, Callable[[Request], Awaitable[None]]] = {
@@ -142,9 +143,10 @@ class Session:
 
     async def _subscribe(self, request: Request) -> None:
         cursor = build(replaying.Cursor, request.params)
-        page = await self._host.in_thread(replaying.Replay().page, cursor)
+        page = await self._host.in_thread(replaying.Replay().page, self._left_off.get(cursor, cursor))
         self._subscription.cancel()
         watermark = page.events[-1]["seq"] if page.events else cursor.after_seq
+        self._left_off = {replace(cursor, after_seq=watermark): page.next}
         about = {"subscription_id": f"{self._id}:events", "watermark": watermark}
         await self._answer(request, about | {"items": page.events})
         if handshake.LIVE in self._capabilities:

@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, BinaryIO, NoReturn, cast
 
 from ...domain import codec, limits
@@ -85,8 +85,9 @@ def _perform(order: Order, answers: _Answers) -> object:
             raise Uncertain("An earlier call with this key was cut short.", advice)
         result = function(context, request)
         # The feed's address holds its token, which must not reach the database or a backup.
-        has_secret = turn and getattr(result, "feed_url", None)
-        return {"exit_code": exit_code_of(result), "data": vars(result) | {"feed_url": True} if has_secret else result}
+        has_secret = turn is not None and bool(getattr(result, "feed_url", None))
+        data = replace(result, feed_url=True) if has_secret else result
+        return {"exit_code": exit_code_of(result), "data": data}
 
     if setting.idempotency_key is None:
         return work(None)

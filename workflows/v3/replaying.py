@@ -1,7 +1,7 @@
 """The events of all projects, in V3's words, a page at a time."""
 
 import contextlib
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...domain import codec, limits
@@ -23,6 +23,13 @@ class Cursor:
     project_id: str | None = None
 
 
+@dataclass(frozen=True)
+class _Partway(Cursor):
+    """Of a reader that began at 0. One project's old events may lie before another's that were dropped."""
+
+    gone: int = 0  # how far events had been dropped by then
+
+
 class Page(NamedTuple):
     events: list[dict[str, Any]]
     next: Cursor  # it is past what the filter left out, too
@@ -42,7 +49,9 @@ class Replay:
             return database.read(lambda tx: self._page(tx, cursor))
 
     def _page(self, tx: Tx, cursor: Cursor) -> Page:
-        _refuse_a_gap(tx, cursor)
+        gone = getattr(cursor, "gone", 0) if cursor.after_seq else event_order.last_dropped(tx, None)
+        _refuse_a_gap(tx, cursor, gone)
+        about = (cursor.run_id, cursor.project_id)
         found: list[dict[str, Any]] = []
         position, size = cursor.after_seq, 0
         while rows := event_order.page_after(tx, position, run=cursor.run_id):
@@ -54,19 +63,18 @@ class Replay:
                     if (length := len(codec.dumps(event))) > _PAGE_BYTES - 1:
                         length = len(codec.dumps(event := event | {"data": {"truncated": True}}))
                     if (size := size + length + 1) > _PAGE_BYTES or len(found) == event_order.PAGE:
-                        return Page(found, replace(cursor, after_seq=position), has_more=True)
+                        return Page(found, _Partway(position, *about, gone), has_more=True)
                     found.append(event)
                 position = row.position
-        return Page(found, replace(cursor, after_seq=max(position, event_order.latest(tx))), has_more=False)
+        return Page(found, Cursor(max(position, event_order.latest(tx)), *about), has_more=False)
 
 
-def _refuse_a_gap(tx: Tx, cursor: Cursor) -> None:
-    """0 asks for whatever is left."""
-    if not 0 < cursor.after_seq < event_order.last_dropped(tx, None):
+def _refuse_a_gap(tx: Tx, cursor: Cursor, gone: int) -> None:
+    if (known := max(cursor.after_seq, gone)) >= event_order.last_dropped(tx, None):
         return
     named = cursor.project_id and registry.find_project(tx, cursor.project_id)
     project = (cursor.run_id and projects.of_run(tx, cursor.run_id)) or (named.project if named else None)
-    if cursor.after_seq < (dropped := event_order.last_dropped(tx, project)):
+    if known < (dropped := event_order.last_dropped(tx, project)):
         problem = f"`cohorte fleet gc` has dropped events after seq {cursor.after_seq}."
         advice = "Read the runs again, and subscribe with `after_seq` 0."
         raise Refusal(problem, advice, code="CURSOR_EXPIRED", details={"last_dropped": dropped})
