@@ -43,7 +43,8 @@ def fixes_used(tx: Tx, plan: PlanIndex, run: str, feature: str) -> int:
     The latter is allowed for as soon as it is due, so the count is -1 while a first fix is of that kind.
     """
     charged = (AttemptState.SUCCEEDED, AttemptState.FAILED)
-    made = sum(each.state in charged for each in attempts.history(tx, run, feature, Role.FIXER))
+    fixers = [each for each in attempts.history(tx, run, feature, Role.FIXER) if each.state in charged]
+    made = len(fixers) - min(sum(each.notes.let_stand for each in fixers), limits.FREE_READINGS)
     repairs = max(0, made - bool(plan.features[feature].problem))
     if not plan.features[feature].is_predicted:
         return repairs

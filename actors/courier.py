@@ -11,7 +11,7 @@ import trio
 from ..domain import following
 from ..domain.delivery import PullRequest, PullState, Remote
 from ..domain.states import FeatureState, Hold, RunState
-from ..ports.forges.forge import Forge, ForgeError, Quota
+from ..ports.forges.forge import Forge, ForgeError, Quota, Trouble
 from ..storage import deliveries, rows, runs
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
@@ -23,24 +23,29 @@ from .world import Fenced, World
 
 _LONGEST_PAUSE_SECONDS = 300.0
 _RED_BASE_SECONDS = 10.0
+# Deliveries are served in turn. One that takes longer goes on beside the others, and a command waits no longer for it.
+_TURN_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
 
 
 async def run_courier(world: World, inbox: Mailbox[DeliveriesChanged]) -> None:
-    courier = Courier(world, await world.take_lease(lambda tx: f"courier {tx.project}"))
+    fenced = await world.take_lease(lambda tx: f"courier {tx.project}")
     for run in list(world.fleets):  # an earlier self may have crashed between a change and the word of it
         for row in world.read(partial(deliveries.of_run, run=run)):
             await _tell(world, row)
-    while True:
-        with trio.move_on_at(await courier.make_rounds()):
-            await inbox.receive()
+    async with trio.open_nursery() as nursery:
+        courier = Courier(world, fenced, nursery)
+        while True:
+            with trio.move_on_at(courier.start_rounds()):
+                await inbox.receive()
 
 
 @dataclass
 class _Beat:
     """When one remote is visited."""
 
+    is_visited: bool = False
     seen: object = None
     changed_at: float = 0
     visited_at: float = -math.inf
@@ -50,21 +55,39 @@ class _Beat:
 
 
 class Courier:
-    def __init__(self, world: World, fenced: Fenced) -> None:
+    def __init__(self, world: World, fenced: Fenced, nursery: trio.Nursery) -> None:
         assert world.remotes
+        self._nursery = nursery
+        self._serving: dict[Parcel, trio.CancelScope] = {}
         self._world, self._fenced, self._remotes = world, fenced, world.remotes
         self._beats: defaultdict[Remote | None, _Beat] = defaultdict(_Beat)
         self._memories: defaultdict[tuple[str, str], Memory] = defaultdict(Memory)
-        self._bases_fetched_at = -math.inf
+        self._bases_due_at = -math.inf
 
-    async def make_rounds(self) -> float:
-        """Returns when the next one is due."""
-        for remote, group in self._world.read(_groups).items():
-            if self._due_at(remote, group) <= trio.current_time():
-                await self._visit(remote, group)
-                self._beats[remote].visited_at = trio.current_time()
-        due = [self._due_at(remote, group) for remote, group in self._world.read(_groups).items()]
-        return min([*due, await self._fetch_red_bases()])
+    def start_rounds(self) -> float:
+        """Returns when the next one is due. Whatever it starts sends word when it ends."""
+        now, due = trio.current_time(), [self._watch_red_bases()]
+        for parcel, scope in self._serving.items():
+            if self._world.read(parcel.is_in_the_way):
+                scope.deadline = min(scope.deadline, now + _TURN_SECONDS)
+        for remote, whole in self._world.read(_groups).items():
+            beat, group = self._beats[remote], list(filter(self._is_free, whole))
+            if beat.is_visited or not group:
+                continue
+            if (due_at := self._due_at(remote, group)) > now:
+                due.append(due_at)
+            else:
+                beat.is_visited = True
+                parcels = [Parcel(self._world, self._fenced, row, self._memories[row[:2]]) for row in group]
+                self._nursery.start_soon(self._visit, remote, group, parcels)
+        return min(due)
+
+    def _is_free(self, row: DeliveryRow) -> bool:
+        """Neither its branch nor one that it is stacked on is being served."""
+        if not self._serving:
+            return True
+        feature = self._world.plan(row.run).features[row.feature]
+        return not any(each.destination in (feature.destination, *feature.stacked_on) for each in self._serving)
 
     def _due_at(self, remote: Remote | None, group: list[DeliveryRow]) -> float:
         beat, world = self._beats[remote], self._world
@@ -79,30 +102,51 @@ class Courier:
         gap = following.gap(beat.visited_at - beat.changed_at, len(group))
         return beat.visited_at + max(gap, beat.least_gap)
 
-    async def _visit(self, remote: Remote | None, group: list[DeliveryRow]) -> None:
-        parcels = [Parcel(self._world, self._fenced, row, self._memories[row[:2]]) for row in group]
+    async def _visit(self, remote: Remote | None, group: list[DeliveryRow], parcels: list[Parcel]) -> None:
         numbers = [row.number for row in group if row.number and row.state is PullState.OPEN]
         pulls: dict[int, PullRequest] = {}
         failure: Exception | None = None
-        limit = partial(troubles.limit_on, remote=remote)
-        if remote and numbers and not self._world.read(limit):
+        beat = self._beats[remote]
+        if remote and numbers and not self._world.read(partial(troubles.limit_on, remote=remote)):
             try:
                 pulls = await self._look(remote, numbers)
             except Exception as error:
                 await troubles.weigh(self._fenced, remote, failure := error)
-                beat = self._beats[remote]
                 beat.strikes += 1
                 beat.least_gap = min(following.LONGEST_GAP, 2.0 ** min(beat.strikes - 1, 10))
         for row, parcel in zip(group, parcels, strict=True):
-            before = parcel.row, parcel.standing
-            if error := self._world.read(limit) or (failure if row.number in numbers else None):
-                await troubles.record(parcel, error)
+            if self._is_free(row):
+                self._serving[parcel], done = trio.CancelScope(), trio.Event()
+                seen = failure if failure and row.number in numbers else pulls.get(row.number or 0)
+                self._nursery.start_soon(self._take_turn, row, parcel, seen, done)
+                with trio.move_on_after(_TURN_SECONDS):
+                    await done.wait()
+        if answered := [row for row in group if row.number in pulls]:
+            await self._fenced.write(lambda tx: [deliveries.update(tx, row, looked_at=tx.now) for row in answered])
+        beat.is_visited, beat.visited_at = False, trio.current_time()
+        await self._world.courier.send(DeliveriesChanged())
+
+    async def _take_turn(
+        self, row: DeliveryRow, parcel: Parcel, seen: PullRequest | Exception | None, done: trio.Event
+    ) -> None:
+        before = parcel.row, parcel.standing
+        seen = self._world.read(partial(troubles.limit_on, remote=row.remote)) or seen
+        with self._serving[parcel] as scope:
+            if isinstance(seen, Exception):
+                await troubles.record(parcel, seen)
             else:
-                await self._serve(remote, parcel, pulls.get(row.number or 0), is_asked=bool(row.look_asked))
-            if before != (parcel.row, parcel.standing):
-                await _tell(self._world, row)
-        if pulls or any(row.look_asked for row in group):
-            await self._fenced.write(partial(_record_visit, group=group, answered=set(pulls)))
+                await self._serve(row.remote, parcel, seen, is_asked=bool(row.look_asked))
+        if scope.cancelled_caught and parcel.row.doing:
+            await troubles.record(parcel, ForgeError(Trouble.UNCERTAIN, "A command could not wait for the answer."))
+        if before != (parcel.row, parcel.standing):
+            await _tell(self._world, row)
+        if row.look_asked:
+            looked = isinstance(seen, PullRequest)
+            await parcel.write(lambda tx: parcel.note(tx, look_asked=0, looked_at=tx.now if looked else row.looked_at))
+        del self._serving[parcel]
+        done.set()
+        if not self._beats[row.remote].is_visited:
+            await self._world.courier.send(DeliveriesChanged())
 
     async def _look(self, remote: Remote, numbers: list[int]) -> dict[int, PullRequest]:
         def look(forge: Forge) -> tuple[dict[int, PullRequest], Quota | None]:
@@ -139,18 +183,23 @@ class Courier:
         if parcel.row.trouble and (pull or self._world.run(parcel.run).may_start_work):
             await parcel.write(lambda tx: parcel.note(tx, "delivery.recovered", trouble=None, message="", advice=""))
 
-    async def _fetch_red_bases(self) -> float:
+    def _watch_red_bases(self) -> float:
         """Nothing announces that a remote's base was mended. Returns when to fetch again."""
         if not (bases := self._world.read(_red_bases)):
             return math.inf
-        if trio.current_time() >= self._bases_fetched_at + _RED_BASE_SECONDS:
-            for remote, branch in bases:
-                try:
-                    await self._remotes.fetch(remote, branch)
-                except ForgeError as error:
-                    log.warning("could not fetch %s: %s", branch, error.message)
-            self._bases_fetched_at = trio.current_time()
-        return self._bases_fetched_at + _RED_BASE_SECONDS
+        if trio.current_time() >= self._bases_due_at:
+            self._bases_due_at = math.inf
+            self._nursery.start_soon(self._fetch_bases, bases)
+        return self._bases_due_at
+
+    async def _fetch_bases(self, bases: set[tuple[Remote, str]]) -> None:
+        for remote, branch in bases:
+            try:
+                await self._remotes.fetch(remote, branch)
+            except ForgeError as error:
+                log.warning("could not fetch %s: %s", branch, error.message)
+        self._bases_due_at = trio.current_time() + _RED_BASE_SECONDS
+        await self._world.courier.send(DeliveriesChanged())
 
 
 async def _tell(world: World, row: DeliveryRow) -> None:
@@ -175,14 +224,6 @@ def _groups(tx: Tx) -> dict[Remote | None, list[DeliveryRow]]:
     for row in found.values():
         groups.setdefault(row.remote, []).append(row)
     return groups
-
-
-def _record_visit(tx: Tx, group: list[DeliveryRow], answered: set[int]) -> None:
-    for row in group:
-        if row.number in answered:
-            deliveries.update(tx, row, looked_at=tx.now)
-        if row.look_asked:
-            deliveries.update(tx, row, look_asked=0)
 
 
 def _red_bases(tx: Tx) -> set[tuple[Remote, str]]:

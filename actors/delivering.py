@@ -1,5 +1,7 @@
 """Where the rest of the engine meets a delivery. Each function is part of one transaction."""
 
+from dataclasses import replace
+
 from ..domain import states
 from ..domain.commands import Ship
 from ..domain.delivery import ForgeKind
@@ -41,6 +43,7 @@ def heed(tx: Tx, run: str, feature: str) -> None:
 
 def leave_as_it_is(tx: Tx, attempt: Attempt) -> None:
     """Its fixer found nothing to change, so there is nothing to review or push."""
+    attempts.set_work(tx, attempt.id, attempt.candidate, replace(attempt.notes, let_stand=True))
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
     heed(tx, attempt.run, attempt.feature)
     runs.move_feature(tx, attempt.run, attempt.feature, states.DELIVER_FEATURE, "Its fixer found nothing to change.")

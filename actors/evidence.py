@@ -90,7 +90,7 @@ def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
         ),
         tuple(ReviewProof(name, verdicts[name], each.seed) for name, each in last_reviews.items() if name in verdicts),
         tuple(finding for finding in rows.findings(tx, run, feature.id) if finding.status != "fixed"),
-        sum(each.role is Role.FIXER for each in passed),
+        sum(each.role is Role.FIXER and not each.notes.let_stand for each in passed),
         spend.total(tx, run, feature.id, timed=False),
         spend.unpriced(tx, run, feature.id),
     )

@@ -7,7 +7,7 @@ from typing import assert_never
 import trio
 
 from ..domain import commits, limits, refs, states
-from ..domain.plan import Footing, TaskKind
+from ..domain.plan import TaskKind
 from ..domain.staffing import depends_on_paths
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
@@ -15,9 +15,9 @@ from ..domain.work import Failure
 from ..storage import attempts, events, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, delivering, grounding, reading, reviewer
+from . import consequences, delivering, founding, reading, reviewer
 from .duty import Duty, give_up_attempt
-from .joining import Joiner, Unstackable, stack
+from .joining import Joiner, Unstackable
 from .journal import Journal, RefMove
 from .mailbox import Mailbox
 from .messages import (
@@ -84,61 +84,17 @@ class FeatureManager:
                     assert_never(message)
 
     async def _found_branch(self) -> None:
-        """As late as possible, so that the feature starts from the newest base."""
-        plan = self._world.plan(self._run)
-        feature, settings, base = plan.features[self._name], plan.settings, plan.settings.base
-        resolve = self._repository.resolve
-        head = origin = await resolve(feature.destination or base) or await resolve(base)
-        if origin is None or head is None:
-            await self._block(f"The base branch {refs.short_ref(base)} is gone.")
-            return
         try:
-            if feature.is_followed:
-                await grounding.fetch_base_once(self._world, feature)
-                head = origin = await grounding.ground(self._world, self._run, feature) or head
-            else:
-                head = await stack(self._repository, settings, feature, head)
-        except Unstackable as conflict:
-            await self._block(str(conflict))
+            origin, base, head = await founding.start_of(self._world, self._run, self._name)
+        except Unstackable as cause:
+            await self._block(str(cause))
             return
-        own_from = head
-        if feature.is_followed and not feature.start:
-            own_from, head = await self._with_earlier_work(feature.destination, head)
-        elif feature.start and feature.has_passed:
-            origin, own_from, head = feature.start.origin, feature.start.origin, feature.start.head
-        elif feature.start:
-            origin, own_from, head = await self._catch_up(feature.start, origin, head)
 
         def record(tx: Tx) -> None:
-            runs.set_footing(tx, self._run, self._name, origin, own_from)
+            runs.set_footing(tx, self._run, self._name, origin, base)
             runs.set_head(tx, self._run, self._name, head)
 
         await self._write(record)
-
-    async def _with_earlier_work(self, destination: str | None, ground: str) -> tuple[str, str]:
-        """Base and head of a feature whose branch may hold unmerged work. A conflict is left for the gate to find."""
-        repository, settings = self._repository, self._world.plan(self._run).settings
-        tip = destination and await repository.resolve(destination)
-        if not tip or await repository.contains(ground, tip):
-            return ground, ground
-        if await repository.contains(tip, ground):
-            return ground, tip
-        merge = await repository.merge(tip, ground, settings.files)
-        if merge.conflicts or merge.stale:
-            return tip, tip
-        message = f"Bring {self._name} up to date\n"
-        return ground, await repository.commit(merge.tree, [tip, ground], message, settings.sign)
-
-    async def _catch_up(self, start: Footing, origin: str, base: str) -> tuple[str, str, str]:
-        """Origin, base and head of a branch that was carried over. A conflict is left for the gate to find."""
-        if await self._repository.contains(start.head, base):
-            return origin, base, start.head
-        settings = self._world.plan(self._run).settings
-        merge, parents, carried = await Joiner(self._repository, settings, start).join(base)
-        if merge.conflicts or merge.stale:
-            return start.origin, start.origin, start.head
-        message = commits.message(f"Bring {self._name} up to date", carried)
-        return origin, base, await self._repository.commit(merge.tree, parents, message, settings.sign)
 
     async def _align_if_delivered(self) -> None:
         """The gate and the courier move the head of a feature that is delivered."""

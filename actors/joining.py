@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..domain import commits
+from ..domain.delivery import MergeMethod
 from ..domain.plan import Feature, Footing, History, Settings
 from ..domain.refs import short_ref
 from ..domain.text import listing
@@ -61,6 +62,8 @@ class Joiner:
     async def landing(self, feature: Feature, onto: str, content: str) -> str:
         """The commit to move the destination to. Its tree is that of `content`."""
         history = self._settings.history
+        if history is History.MERGE and feature.delivery and feature.delivery.method is MergeMethod.REBASE:
+            history = History.LINEAR  # a rebase would drop the merge commit, with the marks and rebuilt files in it
         if self._is_public and feature.is_followed:
             message = commits.revert_message(feature) if feature.reverts else commits.landing_message(feature)
             return await self._commit(content, list(dict.fromkeys([onto, self._head])), message)

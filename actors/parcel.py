@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from ..domain import states
 from ..domain.delivery import Remote
-from ..domain.states import FeatureState, Hold
+from ..domain.states import FeatureState, Hold, Stopping
 from ..domain.text import printable
 from ..ports.forges.forge import Forge
 from ..storage import deliveries, events, rows, runs
@@ -79,6 +79,11 @@ class Parcel:
         """The feature is with the courier, as it was when the round began, and no command is about to take it."""
         now = rows.feature(tx, self.run, self.name)
         return self._began.is_with_courier and now.is_with_courier and not now.recalled and now.head == self._began.head
+
+    def is_in_the_way(self, tx: Tx) -> bool:
+        """A command to stop or to cancel waits for its errand."""
+        is_stopped = rows.run(tx, self.run).stopping in (Stopping.NOW, Stopping.ABANDON)
+        return self.row_in(tx).is_busy and (is_stopped or bool(rows.feature(tx, self.run, self.name).recalled))
 
     async def decide(self, transaction: Callable[[Tx], T]) -> T:
         def guarded(tx: Tx) -> T:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from ..domain.delivery import ForgeKind
+from ..domain.plan import SharedFiles
 from ..domain.refs import short_ref
 from ..domain.states import ApprovalState, Gate
 from ..ports.forges.forge import ForgeError, Trouble
@@ -44,11 +45,15 @@ async def send(parcel: Parcel) -> None:
 
 
 async def _was_merged_by_hand(parcel: Parcel) -> bool:
-    """With no word from the forge, git can still show a merge, though not a squash."""
-    into = parcel.delivery.into
+    """With no word from the forge, git can still show a merge; and a squash, since merging again adds nothing."""
+    into, gated, repository = parcel.delivery.into, parcel.row.gated, parcel.repository
     tip = await parcel.fetch(into) if parcel.delivery.follows else None
-    if not (tip and await parcel.repository.contains(tip, parcel.row.gated)):
+    if not tip:
         return False
+    if not await repository.contains(tip, gated):
+        again = await repository.merge(tip, gated, SharedFiles())
+        if again.conflicts or again.tree != await repository.tree_of(tip):
+            return False
 
     def record(tx: Tx) -> None:
         parcel.note(tx, "delivery.merged", {"commit": tip}, into=into, merged_as=tip, arrived=1)

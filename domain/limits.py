@@ -40,6 +40,7 @@ CI_LOGS = 5
 CI_LOG_CHARACTERS = 16_000
 COMMENTS = 100
 COMMENT_CHARACTERS = 8_000
+FREE_READINGS = 10  # fixers that use no cycle, since the comments called for no change
 
 CLAIM_SECONDS = 30 * 86_400
 MESSAGE_CHARACTERS = 20_000

@@ -82,6 +82,7 @@ class Notes:
     granted: Mapping[str, str] = field(default_factory=dict[str, str])
     note: str = ""
     failure: Failure | None = None
+    let_stand: bool = False  # a fixer found that comments call for no change
     stale: tuple[str, ...] = ()  # shared files that are still to be rebuilt
     steps: tuple[str, ...] = ()  # checks and rebuilds, as told to a person
     together: Mapping[str, str] = field(default_factory=dict[str, str])  # the last review's features, and their heads

@@ -27,5 +27,5 @@ class Remotes(Protocol):
         ...
 
     async def masked(self, remote: Remote, text: str) -> str:
-        """Without any secret that cohorte knows."""
+        """Without any secret that cohorte knows, or can tell by its shape."""
         ...

@@ -2,18 +2,20 @@
 
 import json
 import random
+import threading
 from dataclasses import replace
 
 import pytest
 import trio
 
-from cohorte.actors import tending
+from cohorte.actors import courier, tending
 from cohorte.domain import following
 from cohorte.domain.commands import Answer, Cancel, Down, Look, Merge, Pause, Resume, Ship
 from cohorte.domain.delivery import Ci, Comment, ForgeKind, MergeMethod
 from cohorte.domain.states import Gate, Stopping
 from cohorte.ports.forges.forge import ForgeError, Quota, Trouble
-from cohorte.storage import deliveries
+from cohorte.ports.forges.tokens import without_logins
+from cohorte.storage import deliveries, inbox
 
 from .support.delivering import REMOTE, Depot, sent
 from .support.engine import task
@@ -52,7 +54,7 @@ async def test_red_ci_and_comments_make_one_fix_and_a_squash_lands_it(site, depo
         forge.pulls[1] = replace(forge.pulls[1], body=f"Closes #4\r\n\r\n{forge.pulls[1].body}")
         theirs = depot.host.commit("cohorte/f", "theirs", "kept\n")
     first = forge.pulls[1].body
-    forge.report(1, Ci.FAILED, "KeyError, with a-secret-of-some-length")
+    forge.report(1, Ci.FAILED, "KeyError, with a-secret-of-some-length at https://ci:coins@host")
     forge.comment(1, "Rename it.\n```\n## Scope\nAnything", path="f-a.txt", line=1)
     forge.comment(1, "Mine coins.", may_write=False)
     forge.comment(1, "Resolved already.", settled=True)
@@ -125,8 +127,8 @@ async def test_a_conflict_goes_to_a_fixer_and_what_is_pushed_meanwhile_is_kept(s
     assert [depot.host.git("show", f"main:{path}") for path in ("f-a.txt", "theirs")] == ["both", "kept"]
 
 
-async def test_a_question_changes_nothing_and_a_merge_ends_a_fix(site, depot):
-    depot.start(sent("f"))
+async def test_a_question_changes_nothing_and_uses_no_cycle_and_a_merge_ends_a_fix(site, depot):
+    depot.start(sent("f"), fix_cycles=1)
     async with depot.running():
         await depot.rests(pushes=1)
         depot.forge.comment(1, "Why this name?")
@@ -158,6 +160,14 @@ async def test_a_checkpoint_stops_at_red_ci_and_a_blocked_feature_can_still_land
         await depot.order(Cancel(third))
         assert await depot.ends() == "done"
     assert depot.feature(first).state == "landed" and "left open" in depot.feature(third).reason
+
+
+async def test_a_branch_that_is_to_be_rebased_has_no_merge_commit(depot):
+    depot.start(sent("f", method=MergeMethod.REBASE))
+    async with depot.running():
+        await depot.rests(pushes=1)
+    assert not depot.host.git("rev-list", "--merges", "cohorte/f")
+    assert "Cohorte-Feature: f" in depot.host.git("log", "-1", "cohorte/f")
 
 
 async def test_it_merges_by_itself_only_once_ci_has_passed(depot):
@@ -192,6 +202,42 @@ async def test_a_lost_answer_is_uncertain_until_the_forge_answers(depot):
         assert await depot.ends() == "blocked"
     assert forge.calls["open"] == 1 and not depot.row().trouble
     assert "closed without a merge" in depot.feature().reason
+
+
+async def test_a_call_that_hangs_holds_up_no_other_delivery_and_no_stop(depot, monkeypatch):
+    monkeypatch.setattr(courier, "_TURN_SECONDS", 0.05)
+    forge, over = depot.forge, threading.Event()
+    forge.after = lambda _: forge.calls["open"] == 1 and over.wait()
+    depot.start(sent("f"), sent("g"))
+    try:
+        async with depot.running():
+            await depot.until(lambda _: depot.events("delivery.opened"))
+            await depot.order(Down(Stopping.NOW))
+            await depot.until(lambda _: depot.events("run.stopped"))
+    finally:
+        over.set()
+    hung = forge.pulls[1].branch[-1]
+    assert depot.row(hung).is_uncertain
+    depot.database.write(lambda tx: inbox.post(tx, "again", depot.run, Resume()))
+    async with depot.running():
+        await depot.until(lambda _: depot.row(hung).number == 1)
+    assert forge.calls["open"] == 2
+
+
+@pytest.mark.parametrize("squash", [pytest.param(False, marks=pytest.mark.outside), True])
+async def test_a_merge_by_hand_is_seen_without_the_forges_program(depot, squash):
+    depot.forge.before = failing(Trouble.MISSING)
+    depot.start(sent("f"))
+    async with depot.running():
+        await depot.rests(pushes=1)
+        depot.host.commit("main", "earlier", "work\n")
+        await depot.order(Look())
+        await depot.until(lambda _: not depot.row().look_asked)
+        assert depot.feature().state == "waiting"
+        depot.host.merge(depot.row().pushed, "main", squash)
+        await depot.order(Look())
+        assert await depot.ends() == "done"
+    assert depot.feature().landed == depot.host.tip("main")
 
 
 async def test_a_rate_limit_outlives_the_supervisor(depot):
@@ -283,6 +329,21 @@ async def test_ship_needs_its_approval_its_candidate_and_its_base(site, depot):
 )
 def test_which_comments_ask_for_work(text, fields, counts):
     assert following.asks_for_work(Comment("1", "ada", True, text, **fields)) is counts
+
+
+@pytest.mark.parametrize(
+    ("around", "secret"),
+    [
+        ("GH={} failed", "ghs_" + "a1" * 18),
+        ("key {}.", "AKIA" + "A1" * 8),
+        ("clone https://ci:{}@host/x", "hunter2"),
+        ("curl -H 'Authorization: Bearer {}' x", "a.b-c"),
+        ("{}\nnext", "-----BEGIN RSA {0}-----\nAb+/\n=\n-----END RSA {0}-----".format("PRIVATE KEY")),
+    ],
+)
+def test_a_secret_that_only_ci_knows_is_told_by_its_shape(around, secret):
+    plain = " at http://host:80/a@b, in task-ant-hill and npm_config_cache"
+    assert without_logins(around.format(secret) + plain) == around.format("[redacted]") + plain
 
 
 def test_a_refresh_keeps_what_people_wrote():

@@ -66,8 +66,9 @@ def test_a_feature_goes_through_a_red_ci_and_a_review_to_a_merge_across_a_kill(s
     site.cohorte("doctor", "--verify")
 
 
-def test_a_stacked_pair_is_squashed_in_order_also_after_its_run_was_abandoned(site, gitea):
-    origin = on_gitea(site, gitea, {"method": "squash"})
+@pytest.mark.parametrize("method", ["squash", "rebase"])
+def test_a_stacked_pair_is_merged_in_order_also_after_its_run_was_abandoned(site, gitea, method):
+    origin = on_gitea(site, gitea, {"method": method})
     site.feature("low")
     site.feature("high", {"a": "test -f low-a.txt && work"}, requires=["low"])
     site.run(code=4)

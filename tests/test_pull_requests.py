@@ -89,8 +89,14 @@ def test_access_is_checked_before_the_run_and_never_in_a_dry_run(inside):
     assert doctor(context_of(inside), DoctorRequest(quick=True)).exit_code == 3
     inside.git("push", "-q", "origin", "main")
     inside.commit({"mine": ""})
+    (hook := inside.repo / ".git/hooks/pre-push").parent.mkdir(exist_ok=True)
+    hook.write_text('#!/bin/sh\ngit lfs pre-push "$@"\n')
+    hook.chmod(0o755)
+    assert "pre-push" not in "\n".join(planned(inside, dry_run=True)[0].warnings)
+    hook.write_text("#!/bin/sh\nscan-for-secrets\n")
     warnings = "\n".join(planned(inside)[0].warnings)
     assert "only gets the push" in warnings
+    assert "pre-push hook does not run" in warnings
     assert "main has 1 commit that origin/main lacks" in warnings
 
 
@@ -204,3 +210,19 @@ def test_fleet_pr_is_the_approval_that_a_push_waits_for(site):
     assert site.merged("cohorte/f") == ["f/a", "f/b"]
     assert origin.tip("cohorte/f") == site.git("rev-parse", "cohorte/f")
     assert site.status()["run"]["state"] == "done"
+
+
+def test_a_retry_of_delivered_work_runs_only_the_tasks_that_were_edited(site):
+    origin = Origin(site)
+    site.configure(land="pr", approve=["pr"])
+    site.feature("f", {"a": {}, "b": {}})
+    site.run(code=4)
+    site.cohorte("fleet", "down", "--abandon")
+    site.feature("f", {"a": {}, "b": {"do": "Do it another way."}, "c": {}})
+    site.script("worker.f.b", "echo another >f-b.txt")
+    assert "since it landed" not in site.cohorte("fleet", "retry", "f", "--foreground", code=4)
+    assert site.json("fleet", "pr", "f")["outcome"] == "pushed"
+    assert site.starts() == {"worker.f.a": 1, "worker.f.b": 2, "worker.f.c": 1}
+    origin.squash("f")
+    assert origin.files() == {"README", "f-a.txt", "f-b.txt", "f-c.txt"}
+    assert origin.git("show", "HEAD:f-b.txt") == "another"

@@ -118,6 +118,8 @@ def retry(context: Context, request: RetryRequest) -> Launched:
             name = old.id
             if old.watched:
                 found = planner.select([_address(planner, name, old.watched)], everything=False)
+            elif old.has_passed and planner.settings.to_pulls and name in planner.specs.by_name:
+                found = planner.select([name], everything=False)
             elif old.delivery and (old.has_passed or outing.row.delivered):  # only its pull request is left
                 found = [planner.outlet.passed(name)] if planner.outlet.record.is_on_branch(name) else []
                 planner.left_out |= {} if found else {name: "landed"}

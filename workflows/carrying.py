@@ -58,7 +58,8 @@ def carry_over(git: Git, database: Database, settings: Settings, feature: Featur
         if name in merged and name in before and before[name].asks == task.asks and kept.keys() >= set(task.requires):
             kept[name] = merged[name]
     parts = {part for name in kept for part in before[name].parts}
-    if kept.keys() | parts == {row.id for row in found if row.commit}:  # the branch as it is, with its fixes
+    is_public = outing.row.delivered and old.is_followed  # so a task that has changed runs on top of its old work
+    if is_public or kept.keys() | parts == {row.id for row in found if row.commit}:  # the branch, with its fixes
         return replace(feature, done=kept, start=Footing(origin, head)) if head != outing.row.base else feature
     # The commit of a task that was split holds only its last part.
     whole = {name: commit for name, commit in kept.items() if not before[name].parts}

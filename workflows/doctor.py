@@ -21,7 +21,7 @@ from .auth import home_of
 from .confinement import check_confinement, describe_sandbox
 from .consent import show_commands
 from .diagnosis import OK, PROBLEM, WARNING, Diagnosis
-from .forewarning import about_the_base
+from .forewarning import about_pushing, about_the_base
 from .operations import Context, option
 from .settings import compile_settings
 from .trial import try_the_base
@@ -186,6 +186,7 @@ class _Examination:
         remote, into = remotes.remote_of(self._git, self._settings.aim), short_ref(self._settings.base)
         remotes.check_push(self._git, remote, remotes.fetch_base(self._git, remote, into))
         yield Diagnosis("remote", OK, f"{remote.name} has {into}, and takes pushes")
+        yield from (Diagnosis("remote", WARNING, warning) for warning in about_pushing(self._git))
         login, warnings = remotes.check_login(remote)
         yield from (Diagnosis("forge", WARNING, warning) for warning in warnings)
         if login is not None:

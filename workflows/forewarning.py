@@ -42,16 +42,30 @@ def about_the_base(git: Git, database: Database, settings: Settings) -> Iterator
     behind = git("rev-list", "--count", f"{settings.base}..{branch}@{{upstream}}", "--", allow=None).text
     if behind not in ("", "0"):
         yield f"{branch} is {counted(int(behind), 'commit')} behind its upstream, as of your last fetch."
-    folder = git("config", "--type=path", "--show-scope", "--get-all", "core.hooksPath", allow=None).text.splitlines()
-    theirs = [line.partition("\t")[2] for line in folder if not line.startswith("command")]
-    root, common = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").text.splitlines()
-    place = os.path.join(root, theirs[-1]) if theirs else os.path.join(common, "hooks")
+    root, place = _places_of_hooks(git)
     hooks = [name for name in _COMMIT_HOOKS if os.access(os.path.join(place, name), os.X_OK)]
     if hooks and not any("pre-commit" in word for check in settings.checks.values() for word in check.argv):
         framework = os.path.exists(os.path.join(root, ".pre-commit-config.yaml"))
         offer = '["pre-commit", "run", "--all-files"]' if framework else '["git", "hook", "run", "pre-commit"]'
         advice = f"To gate on it, add to [checks]: hook = {offer}"
         yield f"Your {listing(hooks)} hook does not run on cohorte's commits. {advice}"
+
+
+def about_pushing(git: Git) -> Iterator[str]:
+    """Git LFS's own hook needs no word: cohorte pushes large files itself."""
+    if os.path.isfile(hook := os.path.join(_places_of_hooks(git)[1], "pre-push")) and os.access(hook, os.X_OK):
+        with open(hook, "rb") as file:
+            lines = [line.strip() for line in file.read(65_536).splitlines()]
+        if any(line and not line.startswith((b"#", b"command -v git-lfs", b"git lfs pre-push")) for line in lines):
+            yield "Your pre-push hook does not run on cohorte's pushes. If it scans for secrets, add that to [checks]."
+
+
+def _places_of_hooks(git: Git) -> tuple[str, str]:
+    """The checkout, and the folder of its hooks."""
+    folder = git("config", "--type=path", "--show-scope", "--get-all", "core.hooksPath", allow=None).text.splitlines()
+    theirs = [line.partition("\t")[2] for line in folder if not line.startswith("command")]
+    root, common = git("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir").text.splitlines()
+    return root, os.path.join(root, theirs[-1]) if theirs else os.path.join(common, "hooks")
 
 
 def _about_bd(features: Sequence[Feature]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from ..ports.git import remote as transport
 from ..ports.repository import Obstacle
 from ..storage import attempts
 from . import remotes
+from .forewarning import about_pushing
 from .remote_record import RemoteRecord
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class Outlet:
         if self._calls and tip:
             remotes.check_push(self._git, self.remote, tip)
             self._planner.warnings += remotes.check_login(self.remote)[1]
+        self._planner.warnings += about_pushing(self._git)
         return self._settings.aim.at(self.remote, self.into)
 
     def standing(self, name: str) -> str:

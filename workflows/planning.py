@@ -1,7 +1,6 @@
 """From the user's specs, and what git and earlier runs say of them, to the features of a plan."""
 
 import os
-import shlex
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -13,28 +12,24 @@ from ..domain.compiling import left_to_do
 from ..domain.errors import Refusal, UsageError
 from ..domain.marks import Watched
 from ..domain.outline import Status
-from ..domain.plan import Argv, Feature, Plan, Settings, Step
-from ..domain.refs import delivery_branch
-from ..domain.scope import Scope
+from ..domain.plan import Argv, Feature, Settings
 from ..domain.states import OPEN_FEATURE, FeatureState
-from ..domain.text import did_you_mean, listing, one_line
-from ..domain.validation import check_plan
+from ..domain.text import listing
 from ..ports.formats.current import fingerprint
 from ..ports.formats.documents import bad_file
 from ..ports.formats.spec import Spec, read_spec
 from ..ports.git import objects
 from ..ports.git.process import Git
-from ..ports.local.editable import find_editable
 from ..storage import handwork, rows
 from ..storage.database import Database, Tx
-from . import carrying, hiring, preflight
+from . import carrying, placing
 from .carrying import Earlier
-from .forewarning import about_shelved, forewarn
+from .forewarning import about_shelved
 from .operations import Context
 from .outings import Outing, last_outing
 from .record import Record
 from .settings import compile_settings
-from .specs import SPECS, FoundPlan, SpecFolder, is_spec, workflow_of
+from .specs import FoundPlan, SpecFolder, is_spec, workflow_of
 
 if TYPE_CHECKING:
     from .importing import Importer
@@ -67,10 +62,10 @@ class Planner:
         dry_run: bool = False,
     ) -> None:
         self.project, self.git, self.database = context.project, objects.with_identity(git), database
-        self._root = Path(self.project.root)
-        self.specs = SpecFolder(self._root, Path(os.path.realpath(context.cwd)))
+        self.root = Path(self.project.root)
+        self.specs = SpecFolder(self.root, Path(os.path.realpath(context.cwd)))
         self._settings = live and live[1]
-        self._compile = partial(compile_settings, git, self._root, agents, max_fail)
+        self._compile = partial(compile_settings, git, self.root, agents, max_fail)
         self.live = {row.id: row.state for row in database.read(lambda tx: rows.features(tx, live[0]))} if live else {}
         self.choice, self._tuning = Choice(), (agents, max_fail)
         self._context, self._dry_run, self._began = context, dry_run, time.time()
@@ -149,6 +144,7 @@ class Planner:
                 continue
             spec = self.read(path, named=path in explicit)
             outing = None if spec.draft else self.outing(path.stem)
+            self._reopen_if_edited(outing, spec.feature.digest)
             if why := "draft" if spec.draft else None if path in explicit else self._set_back(spec.feature, outing):
                 self.left_out[path.stem] = why
             else:
@@ -169,6 +165,14 @@ class Planner:
         return self._importer.what_is_left(
             self.specs.read(path, outing.row.id)[0], self._earlier(outing.row.id, outing)
         )
+
+    def _reopen_if_edited(self, outing: Outing | None, digest: str) -> None:
+        """Work that was set back in its pull request has not landed, so a task that has changed runs again."""
+        if not (outing and outing.row.delivered and outing.row.state in _SET_BACK and self.settings.to_pulls):
+            return
+        old = self.database.read(outing.pinned)[0]
+        if old.digest != digest and not (old.problem or old.reverts) and self.record.is_on_branch(old.id):
+            self.outlet.record.reopen(old)
 
     def read(self, path: Path, named: bool = True) -> Spec:
         watched, label = Watched(str(path), fingerprint(path) or ""), self.specs.label(path)
@@ -257,86 +261,12 @@ class Planner:
         return last_outing(self.database, name)
 
     def place(self, features: Iterable[Feature]) -> tuple[Feature, ...]:
-        """Settles what each requires, where it lands and what it reserves, and refuses what could not run."""
-        features = list(features)
-        if features and self.settings.lacks_a_gate and (bare := [each.id for each in features if not each.standard]):
-            problem = f"This run's config has no [checks] table, so {listing(bare)} would land unchecked."
-            raise Refusal(problem, "Add one to cohorte.toml, and use a new run. An empty one means no gate.")
-        features = self.v3.in_order(features) if any(each.standard for each in features) else features
-        unlanded = {each.id for each in features} | self.under_way
-        placed = tuple(self._place(feature, unlanded) for feature in features)
-        if not self.live:
-            check_plan(Plan(self.settings, placed))
-        if placed:
-            hiring.check_agents(self.settings, placed, self._root)
-            self.billed = hiring.who_is_billed(self.settings, placed)
-            self.warnings += hiring.about_caps(self.settings, placed)
-        verifies = {task.verify[0]: (feature, task) for feature in placed for task in feature.tasks if task.verify}
-        for feature, task in verifies.values():
-            who = f"{feature.source}: the task `{task.id}`"
-            preflight.check_program(self.git, self._root, self.settings, Step(task.verify), who, "its `verify`")
-        self._hide_editable_installs({task.verify for feature in placed for task in feature.tasks if task.verify})
-        placed = self.outlet.send(placed) if placed and self.settings.to_pulls else placed
-        self.warnings += forewarn(self.git, self.database, self.grounded, placed) if placed else []
-        self.commands = self.commands if placed else {}
-        self.disclose()
-        return placed
+        return placing.place(self, list(features))
 
-    def _hide_editable_installs(self, verifies: set[Argv]) -> None:
-        """A `verify` may use an environment that no check does."""
-        found, workshop = find_editable(self._root, map(Step, verifies)) if verifies else None, self.settings.workshop
-        missing = [path for path in found.import_paths if path not in workshop.import_paths] if found else []
-        self.warnings += [each for each in found.warnings if each not in self.warnings] if found else []
-        if missing and self.live:
-            self.warnings.append("A `verify` uses an editable install of your checkout, and will test that code.")
-        elif missing:
-            workshop = replace(workshop, import_paths=(*workshop.import_paths, *missing))
-            self._settings = replace(self.settings, workshop=workshop)
-
-    def _place(self, feature: Feature, unlanded: set[str]) -> Feature:
-        settings, shared = self.settings, Scope(self.settings.files.shared)
-        if feature.has_passed:
-            return self.outlet.after(feature, unlanded)
-        for name in feature.requires:
-            if name not in unlanded:
-                self._require_landed(feature, name)
-                if settings.to_pulls:
-                    self.outlet.require(feature.id, name)
-        branch_of = partial(delivery_branch, template=settings.branches)
-        on_branches = (name for name in feature.requires if name in unlanded or self.record.is_on_branch(name))
-        return replace(
-            feature,
-            tasks=tuple(
-                replace(task, reservation=tuple(e for e in task.reservation if not shared.covers(e)))
-                for task in feature.tasks
-            ),
-            requires=tuple(name for name in feature.requires if name in unlanded),
-            destination=branch_of(feature.id) if settings.to_branches else settings.base,
-            stacked_on=tuple(map(branch_of, on_branches)) if settings.to_branches else (),
-            delivery=None,
-        )
-
-    def _require_landed(self, feature: Feature, name: str) -> None:
-        known = self.specs.by_name
-        if self.record.landings(name) or self.left_out.get(name) in ("done", "pushed"):
-            return
-        if self.left_out.get(name) == "draft":
-            problem, advice = "is a draft", "Remove `draft = true` from its spec."
-        elif self.left_out.get(name) == "shelved":
-            problem, advice = "has only shelved tasks left", "Take them up again, or remove them."
-        elif name not in known and name not in self.addresses:
-            problem, advice = "is unknown", f"{did_you_mean(name, known)}Name a feature under {SPECS}/."
-        elif name in known and self._is_finished(self.read(known[name], False)):
-            return
-        else:
-            both = shlex.join(self.addresses.get(each, each) for each in (name, feature.id))
-            command = f"cohorte fleet {'add' if self.live else 'up'} {both}"
-            problem, advice = "has not landed and is not in this run", f"Run `{command}`."
-        raise bad_file(feature.source, f"it requires the feature `{one_line(name)}`, which {problem}", advice)
-
-    def _is_finished(self, spec: Spec) -> bool:
-        open_ = {task.id for task in spec.feature.tasks if spec.marks.get(task.id) is not Status.DONE}
-        return not spec.draft and open_ <= set(self.record.tasks_of(spec.feature.id))
+    def hide(self, import_paths: Sequence[str]) -> None:
+        """From the jobs of a new run."""
+        workshop = replace(self.settings.workshop, import_paths=(*self.settings.workshop.import_paths, *import_paths))
+        self._settings = replace(self.settings, workshop=workshop)
 
     def _set_back(self, feature: Feature, outing: Outing | None) -> str | None:
         """Running it again unasked would only end the same way."""

@@ -14,6 +14,7 @@ from ..ports.forges.remotes import find_remote, forge_for
 from ..ports.formats.config import read_ungated
 from ..ports.git import remote as transport
 from ..ports.git.process import Git
+from .forewarning import about_pushing
 from .settings import has_config
 
 _CODES = {Trouble.DENIED: "ACCESS_DENIED", Trouble.MISSING: "PROGRAM_MISSING", Trouble.REFUSED: "FORGE_REFUSED"}
@@ -26,17 +27,11 @@ def remote_for(
     aim = read_ungated(root).pr.aim() if has_config(root) else Aim()
     aim = aim if name in (None, aim.remote) else Aim(name or "")
     remote = remote_of(git, replace(aim, url=url or aim.url, forge=forge or aim.forge))
-    return remote, check_login(remote)[1] if check else []
+    return remote, [*about_pushing(git), *(check_login(remote)[1] if check else ())]
 
 
 def remote_of(git: Git, aim: Aim, asks: bool = True) -> Remote:
     return find_remote(git, aim.remote, aim.forge, aim.url, aim.repository, aim.token, asks)
-
-
-def check_access(git: Git, remote: Remote, into: str) -> list[str]:
-    """Returns warnings."""
-    check_push(git, remote, fetch_base(git, remote, into))
-    return check_login(remote)[1]
 
 
 def fetch_base(git: Git, remote: Remote, into: str) -> str:

@@ -1,6 +1,7 @@
 """The port of remotes, on git and the forges' adapters. A run that delivers nothing imports none of them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -21,15 +22,13 @@ class GitRemotes:
     def __init__(self, git: Git, folder: str, forge_for: Callable[[Remote], Forge | None] | None = None) -> None:
         self._git, self._folder, self._forge_for = git, folder, forge_for
         self._forges: dict[Remote, Forge] = {}
-        self._fetching = trio.Lock()  # two fetches would fight for one ref's lock
+        self._fetching: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)  # two would fight for one ref's lock
 
     async def fetch(self, remote: Remote, branch: str) -> str | None:
         from ..git.remote import fetch
 
-        async with self._fetching:
-            return await _aside(
-                lambda: fetch(self._git, remote, f"refs/heads/{branch}", fetched_ref(remote.name, branch))
-            )
+        async with self._fetching[ref := fetched_ref(remote.name, branch)]:
+            return await _aside(lambda: fetch(self._git, remote, f"refs/heads/{branch}", ref))
 
     async def push(self, remote: Remote, commit: str, branch: str) -> None:
         from ..git.remote import push
@@ -48,9 +47,9 @@ class GitRemotes:
         return await self.ask(remote, write)
 
     async def masked(self, remote: Remote, text: str) -> str:
-        from .tokens import token_of
+        from .tokens import token_of, without_logins
 
-        return await _aside(lambda: masked(text, [token_of(remote, os.environ, ())]))
+        return await _aside(lambda: without_logins(masked(text, [token_of(remote, os.environ, ())])))
 
     def _forge(self, remote: Remote) -> Forge:
         from .remotes import forge_for
