@@ -156,7 +156,7 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
 @pytest.mark.parametrize(("outage", "status"), [("login", "waiting_auth"), ("limit", "waiting_quota")])
 def test_an_outage_is_told_as_the_record_has_it(loops, outage, status):
     loops.script("worker.cart.build-cart", f"report '{json.dumps({'outage': outage})}'")
-    loops.error("loop", **loops.fields())
+    loops.json(*loops.words(), code=3)
     export = loops.call("export", run_id="one")
     assert f"run.{status}" in [each["type"] for each in export["events"]]
     assert changes(export["events"])[-1] == "{stage} {status}".format(**export["run"]) == f"build {status}"
