@@ -143,7 +143,8 @@ class _CheckRun:
             checked = notes.checked
             if self._duty.plan.features[attempt.feature].standard:
                 code, output = outcome.own_exit_code, artifacts.put(tx, outcome.output)
-                checked += (Checked(self._name, tree, code, outcome.ending, tx.now, outcome.seconds, output),)
+                log = outcome.log and artifacts.put(tx, outcome.log)
+                checked += (Checked(self._name, tree, code, outcome.ending, tx.now, outcome.seconds, output, log),)
             attempts.set_work(tx, attempt.id, None, replace(notes, steps=(*notes.steps, step), checked=checked))
             attempts.next_step(tx, attempt.id)
 

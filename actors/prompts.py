@@ -53,7 +53,7 @@ def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, sco
     return fill(
         plan.settings.prompts["worker"],
         **_about_task(tx, plan, attempt),
-        scope=_scope(hired.agent, scope),
+        scope=_scope(hired.agent, scope, plan.settings.strays_fail),
         verify=section("Verification", verify and must_pass) or checks,
         siblings=_siblings(tx, attempt),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
@@ -159,7 +159,7 @@ def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scop
         ),
         conflicts=_conflicts(attempt),
         findings=section("The reviewer's findings", findings, "Mend every one."),
-        scope=_scope(hired.agent, scope),
+        scope=_scope(hired.agent, scope, plan.settings.strays_fail),
         checks=section("Checks", bullets([*checks, *verifies]), "These must pass. Run them before you finish."),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
@@ -274,13 +274,14 @@ def _answer(request: Approval) -> str:
     return request.note
 
 
-def _scope(agent: Agent, scope: Bounds) -> str:
+def _scope(agent: Agent, scope: Bounds, strays_fail: bool) -> str:
     protected = f" Protected, unless listed by name: {listing(scope.protect, 30)}." if scope.protect else ""
     if ANYTHING in scope.entries:
         named = [path for path in scope.named if path != ANYTHING and scope.is_protected(path)]
         return section("Scope", paragraphs(f"You may change any file that the work needs.{protected}", bullets(named)))
     unless = f", unless you {reporting.for_paths(agent)}" if scope.may_ask else ""
-    rule = f"A change to any other file fails the attempt, and a new file elsewhere is set aside{unless}."
+    stray = "so does a new file elsewhere" if strays_fail else "a new file elsewhere is set aside"
+    rule = f"A change to any other file fails the attempt, and {stray}{unless}."
     return section("Scope", bullets(scope.entries), f"You may change only these paths. {rule}{protected}")
 
 

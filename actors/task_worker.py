@@ -89,6 +89,7 @@ class TaskWorker:
         granted = {**attempt.notes.granted, **planned.grant(report.also_touches, beyond)}
         notes = replace(attempt.notes, granted=granted, note="Done by hand." if self._by_hand else report.note[:4000])
         found = sort_changes(changes, bounds_of(self._duty, self._task, notes) if granted else planned)
+        found = found.strictly() if self._settings.strays_fail else found
         if outside := (*found.set_aside, *found.trespasses, *ticked):
             candidate = await less(self._duty, candidate, outside, attempt.base)
             await self._duty.keep(snapshot.commit)

@@ -104,6 +104,7 @@ class Outcome:
     masked: tuple[str, ...] = ()  # files of its work in which a secret was replaced
     standing: Standing = field(default_factory=Standing)
     usage: Usage | None = None  # what a command agent reported; a driver tells its own as it goes
+    log: str = ""  # of a V3 check that said more than `output` holds: a longer end of it
 
     @property
     def succeeded(self) -> bool:

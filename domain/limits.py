@@ -20,7 +20,7 @@ INCLUDED_FILES = 5_000
 REPORT_BYTES = 1 << 20
 OUTPUT_TAIL_BYTES = 8 << 10
 DIFF_BYTES = 200 << 10
-CHECK_OUTPUT_BYTES = 256 << 10  # of `cohorte check`
+CHECK_OUTPUT_BYTES = 256 << 10  # of a V3 check
 FLEET_SPECS = 200
 
 # Attempts of one task, review or check that may vanish, as in a reboot, before it counts as a failure.

@@ -119,6 +119,7 @@ class Settings:
     workflow: str = ""  # the workflow.kvx that lies under the config
     imported: Mapping[str, Argv] = field(default_factory=dict[str, Argv])  # its commands, by who has each
     stamp: str = ""  # the run's id, if its commits are to name it
+    strays_fail: bool = False  # a new file outside the scope fails the attempt, and is not just set aside
     build: str = ""  # of the cohorte that started the run
     run_format: int = 0
 

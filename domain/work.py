@@ -23,10 +23,19 @@ class Snapshot(NamedTuple):
     stranded: tuple[str, ...] = ()  # changed inside submodules, where no commit of ours reaches
 
 
+_LITTER = {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", "node_modules", ".DS_Store"}
+
+
 class SortedChanges(NamedTuple):
     inside: tuple[str, ...]
     set_aside: tuple[str, ...]  # new files outside the scope
     trespasses: tuple[str, ...]  # files outside the scope that were there before
+
+    def strictly(self) -> "SortedChanges":
+        """A new file trespasses too, unless it is only what a tool leaves behind."""
+        litter = tuple(path for path in self.set_aside if not _LITTER.isdisjoint(path.split("/")))
+        strays = (path for path in self.set_aside if _LITTER.isdisjoint(path.split("/")))
+        return SortedChanges(self.inside, litter, (*self.trespasses, *strays))
 
 
 def sort_changes(changes: Iterable[Change], scope: Bounds) -> SortedChanges:
@@ -70,6 +79,7 @@ class Checked:
     ended_at: float
     seconds: float
     output: str  # the artifact that holds the end of it
+    log: str = ""  # the one that holds more of it, if there is more
 
 
 @frozen

@@ -20,6 +20,7 @@ from typing import Self
 from ..domain.errors import CohorteError, Refusal
 from ..ports.local.launching import module_command
 from ..storage import projects, rows
+from ..storage.database import Tx
 from .project import Project
 
 SERVING, CHANGED = b"+", b"."
@@ -162,13 +163,22 @@ def refuse_other_data_dir(project: Project) -> None:
     if elsewhere and elsewhere != project.data_dir:
         unfinished: list[rows.RunRow] = []
         with contextlib.suppress(CohorteError):
-            unfinished = Project(project.root, project.common_dir, elsewhere).look().read(rows.unfinished_runs)
+            unfinished = Project(project.root, project.common_dir, elsewhere).look().read(_runs_in_the_way)
         if unfinished:
+            is_v3 = unfinished[0].workflow in rows.V3_WORKFLOWS
+            end = f"cancel {unfinished[0].id}" if is_v3 else "fleet down --abandon"
             raise Refusal(
                 f"This repository has an unfinished run, {unfinished[0].id}, in the data directory {elsewhere}.",
-                f"Pass `--data-dir {elsewhere}` to go on with it, or to end it with `cohorte fleet down --abandon`.",
+                f"Pass `--data-dir {elsewhere}` to go on with it, or to end it with `cohorte {end}`.",
                 code="RUN_UNFINISHED",
             )
+
+
+def _runs_in_the_way(tx: Tx) -> list[rows.RunRow]:
+    """A run of `loop` that is paused, or waits to be shipped, holds only its own branch."""
+    from ..actors.fleet import needs_a_fleet
+
+    return [run for run in rows.unfinished_runs(tx) if run.workflow not in rows.V3_WORKFLOWS or needs_a_fleet(tx, run)]
 
 
 def ensure_watcher(project: Project) -> None:

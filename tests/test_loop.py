@@ -11,6 +11,7 @@ from cohorte.workflows.v3 import controlling
 from cohorte.workflows.v3.locating import locate_run
 
 from .support.loops import LoopSite
+from .support.model import Model
 from .support.site import is_alive, kill, until
 from .support.v3 import check, surface
 
@@ -63,7 +64,7 @@ def test_loop_ends_at_a_ship_request_and_leaves_the_checkout_alone(site):
         ({"run_id": "taken"}, "in the way"),
         ({"run_id": "there"}, "is there already"),
         ({"repo": "nowhere"}, "no folder"),
-        ({"worktrees": "repo/trees"}, "inside the repository"),
+        ({"worktrees": "repo/.git/trees"}, "keeps for itself"),
         ({"worktrees": "starts/trees"}, "no folder that you can write to"),
         ({"existing_worktree": "repo"}, "own checkout"),
         ({"existing_worktree": "home"}, "no worktree"),
@@ -81,6 +82,20 @@ def test_a_loop_that_cannot_end_well_is_refused_with_nothing_stored(inside, fiel
 def test_an_unknown_run_is_refused(inside, operation):
     error = inside.error(operation, run_id="nope")
     assert (error.exit_code, error.code, inside.data.exists()) == (3, "NOT_FOUND", False)
+
+
+def test_a_result_inside_the_checkout_is_unseen_has_long_output_and_holds_no_data_directory(inside):
+    inside.profile(checks=[check("unit", "seq 9999"), check("loud", "yes | head -c 300000")])
+    inside.spec(checks=("unit", "loud"))
+    inside.script(WORKER, f"{WORK}; mkdir __pycache__; touch __pycache__/cart.pyc")
+    before = inside.git("status", "--porcelain", "-uall")
+    result = inside.loop(worktrees="repo/trees [*]")
+    assert (result["changed_files"], inside.git("status", "--porcelain", "-uall")) == (["core/cart.txt"], before)
+    unit, loud = result["checks"]
+    assert (unit["output"].split(), unit["truncated"]) == ([str(each) for each in range(1, 10000)], False)
+    assert (len(loud["output"]), loud["truncated"]) == (256 << 10, True)
+    inside.cohorte("--data-dir", str(inside.folder / "other"), *inside.words("two"))
+    assert inside.call("approve", request_id=result["ship_request_id"])["approved"]
 
 
 def test_several_surfaces_give_their_tasks_and_any_slug_names_a_run(inside):
@@ -161,6 +176,7 @@ def test_a_failed_run_goes_on_with_fresh_retries_and_keeps_its_work(inside):
         (REVIEWER, CHANGES, "REVIEW_INCOMPLETE", "failed"),
         (REVIEWER, "exit 1", "REVIEW_INCOMPLETE", "failed"),
         (WORKER, f"{WORK}; echo mine >README", "OWNERSHIP_VIOLATION", "failed"),
+        (WORKER, f"{WORK}; touch stray", "OWNERSHIP_VIOLATION", "failed"),
         (WORKER, "true", "OUTPUT_INVALID", "failed"),
         (WORKER, "exit 1", "PROVIDER_UNAVAILABLE", "failed"),
         (WORKER, """report '{"outage": "login"}'""", "AUTH_REQUIRED", "waiting_auth"),
@@ -174,6 +190,37 @@ def test_a_run_that_cannot_go_on_gives_v3s_code_and_can_be_resumed(inside, who, 
     assert (error.exit_code, error.code, inside.standing()[1]) == (3, code, status), error.message
     inside.script(who, WORK if who == WORKER else "approve")
     assert inside.call("resume", run_id="one")["changed_files"] == ["core/cart.txt"]
+
+
+@pytest.mark.outside
+def test_resume_takes_a_mended_environment(site):
+    site.profile(execution={"dependency_setup": check("get", 'test -n "$MIRROR"')})
+    assert site.json(*site.words(), code=3)["code"] == "CHECK_ENVIRONMENT"
+    site.env["MIRROR"] = "here"
+    assert site.json("resume", "one", "--live")["ready_to_ship"]
+
+
+@pytest.mark.outside
+def test_a_commit_that_conflicts_with_the_run_is_kept(inside):
+    inside.git("worktree", "add", "-q", "-b", "mine", str(mine := inside.folder / "mine"))
+    inside.profile(policy={"max_fix_cycles": 0})
+    inside.script(WORKER, f'{WORK}; cd "{mine}"; mkdir core; echo mine >core/cart.txt; git add .; git commit -qm Mine')
+    assert inside.error("loop", **inside.fields(existing_worktree="mine")).code == "MERGE_CONFLICT"
+    assert (mine / "core/cart.txt").read_text() == "mine\n"
+
+
+@pytest.mark.outside
+def test_the_profiles_provider_needs_a_subscription_and_a_named_one_does_not(site):
+    def script(turn):
+        if turn.is_review:
+            return "StructuredOutput", {"verdict": "approve", "findings": []}
+        return ("Write", {"file_path": f"{turn.cwd}/core/cart.txt", "content": "x"}) if turn.step == 0 else "Done."
+
+    with Model(script) as model:
+        site.env |= model.env
+        assert site.json(*site.words()[:-2], code=3)["code"] == "AUTH_MODE_MISMATCH"
+        result = site.json(*site.words()[:-1], "claude")
+    assert (result["changed_files"], result["review"]["covered_surfaces"]) == (["core/cart.txt"], ["core"])
 
 
 def test_pause_interrupts_a_turn_and_resume_goes_on_from_its_work(inside):

@@ -1,6 +1,7 @@
 """V3's `approve`, `deny`, `ship` and `delivery-status`."""
 
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -166,13 +167,20 @@ def test_ship_opens_one_pull_request_on_gitea_and_its_ci_is_watched(inside, gite
 
 
 @pytest.mark.outside
-def test_the_profiles_host_names_the_forge(inside, github, monkeypatch):
-    github.attach(inside)
-    for name, value in inside.env.items():
-        monkeypatch.setenv(name, value)
-    inside.profile(vcs={"host": "github"})
-    inside.approved()
-    shipped = inside.call("ship", run_id="one")
-    assert (shipped["provider"], shipped["status"], github.pulls[1].into) == ("github", "pr_open", "main")
-    github.report(shipped["head_sha"], "unit", Ci.FAILED)
-    assert inside.call("delivery-status", run_id="one", watch=True)["status"] == "ci_failed"
+@pytest.mark.parametrize(("host", "program"), [("github", "gh"), ("gitlab", "glab")])
+def test_the_profiles_host_names_the_forge_and_its_program_may_come_late(site, request, host, program):
+    (rig := request.getfixturevalue(host)).attach(site)
+    site.profile(vcs={"host": host})
+    site.json("approve", site.json(*site.words())["ship_request_id"])
+    path, bare = site.env["PATH"], site.folder / "bin"
+    bare.mkdir()
+    for name in ("git", "sh"):
+        (bare / name).symlink_to(shutil.which(name))
+    site.env["PATH"] = str(bare)
+    error = site.json("ship", "one", "--live", code=3)
+    assert (error["code"], f"\n  {program} " in error["remediation"]) == ("CAPABILITY_MISSING", True), error
+    site.env["PATH"] = path
+    shipped = site.json("ship", "one", "--live")
+    assert (shipped["provider"], shipped["status"], rig.pulls[1].into) == (host, "pr_open", "main")
+    rig.report(shipped["head_sha"], "unit", Ci.FAILED)
+    assert site.json("delivery-status", "one", "--live", "--watch")["status"] == "ci_failed"

@@ -177,6 +177,9 @@ class LocalExecutor:
             usage=usage,
             masked=tuple(map(str, read_json(folder.masked) or ())),
         )
+        if request["access"] == Access.CHECK and request["command"].get("inherits"):
+            log = folder.output_tail(limits.CHECK_OUTPUT_BYTES + 1)
+            outcome = replace(outcome, log=log.decode(errors="replace") if len(log) >= limits.OUTPUT_TAIL_BYTES else "")
         if record and record.get("short_of_room") and _came_to_nothing(outcome, request["access"]):
             return replace(outcome, ending=Ending.NO_ROOM)
         return outcome

@@ -14,6 +14,7 @@ from ...supervisor.compatibility import refuse_unreadable
 from ...supervisor.link import ensure_supervisor, refuse_other_data_dir
 from .. import control
 from ..waiting import wait_until
+from .failures import failure_of
 from .locating import Located, require_repository
 from .records import run_record
 
@@ -39,7 +40,7 @@ def resume_run(located: Located, key: str = "", expected_version: int | None = N
         return
     if run.workflow != rows.FLEET_WORKFLOW:
         control.refuse_to_revive(project, database, "resuming this one")
-    if database.read(lambda tx: rows.run(tx, run.id)).stopping is Stopping.NOW:  # a stop has to finish first
+    if database.read(lambda tx: _must_stop_first(tx, run.id)):
         database.read(lambda tx: _check_version(tx, run.id, expected_version))
         control.stop(project, database, run.id, Stopping.NOW)
         expected_version = None
@@ -47,6 +48,13 @@ def resume_run(located: Located, key: str = "", expected_version: int | None = N
     command = _second_go(located) or Resume()
     if posted := _post(located, "resume", command, "", key, expected_version):
         control.await_obedience(project, database, run.id, posted)
+
+
+def _must_stop_first(tx: Tx, run_id: str) -> bool:
+    """A stop under way has to finish. And a mended PATH or key reaches only a new supervisor."""
+    run = rows.run(tx, run_id)
+    held = run.workflow in rows.V3_WORKFLOWS and run.state is RunState.WAITING and failure_of(tx, run_id)
+    return run.stopping is Stopping.NOW or bool(held and held.code in ("CHECK_ENVIRONMENT", "AUTH_REQUIRED"))
 
 
 def await_rest(located: Located) -> None:

@@ -71,8 +71,9 @@ def result_of(step: Step, run: Checked, output: str, truncated: bool) -> CheckRe
     )
 
 
-def check_results(tx: Tx, run: str, feature: str, tree: str) -> list[CheckResult]:
-    """The latest run of each of the feature's checks on that tree."""
+def check_results(tx: Tx, run: str, feature: str, tree: str, in_full: bool = False) -> list[CheckResult]:
+    """The latest run of each of the feature's checks on that tree. A fleet repeats them, so most are kept short."""
+    most = limits.CHECK_OUTPUT_BYTES if in_full else limits.OUTPUT_TAIL_BYTES
     plan = runs.current_plan(tx, run)
     gates = [each for each in attempts.of_run(tx, run) if each.role is Role.GATE]
     steps = {name: step for each in plan.features.values() for name, step in each.checks(plan.settings).items()}
@@ -86,9 +87,9 @@ def check_results(tx: Tx, run: str, feature: str, tree: str) -> list[CheckResult
     found: list[CheckResult] = []
     for name, step in plan.features[feature].checks(plan.settings).items():
         if ran := latest.get(_command(step)):
-            output = artifacts.get(tx, ran.output)
-            is_cut = len(output.encode()) >= limits.OUTPUT_TAIL_BYTES
-            found.append(result_of(step, replace(ran, name=name), output, is_cut))
+            said = artifacts.get(tx, ran.log or ran.output).encode()
+            output = said[-most:].decode(errors="ignore")
+            found.append(result_of(step, replace(ran, name=name), output, len(said) > most))
     return found
 
 

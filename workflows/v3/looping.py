@@ -99,7 +99,7 @@ def _start(
         worktree = existing or parent / compiled.branch.rpartition("/")[2]
         _refuse_taken_refs(git, run_id, None if existing else compiled.branch)
         if not existing:
-            worktrees.check_place(git, project, worktree)
+            worktrees.check_place(project, worktree)
         refuse_unreadable(project, database, Revise(plan.features))  # a live supervisor of another build
 
         def pin(tx: Tx) -> None:

@@ -119,7 +119,7 @@ class _Reader:
         tx, run, last = self._tx, self._run, request.feature
         commit = deliveries.get(tx, run, last).gated
         changed = self._changed(pinned.base_commit, commit)
-        (checks, review), fixes = self._proof(last, commit), overview.fixes(tx, run)
+        (checks, review), fixes = self._proof(last, commit, in_full=True), overview.fixes(tx, run)
         places = (pinned.worktree, pinned.branch, pinned.base_commit)
         shared = (*places, request.subject, changed, checks, review, fixes, True, str(request.id))
         features = runs.current_plan(tx, run).features
@@ -132,8 +132,8 @@ class _Reader:
             return LoopResult(*shared, last)
         return SurfacesResult(*shared, last, list(self._tasks(features[last])), self._most_at_once(by_feature=False))
 
-    def _proof(self, feature: str, commit: str) -> tuple[list[evidence.CheckResult], evidence.Review]:
-        checks = evidence.check_results(self._tx, self._run, feature, objects.tree_of(self._git, commit))
+    def _proof(self, feature: str, commit: str, in_full: bool) -> tuple[list[evidence.CheckResult], evidence.Review]:
+        checks = evidence.check_results(self._tx, self._run, feature, objects.tree_of(self._git, commit), in_full)
         return checks, evidence.review_of(self._tx, self._run, feature)
 
     def _feature(self, name: str) -> FeatureResult:
@@ -142,7 +142,7 @@ class _Reader:
         ended = (AttemptState.SUCCEEDED, AttemptState.FAILED)
         fixes = sum((each.feature, each.role) == (name, Role.FIXER) and each.state in ended for each in self._attempts)
         work = (feature_branch(self._run, name), row.base, row.head, self._changed(row.base, row.head))
-        return FeatureResult(name, *work, *self._proof(name, row.landed), fixes)
+        return FeatureResult(name, *work, *self._proof(name, row.landed, in_full=False), fixes)
 
     def _tasks(self, feature: Feature) -> Iterable[TaskResult]:
         for task in feature.tasks:

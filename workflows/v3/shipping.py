@@ -26,6 +26,7 @@ from .following import RunIdRequest, live_option
 from .locating import Located, locate_run, require_repository
 
 _HOSTS = {"github": ForgeKind.GITHUB, "gitlab": ForgeKind.GITLAB}
+_SHARED = " A live run's supervisor ships with the token and PATH that it started with: pause that run, or let it end."
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ def ship(context: Context, request: ShipRequest) -> Delivered:
         await_rest(located)
     row = database.read(lambda tx: deliveries.get(tx, run.id, row.feature))
     if database.read(state) is not FeatureState.LANDED:
-        raise _setback(row, pinned)
+        raise _setback(row, pinned, is_shared=database.read(_others_are_going))
     return as_shipped(row)
 
 
@@ -105,7 +106,11 @@ def _order(located: Located, command: Ship) -> None:
             raise
 
 
-def _setback(row: DeliveryRow, pinned: RunContext) -> CohorteError:
+def _others_are_going(tx: Tx) -> bool:
+    return any(run.state is RunState.RUNNING for run in rows.unfinished_runs(tx))
+
+
+def _setback(row: DeliveryRow, pinned: RunContext, is_shared: bool) -> CohorteError:
     again, details = f"run `cohorte ship {row.run} --live` again", {"run_id": row.run, "commands": list(row.commands)}
     if row.trouble == deliveries.CANDIDATE_CHANGED:
         return _candidate_changed(row, pinned)
@@ -117,9 +122,10 @@ def _setback(row: DeliveryRow, pinned: RunContext) -> CohorteError:
         problem = row.message if row.trouble else "The delivery was cut short."
         return Uncertain(problem, f"To find out and finish it, {again}.", retryable=True, details=details)
     by_hand = "".join(f"\n  {line}" for line in row.commands)
+    whose = _SHARED if is_shared and row.trouble in (Trouble.DENIED, Trouble.MISSING) else ""
     return Refusal(
         row.message,
-        f"{row.advice} Then {again}.{by_hand and ' Or do it yourself:'}{by_hand}".strip(),
+        f"{row.advice}{whose} Then {again}.{by_hand and ' Or do it yourself:'}{by_hand}".strip(),
         code=CODES.get(row.trouble, "PROVIDER_UNAVAILABLE"),
         impact="The branch is pushed, and has no pull request." if row.pushed else "Nothing was pushed.",
         retryable=True,

@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import shutil
 from collections.abc import Generator
 from pathlib import Path
@@ -18,7 +19,7 @@ _HALF_MADE = b"initializing"  # what git locks a worktree with until its files a
 _FULL_CHECKOUT = ("-c", "core.sparseCheckout=false")
 
 
-def check_place(git: Git, project: Project, path: Path) -> None:
+def check_place(project: Project, path: Path) -> None:
     """Before the run, which should not end with nowhere to put its result."""
     advice = "Choose another --worktrees folder, or another id."
     if os.path.lexists(path) and not _is_empty_folder(path):
@@ -28,11 +29,6 @@ def check_place(git: Git, project: Project, path: Path) -> None:
         raise Refusal(f"No worktree can be made in {existing}: it is no folder that you can write to.", advice)
     if path.is_relative_to(project.common_dir) or path.is_relative_to(Path(project.data_dir, "projects")):
         raise Refusal(f"{path.parent} is in a folder that git or cohorte keeps for itself.", advice)
-    if path.is_relative_to(project.root):
-        asking = git.with_variables({"GIT_LITERAL_PATHSPECS": "0"})
-        if asking("check-ignore", "--quiet", "--", f"{path}/", allow=None).code:
-            problem = f"{path.parent} is inside the repository, and git does not ignore it."
-            raise Refusal(problem, "Choose a --worktrees folder outside the repository, or ignore this one.")
 
 
 def adopt(git: Git, project: Project, path: Path) -> tuple[str, str]:
@@ -57,6 +53,7 @@ def check_out(git: Git, project: Project, path: Path, branch: str) -> None:
         _clear_half_made(project, path)
         if _belongs_to(project, path):
             return
+        _exclude(project, path)
         add = ("worktree", "add", "--quiet", "--force", "--", str(path), branch)
         if (result := git(*_FULL_CHECKOUT, *add, allow=None)).code:
             raise Unavailable(
@@ -85,6 +82,19 @@ def local_changes(git: Git, path: Path) -> list[str]:
 
 def _belongs_to(project: Project, path: Path) -> bool:
     return (path / ".git").exists() and Project.find(str(path), project.data_dir).id == project.id
+
+
+def _exclude(project: Project, path: Path) -> None:
+    """Inside the checkout it would show as untracked, and `git add -A` would take it for a submodule."""
+    if not path.is_relative_to(project.root):
+        return
+    pattern = re.sub(r"[\\*?\[]", r"\\\g<0>", str(path.relative_to(project.root)))
+    line = b"\n/" + os.fsencode(re.sub(r"[\r\n]", "?", pattern)) + b"/\n"
+    os.makedirs(info := Path(project.common_dir, "info"), exist_ok=True)
+    with open(info / "exclude", "a+b") as file:
+        file.seek(0)
+        if line not in file.read():
+            file.write(line)
 
 
 def _is_empty_folder(path: Path) -> bool:
