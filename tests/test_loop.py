@@ -158,10 +158,11 @@ def test_an_existing_worktree_is_where_the_run_starts_and_ends(inside):
 
 
 def test_a_failed_run_goes_on_with_fresh_retries_and_keeps_its_work(inside):
-    inside.profile(checks=[check("unit", "test -e core/fixed")], policy={"max_fix_cycles": 1})
+    inside.profile(checks=[check("unit", "echo no cart; test -e core/fixed")], policy={"max_fix_cycles": 1})
     inside.script("fixer.cart", "touch core/tried")
     error = inside.error("loop", **inside.fields("carried"))
     assert (error.exit_code, error.code, inside.standing("carried")[1]) == (3, "CHECK_FAILED", "failed")
+    assert error.message.endswith("exited with code 1. no cart")
     assert "cohorte resume carried" in inside.json("fleet", "retry", "cart", code=3)["remediation"]
     inside.script("fixer.cart", "touch core/fixed")
     result = inside.call("resume", run_id="carried")

@@ -178,7 +178,7 @@ def test_the_profiles_host_names_the_forge_and_its_program_may_come_late(site, r
         (bare / name).symlink_to(shutil.which(name))
     site.env["PATH"] = str(bare)
     error = site.json("ship", "one", "--live", code=3)
-    assert (error["code"], f"\n  {program} " in error["remediation"]) == ("CAPABILITY_MISSING", True), error
+    assert (error["code"], f"{program} " in error["details"]["commands"][-1]) == ("CAPABILITY_MISSING", True), error
     site.env["PATH"] = path
     shipped = site.json("ship", "one", "--live")
     assert (shipped["provider"], shipped["status"], rig.pulls[1].into) == (host, "pr_open", "main")

@@ -67,7 +67,8 @@ def test_surfaces_are_built_in_order_checked_and_only_then_reviewed(site):
     spec = site.spec("cart", ["web", "api", "core"], out_of_scope=["Payment"])
     site.script("worker.cart.build-api", "test -f core/cart.txt && mkdir api && touch api/a")
     ask = """report '{"also_touches": {"app/i": "Why not"}}'"""
-    site.script("worker.cart.build-web", f"mkdir -p 'app/[id]' && touch 'app/[id]/page' app/i; {ask}")
+    stray = f'[ "$attempt" = 2 ] || touch app/i; {ask}'
+    site.script("worker.cart.build-web", f"mkdir -p 'app/[id]' && touch 'app/[id]/page'; {stray}")
     site.script("fixer.cart", "touch core/mended")
     site.script("reviewer.cart", f'echo "$COHORTE_REVIEWER" >>"$SITE/panel"; {verdict("ready")}')
     base = site.git("rev-parse", "HEAD")
@@ -81,7 +82,7 @@ def test_surfaces_are_built_in_order_checked_and_only_then_reviewed(site):
     assert site.files(compiled.branch) == {"README", "api/a", "app/[id]/page", "core/cart.txt", "core/mended"}
     assert (site.git("rev-parse", "main"), site.git("rev-parse", "HEAD")) == (base, later)
     assert (site.folder / "panel").read_text().split() == ["surface:web", "surface:api", "surface:core", "integration"]
-    assert site.starts()["fixer.cart"] == 1
+    assert (site.starts()["worker.cart.build-web"], site.starts()["fixer.cart"]) == (2, 1)
     assert all(said in site.prompt("worker.cart.build-core") for said in ("No globals", "Payment", "given a shop"))
     names = {line.partition("=")[0] for line in (site.folder / "home/env").read_text().splitlines()}
     assert {name for name in names if not name.startswith("COHORTE_JOB_")} - {"PWD", "SHLVL", "_", "OLDPWD"} <= {
@@ -164,6 +165,7 @@ def test_the_profile_chooses_the_provider_unless_an_agent_is_named(site, monkeyp
     [
         ({}, {"status": "draft"}, "SPEC_NOT_FROZEN", "draft"),
         ({}, {"open_questions": ["Why?"]}, "VALIDATION_ERROR", "Why?"),
+        ({}, {"feature_id": "-cart"}, "VALIDATION_ERROR", "`feature_id`"),
         ({}, {"surfaces": ["cor"]}, "VALIDATION_ERROR", "`cor`"),
         ({}, {"checks": ["unti"]}, "VALIDATION_ERROR", "`unti`"),
         ({"execution": {"mode": "container"}}, {}, "CAPABILITY_MISSING", "container"),

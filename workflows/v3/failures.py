@@ -7,7 +7,7 @@ from ...domain.standing import Cause
 from ...domain.states import ApprovalState, AttemptState, FeatureState, Gate, Hold, Role, RunState, TaskState
 from ...domain.text import counted, one_line
 from ...domain.work import Fault
-from ...storage import approvals, attempts, overview, reviews, rows, waits
+from ...storage import approvals, artifacts, attempts, overview, reviews, rows, waits
 from ...storage.attempts import Attempt
 from ...storage.database import Tx
 
@@ -84,7 +84,9 @@ def _cause(tx: Tx, attempt: Attempt) -> tuple[str, str]:
     if failure.fault:
         return _OF_FAULT[failure.fault], said
     if attempt.role is Role.GATE or attempt.step:  # an agent's is the first step
-        return "CHECK_FAILED", said
+        ran = attempt.notes.checked[-1:] if not failure.quote else ()
+        last_words = (one_line(artifacts.get(tx, each.output).strip().rpartition("\n")[2], 200) for each in ran)
+        return "CHECK_FAILED", " ".join([said, *filter(None, last_words)])
     return "OUTPUT_INVALID" if failure.final else "PROVIDER_UNAVAILABLE", said
 
 

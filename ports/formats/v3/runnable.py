@@ -27,6 +27,9 @@ def check_runnable(spec: FeatureSpec, label: str, profile: Profile, profile_labe
     if spec.status != "frozen" and profile.policy.require_frozen_spec:
         advice = 'Set it to "frozen" once it is agreed, or set `policy.require_frozen_spec` to false in the profile.'
         raise fault(label, f'its `status` is "{spec.status}"', advice, "SPEC_NOT_FROZEN", "status")
+    if spec.feature_id.startswith("-"):
+        problem = "its `feature_id` starts with `-`, so commands would take it for an option"
+        raise fault(label, problem, "Start it with a letter or a digit.", place="feature_id")
     if asked := spec.open_questions:
         problem = f"it has {counted(len(asked), 'open question')}: {listing(asked, 3)}"
         raise fault(label, problem, "Settle them, and empty `open_questions`.", place="open_questions")
