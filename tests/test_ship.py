@@ -184,3 +184,20 @@ def test_the_profiles_host_names_the_forge_and_its_program_may_come_late(site, r
     assert (shipped["provider"], shipped["status"], rig.pulls[1].into) == (host, "pr_open", "main")
     rig.report(shipped["head_sha"], "unit", Ci.FAILED)
     assert site.json("delivery-status", "one", "--live", "--watch")["status"] == "ci_failed"
+
+
+@pytest.mark.outside
+def test_ship_says_when_a_live_runs_supervisor_has_another_token(site, github):
+    github.attach(site)
+    site.profile(vcs={"host": "github"})
+    site.json("approve", site.json(*site.words())["ship_request_id"])
+    site.spec("tax")
+    site.script("worker.tax.build-tax", "wait_at never")
+    with_token, site.env = site.env, site.env | github.variables("made-up-and-wrong")
+    loop = site.start(*site.words("two", "tax"))
+    site.agent("worker.tax.build-tax")
+    site.env = with_token
+    assert "pause that run" in site.json("ship", "one", "--live", code=3)["remediation"]
+    site.json("pause", "two")
+    loop.communicate()
+    assert site.json("ship", "one", "--live")["status"] == "pr_open"
