@@ -126,7 +126,7 @@ class Batch(Duty):
             record_setback(tx, each, setbacks.get(each.id, rest))
 
     async def owed_marks(self) -> list[tuple[Attempt, Marks]]:
-        members = (each for each in self.members() if each.active)
+        members = (each for each in self.members() if each.active and not self._feature_of(each).awaits_a_merge)
         found = [(each, await marking.owed(self.world, self._feature_of(each), each)) for each in members]
         return [(each, marks) for each, marks in found if marks]
 

@@ -133,5 +133,7 @@ def land(tx: Tx, row: DeliveryRow, ref: str, commit: str, reason: str | None) ->
     move = states.REDEEM_FEATURE if is_blocked else states.ARRIVE_FEATURE
     reverts = bool(runs.current_plan(tx, run).features[name].reverts)
     deliveries.update(tx, row, look_asked=0, trouble=None, message="", advice="", commands=())
+    unmarked = [each.notes.unmarked for each in attempts.succeeded(tx, run, name) if each.notes.unmarked]
+    why = (unmarked[-1].summary, unmarked[-1].quote) if unmarked and not reason else (reason, "")
     runs.set_landed(tx, run, name, ref, commit)
-    runs.move_feature(tx, run, name, move, reason, commit=commit, ref=ref, revert=reverts)
+    runs.move_feature(tx, run, name, move, *why, commit=commit, ref=ref, revert=reverts)

@@ -6,10 +6,11 @@ from functools import partial
 
 from ..domain.marks import Marks
 from ..domain.plan import Feature
+from ..domain.states import Role
 from ..domain.text import counted, listing, one_line
 from ..domain.work import Failure
 from ..ports.plan_files import Marked, Unmarked
-from ..storage import attempts
+from ..storage import attempts, events
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from .journal import Journal
@@ -36,6 +37,27 @@ async def owed(world: World, feature: Feature, attempt: Attempt) -> Marks | None
 
 async def write_back(journal: Journal, attempt: Attempt, marks: Marks) -> None:
     await journal.mark(f"mark {attempt.run} {attempt.id}", marks, partial(_record_edit, attempt.id, marks))
+
+
+async def write_back_merged(world: World, journal: Journal, run: str, feature: Feature) -> None:
+    """Before the merge is recorded, so that a crash leaves neither undone."""
+    if not (feature.marks and feature.awaits_a_merge) or world.run(run).ended_at is not None:
+        return
+    gates = [each for each in world.read(lambda tx: attempts.succeeded(tx, run, feature.id)) if each.role is Role.GATE]
+    if gates and (marks := await owed(world, feature, gates[-1])):
+        await write_back(journal, gates[-1], marks)
+    elif not gates and (marks := await _due(world, feature)):  # it passed the gate in an earlier go
+        await journal.mark(
+            f"mark {run} {feature.id} {marks.done}", marks, partial(_tell_of_edit, run, feature.id, marks)
+        )
+
+
+def _tell_of_edit(run: str, feature: str, marks: Marks, left: Unmarked | None, tx: Tx) -> None:
+    if made := len(marks.tasks) - len(left.tasks if left else ()):
+        events.append(tx, "plan.marked", run, feature, data=_about(marks, made) | {"by": "edit"})
+    if left:
+        data = _about(marks, len(left.tasks)) | {"reason": _advice(marks, left.tasks)}
+        events.append(tx, "plan.mark_failed", run, feature, data=data)
 
 
 def record_marks_in_commit(tx: Tx, attempt: Attempt, feature: Feature) -> None:

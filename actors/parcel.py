@@ -13,7 +13,7 @@ from ..ports.forges.forge import Forge
 from ..storage import deliveries, events, rows, runs
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
-from . import consequences
+from . import consequences, marking
 from .journal import Errand, Journal
 from .world import Fenced, World
 
@@ -111,6 +111,9 @@ class Parcel:
     async def block(self, cause: str) -> None:
         reason = f"{cause} {consequences.run_again(self.name)}"
         await self.decide(lambda tx: consequences.block_feature(tx, self.run, self.name, reason))
+
+    async def mark_its_plan(self) -> None:
+        await marking.write_back_merged(self.world, self.journal, self.run, self.feature)
 
     async def send(self, errand: Errand, effect: Callable[[], Awaitable[T]], then: Callable[[Tx, T], object]) -> None:
         """Makes a change on the remote. Only a merge that a person asked for, and what it needs, pass a pause."""

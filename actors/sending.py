@@ -59,6 +59,7 @@ async def _was_merged_by_hand(parcel: Parcel) -> bool:
         parcel.note(tx, "delivery.merged", {"commit": tip}, into=into, merged_as=tip, arrived=1)
         delivering.conclude(tx, parcel.run, parcel.name)
 
+    await parcel.mark_its_plan()
     await parcel.decide(record)
     return True
 

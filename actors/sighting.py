@@ -57,6 +57,8 @@ async def _merged(parcel: Parcel, pull: PullRequest) -> None:
     tip, commit = await parcel.fetch(pull.into), pull.merge_commit
     if not commit or (tip and not await parcel.repository.contains(tip, commit)):
         commit = tip or pull.head
+    if not lower:
+        await parcel.mark_its_plan()
 
     def record(tx: Tx) -> None:
         fields = {"state": PullState.MERGED, "head": pull.head, "merged_as": commit, "arrived": int(not lower)}
@@ -78,6 +80,7 @@ async def follow_carrier(parcel: Parcel) -> None:
         if not await parcel.repository.resolve(lower.head):
             await parcel.fetch(lower.branch)
         if lower.head == row.merged_as or await parcel.repository.contains(lower.head, row.merged_as):
+            await parcel.mark_its_plan()
 
             def record(tx: Tx) -> None:
                 parcel.note(tx, arrived=1, into=lower.into, merged_as=lower.merged_as)

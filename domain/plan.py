@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .agents import Account, Agent, Reviewer, Terms
 from .batching import FULL_ROOM
-from .delivery import Aim, Delivery
+from .delivery import Aim, Delivery, ForgeKind
 from .marks import Marks, Watched
 from .records import frozen
 from .refs import DELIVERY
@@ -248,6 +248,12 @@ class Feature:
     def is_followed(self) -> bool:
         """It goes to a remote that is known from the start, so it stands on that remote's base."""
         return bool(self.delivery and self.delivery.remote)
+
+    @property
+    def awaits_a_merge(self) -> bool:
+        """It lands only when its pull request is merged."""
+        remote = self.delivery and self.delivery.remote
+        return bool(remote and remote.forge is not ForgeKind.NONE)
 
     @property
     def is_predicted(self) -> bool:

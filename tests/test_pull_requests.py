@@ -226,3 +226,18 @@ def test_a_retry_of_delivered_work_runs_only_the_tasks_that_were_edited(site):
     origin.squash("f")
     assert origin.files() == {"README", "f-a.txt", "f-b.txt", "f-c.txt"}
     assert origin.git("show", "HEAD:f-b.txt") == "another"
+
+
+def test_a_plan_that_is_not_committed_is_marked_at_the_merge(inside, monkeypatch):
+    site, origin = inside, Origin(inside)
+    without_forge_programs(site, monkeypatch)
+    site.configure(land="pr", tables=GITHUB)
+    (file := site.repo / "todo.md").write_text("- [ ] Write the file\n")
+    site.cohorte("fleet", "up", "todo.md", "--foreground", code=4)
+    site.cohorte("fleet", "down", "--abandon")
+    site.cohorte("fleet", "retry", "todo", "--foreground", code=4)
+    assert "[ ]" in file.read_text()
+    origin.squash("todo")
+    site.cohorte("fleet", "resume")
+    assert site.wait()["features"][0]["state"] == "landed"
+    assert "[x]" in file.read_text()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ..domain.delivery import Delivery, PullRequest, PullState, Remote
 from ..domain.errors import Refusal
+from ..domain.marks import Marks
 from ..domain.plan import Feature, Footing, Settings, Task
 from ..domain.refs import delivery_branch, fetched_ref, short_ref
 from ..domain.states import FeatureState, Role
@@ -176,10 +177,18 @@ class Outlet:
             start=Footing(self._git("merge-base", self.ground, tip, allow=(0, 1)).text or tip, tip),
             done={task.id: record.commit_of(name, task.id) or "" for task in feature.tasks},
             watched=None,
-            follows_up=None,
+            follows_up=self._marks_owed(feature),
             problem=None,
             stale=(),
         )
+
+    def _marks_owed(self, feature: Feature) -> Marks | None:
+        """Those that its branch lacks, and that waited for the merge."""
+        if not (feature.awaits_a_merge and (marks := feature.marks) and (outing := self._planner.outing(feature.id))):
+            return None
+        passes = self._planner.database.read(lambda tx: attempts.succeeded(tx, outing.run, feature.id))
+        made = {name for each in passes for name in each.notes.marked}
+        return replace(marks, tasks={name: title for name, title in marks.tasks.items() if name not in made})
 
     def _as_built(self, name: str) -> tuple[Feature, str]:
         """With the run that holds its evidence."""
