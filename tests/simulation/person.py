@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cohorte.domain.commands import Answer, Cancel, Down, Look, Merge, Pause, Resume, Revise, Steer
 from cohorte.domain.plan import SharedFiles
-from cohorte.domain.states import Stopping
+from cohorte.domain.states import IllegalMove, Stopping
 from cohorte.storage import approvals, inbox, rows
 from cohorte.storage.leases import StaleFence
 
@@ -158,7 +158,7 @@ class Person:
         watch = self._it.watch
         stale = [each for lease, each in watch.last_writes.items() if lease.fence < watch.fences[lease.resource]]
         for fenced, transaction in self._fate.sample(stale, min(3, len(stale))):
-            with contextlib.suppress(StaleFence):
+            with contextlib.suppress(StaleFence, IllegalMove):  # a write that gets that far, the watch has seen
                 await replace(fenced, store=_Directly(self._store)).write(transaction)
 
 
