@@ -13,6 +13,7 @@ import time
 from ..domain.errors import CohorteError
 from ..ports import locks
 from ..ports.local.launching import OWN_COPY
+from ..storage import bell
 from . import builds, sharing, watcher
 from .compatibility import RUN_FORMAT, command_shapes
 from .link import SERVING
@@ -48,6 +49,7 @@ def main(root: str, common_dir: str, data_dir: str) -> int:
         lock = locks.take(project.lock)
         if lock is None:
             tell_starter(SERVING)
+            bell.ring(project.database)  # no event tells a view that a supervisor has come
             return 0
         os.makedirs(project.folder, mode=0o700, exist_ok=True)
         lifeline = watcher.hold_lifeline(project.folder, OWN_COPY or "-m")

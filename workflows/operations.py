@@ -49,6 +49,7 @@ class Operation(NamedTuple):
     summary: str
     streams: bool = False  # what it emits is its output, and it has no result
     main: bool = True  # the short help lists it
+    reads: bool = False  # it changes neither the store nor its process, so a front end may call it in its own
 
     def load(self) -> tuple[type[Any], Callable[[Context, Any], Any]]:
         function = getattr(import_module(f".{self.module}", __package__), self.function)
@@ -57,6 +58,10 @@ class Operation(NamedTuple):
 
 def _more(module: str, function: str, summary: str, streams: bool = False) -> Operation:
     return Operation(module, function, summary, streams, main=False)
+
+
+def _view(name: str, summary: str) -> Operation:
+    return Operation(f"watching.{name}", name, summary, main=False, reads=True)
 
 
 OPERATIONS = {
@@ -82,6 +87,7 @@ OPERATIONS = {
     "fleet update": _more("amending", "update", "Make the live run follow an edited spec."),
     "fleet cancel": _more("amending", "cancel", "End a feature's agents, and keep their work."),
     "fleet redo": _more("amending", "redo", "Send a landed feature to a fixer, with a note."),
+    "fleet comment": _more("watching.commenting", "comment", "Send a comment on a line of a diff to a fixer."),
     "fleet revert": _more("amending", "revert", "Undo a landed feature, through the gate."),
     "fleet pr": _more("pulling", "pr", "Push a finished feature, open its pull request and follow it."),
     "fleet checkpoint": _more("checkpoint", "checkpoint", "Merge cohorte's open pull requests, oldest first."),
@@ -91,6 +97,12 @@ OPERATIONS = {
     "fleet tree": _more("tree", "tree", "Show the run's actors and what each is doing."),
     "fleet runs": _more("runs", "runs", "List this repository's runs."),
     "fleet gc": _more("collecting", "gc", "Remove old worktrees, logs, refs and events."),
+    "view overview": _view("overview", "Show what needs you, and the recent runs of every project."),
+    "view board": _view("board", "Show a run's work, its critical path, and why each part waits."),
+    "view timeline": _view("timeline", "Show when a run's agents, checks and merge queue worked."),
+    "view work": _view("work", "Show a feature or a task, with its attempts, checks and comments."),
+    "view transcript": _view("transcript", "Show what an attempt said and did, a page at a time."),
+    "view diff": _view("diff", "Show a diff with numbered lines, and findings on them."),
     "spec show": Operation("spec_tools.showing", "show", "Show how a plan file is read, whatever its format."),
     "spec status": Operation("spec_tools.board", "status", "Show the board: what is done, under way and next."),
     "spec check": Operation("spec_tools.checking", "check", "Lint plans, and check renders, evidence and claims."),

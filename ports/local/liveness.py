@@ -71,7 +71,7 @@ def end_jobs(folders: Sequence[JobFolder]) -> None:
 
 async def runner_ended(folder: JobFolder) -> None:
     while runner := find_runner(folder):
-        with _exit_signal(runner.pid) as fd:
+        with exit_signal(runner.pid) as fd:
             # The lock is looked at again, in case the pid changed hands before the descriptor was opened.
             if fd is not None and locks.probe(folder.claim)[0] == runner.pid:
                 await trio.lowlevel.wait_readable(fd)
@@ -80,7 +80,7 @@ async def runner_ended(folder: JobFolder) -> None:
 
 
 @contextlib.contextmanager
-def _exit_signal(pid: int) -> Generator[int | None]:
+def exit_signal(pid: int) -> Generator[int | None]:
     """A descriptor that becomes readable when the process ends. None if it has, or if the kernel offers none."""
     with contextlib.ExitStack() as stack:
         fd = None
