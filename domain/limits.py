@@ -66,3 +66,7 @@ REQUEST_ID_CHARACTERS = 1_024
 RUNNING_CALLS = 32
 OPEN_CALLS = 256
 REPLY_SECONDS = 90 * 86_400
+# The dashboard: a result on its websocket, its connections, and the transcripts that one of them follows.
+PAGE_RESULT_BYTES = 64 << 20
+DASHBOARD_CONNECTIONS = 200
+FOLLOWED_TRANSCRIPTS = 100

@@ -20,6 +20,7 @@ from .sharing import users
 ENGINE, SERVICE = "builds", "service-builds"
 _ENGINE = ("domain", "storage", "ports", "actors", "supervisor")
 _FOLDERS = {ENGINE: _ENGINE, SERVICE: (*_ENGINE, "workflows", "frontends")}
+_PAGE, _PAGE_SOURCE = "frontends/web/static", "frontends/dashboard"
 _ROOT = os.path.dirname(os.path.dirname(__file__))
 _KEPT = 5
 _MAIN = "import runpy, sys\nrunpy.run_module(sys.argv.pop(1), run_name='__main__')\n"
@@ -72,10 +73,15 @@ def _files(kind: str) -> list[str]:
     pending = list[str](_FOLDERS[kind])
     for folder in pending:
         for entry in os.scandir(os.path.join(_ROOT, folder)):
-            if entry.name.endswith((".py", ".sql")) and not entry.name.startswith("."):  # not an editor's lock
-                found.append(f"{folder}/{entry.name}")
-            elif entry.name != "__pycache__" and entry.is_dir():
-                pending.append(f"{folder}/{entry.name}")
+            name = f"{folder}/{entry.name}"
+            if (
+                entry.name.startswith(".") or entry.name == "__pycache__" or name == _PAGE_SOURCE
+            ):  # an editor's lock too
+                continue
+            if entry.is_dir():
+                pending.append(name)
+            elif name.endswith((".py", ".sql")) or name.startswith(_PAGE):
+                found.append(name)
     return sorted(found)
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 PARTING_SECONDS = 2.0
 SEQ_HEADER = b"Cohorte-Seq"
+NO_CURSOR = "`since` must be a whole number."
 NOTHING_LEFT, GOING_AWAY = 1000, 1001
 
 _RECENT_EVENTS = 2_000
@@ -115,8 +116,8 @@ class Feed:
             await request.reject(403)
         elif url.path != "/events":
             await request.reject(404)
-        elif since and not (since.isascii() and since.isdigit() and len(since) < 19):
-            await request.reject(400, body=b"`since` must be a whole number.\n")
+        elif not is_cursor(since):
+            await request.reject(400, body=f"{NO_CURSOR}\n".encode())
         else:
             if not self._subscribers:
                 self._recent.clear()
@@ -150,6 +151,11 @@ class Feed:
         if behind <= len(self._recent):
             return list(islice(reversed(self._recent), max(0, behind)))[::-1]
         return self._reader.read(lambda tx: events.page_after(tx, cursor))
+
+
+def is_cursor(since: str) -> bool:
+    """An empty one means from now on."""
+    return not since or (since.isascii() and since.isdigit() and len(since) < 19)
 
 
 async def _discard_messages(connection: WebSocketConnection, scope: trio.CancelScope) -> None:

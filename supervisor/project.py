@@ -82,7 +82,7 @@ class Project:
         except FileNotFoundError:
             return Database(":memory:", self.id)
         except OSError as error:
-            raise self._unusable(error) from None
+            raise self.unusable(error) from None
         return Database(self.database, self.id, guard=self._refuse_migration)
 
     def look(self) -> Database:
@@ -104,7 +104,7 @@ class Project:
             if not os.path.exists(self.database):
                 os.close(os.open(self.database, os.O_WRONLY | os.O_CREAT, 0o600))
         except OSError as error:
-            raise self._unusable(error) from None
+            raise self.unusable(error) from None
         return Database(self.database, self.id, guard=self._refuse_migration)
 
     def holder(self) -> Holder:
@@ -142,7 +142,7 @@ class Project:
 
         refuse_migration(self.data_dir)
 
-    def _unusable(self, error: OSError) -> Unavailable:
+    def unusable(self, error: OSError) -> Unavailable:
         return Unavailable(
             f"The data directory {self.data_dir} cannot be used ({error.strerror}).",
             "Make it a folder that you can write to, or choose another with --data-dir or COHORTE_DATA_DIR.",

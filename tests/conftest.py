@@ -67,3 +67,26 @@ def gitlab(tmp_path):
 
     with GitLabServer(tmp_path) as rig:
         yield rig
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    from .support.browser import chromium
+
+    with chromium() as lend:
+        yield lend
+
+
+@pytest.fixture
+def browser(chromium):
+    with chromium() as lent:
+        yield lent
+
+
+@pytest.fixture
+def dashboard(site, browser):
+    """`cohorte ui` on the site, with pages in real Chromium. Tests that use it are `outside`."""
+    from .support.browser import Dashboard
+
+    yield (made := Dashboard(site, browser))
+    made.close()

@@ -30,6 +30,9 @@ class Context:
         config_dir: str | None = None,
     ) -> None:
         self.config_dir = config_dir
+        # Only a command has these. The first shows a result at once, for an operation that goes on after it.
+        self.deliver: Callable[[object], None] | None = None
+        self.shows_progress = False
         self.read_input, self.asker = read_input, asker
         self.typed, self.announce = typed, announce
         self._cwd, self.data_dir, self.emit, self.confirm = cwd, data_dir, emit, confirm
@@ -69,6 +72,7 @@ OPERATIONS = {
     "plan": Operation("plan.command", "plan", "Have an agent study the repository, and write specs for what you want."),
     "fleet up": Operation("up", "up", "Run specs, or another tool's plan as it is; or resume a run."),
     "fleet status": Operation("status", "status", "Show what has landed, what runs and what needs you."),
+    "ui": Operation("dashboard", "ui", "Open the dashboard: watch runs live, and act on them."),
     "fleet wait": Operation("waiting", "wait", "Block until the run ends, waits, or loses its supervisor."),
     "fleet why": Operation("story", "why", "Tell the whole story of a feature or a task."),
     "fleet diff": Operation("story", "diff", "Show what a feature or a task changes."),

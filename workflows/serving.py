@@ -84,7 +84,7 @@ class LiveService(Service):
 def rpc(context: Context, request: RpcRequest) -> None:
     if not request.stdio:
         raise UsageError("`cohorte rpc` needs --stdio.", "Add it. For a socket, run `cohorte service start`.")
-    _become([*module_command("frontends.rpc.stdio"), context.cwd, *_places(context)])
+    become([*module_command("frontends.rpc.stdio"), context.cwd, *places(context)])
 
 
 def start(context: Context, request: ServiceRequest) -> LiveService:
@@ -123,19 +123,19 @@ def stop(context: Context, request: ServiceRequest) -> Service:
 def serve_here(context: Context) -> NoReturn:
     """This process becomes the service, in place of any other."""
     stop(context, ServiceRequest())
-    _become([*_command(_files(context)), FOREGROUND, *_places(context)])
+    become([*_command(_files(context)), FOREGROUND, *places(context)])
 
 
 def _files(context: Context) -> ServiceFiles:
     return ServiceFiles(Project.outside(context.cwd, context.data_dir).data_dir)
 
 
-def _places(context: Context) -> list[str]:
+def places(context: Context) -> list[str]:
     config_dir = context.config_dir and os.path.join(context.cwd, os.path.expanduser(context.config_dir))
     return [_files(context).data_dir, config_dir or ""]
 
 
-def _become(command: list[str]) -> NoReturn:
+def become(command: list[str]) -> NoReturn:
     sys.stdout.flush()
     os.execv(command[0], command)
 
@@ -147,18 +147,27 @@ def _command(files: ServiceFiles) -> list[str]:
     except OSError as error:
         advice = "Make it a folder that you can write to, or choose another with --data-dir."
         raise Unavailable(f"The data directory {files.data_dir} cannot be used ({error.strerror}).", advice) from None
+    return copy_command(files.data_dir, "frontends.rpc.service")
+
+
+def copy_command(data_dir: str, module: str) -> list[str]:
+    """A server runs from a copy of its build, so that an upgrade cannot change it."""
     try:
-        if not builds.is_whole(copy := builds.keep(files.data_dir, builds.SERVICE)):
+        os.makedirs(data_dir, mode=0o700, exist_ok=True)
+    except OSError as error:
+        raise Project.outside("/", data_dir).unusable(error) from None
+    try:
+        if not builds.is_whole(copy := builds.keep(data_dir, builds.SERVICE)):
             os.unlink(copy)
-            builds.keep(files.data_dir, builds.SERVICE)
+            builds.keep(data_dir, builds.SERVICE)
     except Unavailable as error:
         raise Unavailable(error.message, "Check the free space there, then try again.") from None
-    return module_command("frontends.rpc.service", copy)
+    return module_command(module, copy)
 
 
 def _spawn(context: Context, files: ServiceFiles) -> None:
     """Returns when the new process serves, or has left because another one does."""
-    command, pipes = [*_command(files), DETACHED, *_places(context)], (subprocess.DEVNULL, subprocess.PIPE)
+    command, pipes = [*_command(files), DETACHED, *places(context)], (subprocess.DEVNULL, subprocess.PIPE)
     with open(files.log, "ab") as log:
         word = subprocess.run(command, stdin=pipes[0], stdout=pipes[1], stderr=log, start_new_session=True).stdout
     if word != SERVING:

@@ -72,9 +72,17 @@ def _run(words: list[str]) -> int:
         print(call)
         return Exit.OK
     emit = _Emitter(call.as_json, OPERATIONS[call.name].streams)
+    name, as_json, delivered = call.name, call.as_json, list[object]()
+
+    def deliver(result: object) -> None:
+        emit.close()
+        _show(name, result, as_json)
+        sys.stdout.flush()
+        delivered.append(result)
+
     try:
         context = Context(None, call.data_dir, emit, None if call.as_json else _asker(), _typed_lines(), _announce)
-        context.config_dir = call.config_dir
+        context.config_dir, context.deliver, context.shows_progress = call.config_dir, deliver, not as_json
         if call.name == "plan":
             from . import terminal
 
@@ -82,15 +90,20 @@ def _run(words: list[str]) -> int:
         result = call.function(context, call.request)
     finally:
         emit.close()
-    if result is not None and call.as_json:
+    if result is not None and not delivered:
+        _show(name, result, as_json)
+    return exit_code_of(result)
+
+
+def _show(name: str, result: object, as_json: bool) -> None:
+    if as_json:
         print(json.dumps({"ok": True, "data": result}, default=vars))
-    elif result is not None:
+    else:
         from .views import present
 
         # A diff's line may end in a space that matters.
-        tidy = str if call.name == "fleet diff" else str.rstrip
-        print("\n".join(tidy(printable(line)) for line in present(call.name, result)))
-    return exit_code_of(result)
+        tidy = str if name == "fleet diff" else str.rstrip
+        print("\n".join(tidy(printable(line)) for line in present(name, result)))
 
 
 def _announce(text: str) -> None:

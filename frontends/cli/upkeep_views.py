@@ -10,6 +10,7 @@ from .views import Lines
 if TYPE_CHECKING:
     from ...workflows.backing_up import BackedUp
     from ...workflows.booting import Installed, Resumed, Uninstalled
+    from ...workflows.dashboard import Dashboard
     from ...workflows.restoring import Restored
     from ...workflows.serving import LiveService, Service
 
@@ -64,3 +65,7 @@ def restored(result: Restored) -> Lines:
     for run, root in result.closed_runs.items():
         yield f"Run {run} was unfinished then, and has been ended. `cohorte fleet retry` in {root} goes on with it."
     yield "Next: cohorte fleet status"
+
+
+def dashboard(result: Dashboard) -> Lines:
+    yield result.url

@@ -295,6 +295,7 @@ VIEWS = {
     "doctor": "work_views.doctor",
     "backup": "upkeep_views.backed_up",
     "restore": "upkeep_views.restored",
+    "ui": "upkeep_views.dashboard",
     "service start": "upkeep_views.service",
     "service status": "upkeep_views.service",
     "service stop": "upkeep_views.service",

@@ -70,10 +70,10 @@ def parse(line: bytes | None) -> Request:
     return Request(to, method, cast(dict[str, Any], params))
 
 
-def result(to: Id, value: object) -> bytes:
-    if len(frame := _frame(id=to, result=value)) > limits.FRAME_BYTES:
+def result(to: Id, value: object, largest: int = limits.FRAME_BYTES) -> bytes:
+    if len(frame := _frame(id=to, result=value)) > largest:
         raise CohorteError(
-            f"The result has {len(frame):,} bytes, and a frame at most {limits.FRAME_BYTES:,}.",
+            f"The result has {len(frame):,} bytes, and a frame at most {largest:,}.",
             "Ask for less, or use the command line.",
             code="OUTPUT_INVALID",
             impact="The call was carried out.",

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import trio
 
-from ...storage import bell
+from ...storage import bell, events
+from ...storage.events import Logged
 from ...supervisor.project import Project
 from ...supervisor.pulse import Pulse
 from ...workflows.calling.orders import Order
@@ -24,10 +25,12 @@ class Host:
         self._nursery, self._places = nursery, (cwd, data_dir, config_dir)
         self._context = self.order("", {}).context(cwd or "/")
         self._shared = Project.outside("/", data_dir)
+        self.data_dir = self._shared.data_dir
         self.version, self.started = version("cohorte"), time.monotonic()
         self.news = Pulse()
         self._followers, self._listening = 0, trio.CancelScope()
         self._pages: dict[replaying.Cursor, replaying.Page] = {}
+        self._logged: dict[tuple[str, int], list[Logged]] = {}
         self._replay, self._reading = replaying.Replay(), trio.Lock()
 
     def order(self, method: str, params: dict[str, Any]) -> Order:
@@ -47,13 +50,27 @@ class Host:
                 pages[cursor] = page
             return page
 
+    async def logged(self, project: str, seq: int) -> list[Logged]:
+        """The same for one project's log, as it is stored."""
+
+        def read() -> list[Logged]:
+            with contextlib.closing(self._shared.look()) as database:
+                return database.read(lambda tx: events.page_after(tx.of(project), seq))
+
+        async with self._reading:
+            if (page := (pages := self._logged).get((project, seq))) is None:
+                page = await trio.to_thread.run_sync(read)
+                if len(page) < events.PAGE:
+                    pages[project, seq] = page
+            return page
+
     @contextlib.contextmanager
     def following(self) -> Generator[None]:
         """Writers ring only while someone is within it."""
         if not self._followers:
             listener, self._listening = bell.Listener(self._shared.database), trio.CancelScope()
             self._nursery.start_soon(self._listen, listener, self._listening)
-        self._followers, self._pages = self._followers + 1, {}
+        self._followers, self._pages, self._logged = self._followers + 1, {}, {}
         try:
             yield
         finally:
@@ -67,5 +84,5 @@ class Host:
                 with trio.move_on_after(bell.UNRUNG_SECONDS):
                     await trio.lowlevel.wait_readable(listener)
                 listener.clear()
-                self._pages = {}
+                self._pages, self._logged = {}, {}
                 self.news.beat()

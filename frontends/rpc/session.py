@@ -6,7 +6,7 @@ import time
 import uuid
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import trio
 
@@ -17,14 +17,18 @@ from ...workflows.calling.isolation import Call
 from ...workflows.calling.orders import unexpected
 from ...workflows.calling.params import Invalid, build
 from ...workflows.v3 import protocol, replaying
-from . import frames, handshake
+from ...workflows.watching.waking import Waker
+from . import changes, frames, handshake
 from .frames import Id, Request
 from .host import Host
+from .reads import Reading
 
 log = logging.getLogger(__name__)
 
 
 class Wire(Protocol):
+    largest_result: int
+
     async def receive(self) -> bytes:
         """Empty at the end of input."""
         ...
@@ -48,12 +52,20 @@ class _Cancel:
 
 
 class Session:
-    def __init__(self, host: Host, wire: Wire, shut_down: Callable[[], None] | None = None) -> None:
-        """Only the service can be shut down."""
-        self._host, self._wire, self._shut_down = host, wire, shut_down
+    def __init__(
+        self,
+        host: Host,
+        wire: Wire,
+        shut_down: Callable[[], None] | None = None,
+        about: dict[str, object] | None = None,
+    ) -> None:
+        """Only the service can be shut down. `about` is what else the handshake tells."""
+        self._host, self._wire, self._shut_down, self._about = host, wire, shut_down, about or {}
+        self._waker: Waker | None = None
+        self._changes = trio.CancelScope()
         self._id = uuid.uuid4().hex
         self._capabilities: list[str] = []
-        self._calls: dict[Id, Call] = {}
+        self._calls: dict[Id, Call | Reading] = {}
         self._left_off: dict[replaying.Cursor, replaying.Cursor] = {}  # for a client that asks again from its watermark
         self._slots, self._writing = trio.Semaphore(limits.RUNNING_CALLS), trio.StrictFIFOLock()
         self._alive, self._subscription = trio.CancelScope(), trio.CancelScope()
@@ -62,6 +74,8 @@ class Session:
             "health.get": self._health,
             "events.subscribe": self._subscribe,
             "events.unsubscribe": self._unsubscribe,
+            "changes.subscribe": self._watch,
+            "changes.unsubscribe": self._unwatch,
             "calls.cancel": self._cancel,
             **({"service.shutdown": self._shutdown} if shut_down else {}),
         }
@@ -73,6 +87,7 @@ class Session:
                 async with trio.open_nursery() as self._tasks:
                     await self._read()
                     self._subscription.cancel()
+                    self._changes.cancel()
                     for call in self._calls.values():
                         if catalog.is_endless(call.order.method, call.order.params):
                             call.interrupt()
@@ -120,11 +135,11 @@ class Session:
                     self._alive.cancel()
 
     async def _answer(self, request: Request, result: object) -> None:
-        await self._send(frames.result(request.id, result))
+        await self._send(frames.result(request.id, result, self._wire.largest_result))
 
     async def _initialize(self, request: Request) -> None:
         self._capabilities = handshake.agree(request.params, is_service=self._shut_down is not None)
-        about = {"server_version": self._host.version, **handshake.VERSION}
+        about = {"server_version": self._host.version, **handshake.VERSION, **self._about}
         await self._answer(request, about | {"capabilities": self._capabilities, "connection_id": self._id})
 
     async def _health(self, request: Request) -> None:
@@ -175,6 +190,23 @@ class Session:
         self._subscription.cancel()
         await self._answer(request, {"unsubscribed": True})
 
+    async def _watch(self, request: Request) -> None:
+        async def send(change: object) -> None:
+            await self._send(frames.notification("changes.notification", change))
+
+        wanted = build(changes.Wanted, request.params)
+        if not self._waker:
+            self._changes = trio.CancelScope()
+            self._waker = cast(Waker, await self._tasks.start(changes.tell, self._host.data_dir, send, self._changes))
+        await self._answer(request, {"position": self._waker.position})
+        self._waker.follow(wanted.transcripts)
+
+    async def _unwatch(self, request: Request) -> None:
+        build(protocol.Nothing, request.params)
+        self._changes.cancel()
+        self._waker = None
+        await self._answer(request, {"unsubscribed": True})
+
     def _start(self, request: Request) -> None:
         async def hear(items: list[Any]) -> None:
             await self._send(frames.notification("calls.output", {"id": request.id, "items": items}))
@@ -184,12 +216,13 @@ class Session:
         if len(self._calls) >= limits.OPEN_CALLS:
             problem = f"This connection has {limits.OPEN_CALLS} calls under way."
             raise Refusal(problem, "Wait for one, or cancel one.", code="TOO_MANY_CALLS", retryable=True)
-        self._calls[request.id] = call = Call(self._host.order(request.method, request.params), hear)
+        order = self._host.order(request.method, request.params)
+        self._calls[request.id] = call = Reading(order) if Reading.suits(order) else Call(order, hear)
         self._tasks.start_soon(self._see_through, request.id, call)
 
-    async def _see_through(self, to: Id, call: Call) -> None:
+    async def _see_through(self, to: Id, call: Call | Reading) -> None:
         try:
-            frame = frames.result(to, await call.run(self._slots))
+            frame = frames.result(to, await call.run(self._slots), self._wire.largest_result)
         except Exception as raised:
             frame = frames.failure(to, error := _as_told(raised), exit_code=error.exit_code)
         del self._calls[to]

@@ -1,9 +1,11 @@
-"""The two transports."""
+"""The transports that are streams of bytes."""
 
 import os
 import select
 
 import trio
+
+from ...domain import limits
 
 BLOCKED_SECONDS = 5.0
 _CHUNK = 1 << 16
@@ -11,6 +13,8 @@ _HANG_UP_SECONDS = 0.2
 
 
 class SocketWire:
+    largest_result = limits.FRAME_BYTES
+
     def __init__(self, stream: trio.SocketStream) -> None:
         self._stream = stream
 
@@ -38,6 +42,8 @@ class StandardWire:
 
     Its one client is never dropped for being slow: that delays no one else.
     """
+
+    largest_result = limits.FRAME_BYTES
 
     def __init__(self) -> None:
         self._out = os.dup(1)

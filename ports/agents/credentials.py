@@ -2,6 +2,8 @@
 
 import os
 
+DASHBOARD_TOKENS = "ui"  # a folder in the data directory
+
 _IN_HOME = (
     ".ssh",
     ".gnupg",
