@@ -1,8 +1,14 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 
-export function CodeBlock({ label, children }: { label: string; children: ComponentChildren }) {
+/** With `atEnd`, it opens scrolled to its last line. */
+export function CodeBlock({ label, atEnd, children }: { label: string; atEnd?: boolean; children: ComponentChildren }) {
+  const element = useRef<HTMLPreElement>(null);
+  useLayoutEffect(() => {
+    if (atEnd) element.current?.scrollTo(0, element.current.scrollHeight);
+  }, [atEnd]);
   return (
-    <pre class="code" role="group" aria-label={label} tabIndex={0}>
+    <pre ref={element} class="code" role="group" aria-label={label} tabIndex={0}>
       {children}
     </pre>
   );
