@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from .support.dashboard import Ui
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -25,3 +27,10 @@ def test_an_install_runs_the_demo(site, tmp_path, source):
     done = subprocess.run(demo, cwd=site.folder / "home", env=site.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "4 of 4 features landed" in done.stdout
+
+    (installed,) = (tmp_path / "venv").glob("lib/*/site-packages/cohorte")
+    assert not (installed / "frontends/dashboard").exists()
+    ui = Ui(site, executable=tmp_path / "venv/bin/cohorte")
+    page = ui.request("/?token=TOKEN")
+    assert [ui.request(asset).status for asset in page.assets] == [200] * 3
+    assert ui.stop() == (0, "", "")

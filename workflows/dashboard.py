@@ -21,8 +21,6 @@ from ..supervisor.project import Project
 from . import serving
 from .operations import Context, option
 
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
 _SERVER = "frontends.web.server"
 _REMEMBERED = 20
 
@@ -146,10 +144,19 @@ def ui(context: Context, request: UiRequest) -> Dashboard:
     Project.outside(context.cwd, context.data_dir).look().close()
     server = Server(context, request.port)
     # Whoever has read the address may signal at once. The server takes it up when it can end cleanly.
-    signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)
+    signal.pthread_sigmask(signal.SIG_BLOCK, ending_signals())
     deliver(result := Dashboard(server.address.url, server.address.port, os.getpid()))
     server.replace_this_process(None if request.no_open else "")
     return result
+
+
+def ending_signals() -> list[signal.Signals]:
+    """Under nohup, a terminal that closes ends nothing."""
+    return [
+        signal.SIGINT,
+        signal.SIGTERM,
+        *([] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]),
+    ]
 
 
 def deliverer(context: Context) -> Callable[[object], None]:

@@ -218,7 +218,12 @@ def demo(result: Demo) -> Lines:
     yield "The history of main:"
     yield from (f"  {line}" for line in result.history)
     yield ""
-    yield f"The project and its state are in {result.kept_at}." if result.kept_at else "The project has been removed."
+    if result.kept_at:
+        yield f"The project and its state are in {result.kept_at}."
+    if result.url:
+        yield f"The dashboard stays up until Ctrl-C{'' if result.kept_at else ', which removes the project'}: {result.url}"
+    elif not result.kept_at:
+        yield "The project has been removed."
     yield "Next: in your own repository, write cohorte.toml and specs/NAME.toml, and run `cohorte fleet up`."
 
 

@@ -21,7 +21,7 @@ from starlette.routing import Route, Router, WebSocketRoute
 from starlette.websockets import WebSocket
 
 from ...domain import limits
-from ...workflows.dashboard import ENDING_SIGNALS, Addresses, Launch, repository_of
+from ...workflows.dashboard import Addresses, Launch, ending_signals, repository_of
 from ...workflows.operations import Context
 from ..rpc.host import Host
 from .guard import Guard
@@ -67,10 +67,9 @@ async def _serve(launch: Launch, listener: socket.socket) -> NoReturn:  # pyrigh
         sys.exit("error: The dashboard's address could not be read back.\n next: Run `cohorte ui` again.")
     page, here = Page(address.token), repository_of(Context(launch.cwd, launch.data_dir))
     about: dict[str, object] = {"cwd": launch.cwd, "project": here and {"id": here.id, "root": here.root}}
-    # Under nohup, a terminal that closes ends nothing.
-    heeded = [each for each in ENDING_SIGNALS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+    heeded = ending_signals()
     with trio.open_signal_receiver(*heeded) as signals:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, ENDING_SIGNALS)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, heeded)
         async with trio.open_nursery() as nursery:
             host = Host(nursery, launch.cwd, launch.data_dir, launch.config_dir or None)
             sockets = Sockets(host, about | {"page": page.id})

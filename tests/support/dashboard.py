@@ -34,12 +34,13 @@ class Ui:
         return self.process.returncode, out, error
 
     def request(self, target, method="GET", **headers):
-        """`TOKEN` in the target stands for the token. The answer has `text`."""
+        """`TOKEN` in the target stands for the token. The answer has `text`, and the `assets` that it names."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
         try:
             connection.request(method, target.replace("TOKEN", self.token), headers=headers)
             answer = connection.getresponse()
             answer.text = answer.read().decode(errors="replace") if answer.status != 101 else ""
+            answer.assets = re.findall(r'(?:src|href)="(/[^"]*)"', answer.text)
             return answer
         finally:
             connection.close()

@@ -3,24 +3,31 @@
 import json
 import os
 import re
+import sys
 import time
 import tomllib
 from pathlib import Path
 
-_THINKING_SECONDS = 1.2
 
-
-def main() -> None:
+def main(seconds: float) -> None:
     role, feature, attempt = (os.environ[f"COHORTE_{name}"] for name in ("ROLE", "FEATURE", "ATTEMPT"))
     print(f"Scripted {role} of {feature}, attempt {attempt}.", flush=True)
-    time.sleep(_THINKING_SECONDS)
+    time.sleep(seconds / 3)
     if role == "reviewer":
+        print("Reading the change beside its criteria.", flush=True)
+        time.sleep(seconds * 2 / 3)
         _review(feature)
         return
     script = tomllib.loads((Path(__file__).with_name("project") / "work.toml").read_text(encoding="utf-8"))
-    for name, text in script.get(f"{feature}/{os.environ.get('COHORTE_TASK', role)}/{attempt}", {}).items():
+    edits = script.get(f"{feature}/{os.environ.get('COHORTE_TASK', role)}/{attempt}", {})
+    for name, text in edits.items():
+        print(f"Writing {name.removeprefix('+')}.", flush=True)
         with open(name.removeprefix("+"), "a" if name.startswith("+") else "w", encoding="utf-8") as file:
             file.write(text)
+        time.sleep(seconds * 2 / 3 / len(edits))
+    if not edits:
+        print("Keeping both sides of README.md.", flush=True)
+        time.sleep(seconds * 2 / 3)
     readme = Path("README.md")
     both_sides = re.sub(r"(?ms)^\|{7} .*?(?=^={7})|^([<=>])\1{6}[^\n]*\n", "", readme.read_text(encoding="utf-8"))
     readme.write_text(both_sides, encoding="utf-8")
@@ -36,4 +43,4 @@ def _review(feature: str) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(float(sys.argv[1]))

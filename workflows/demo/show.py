@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -27,12 +28,19 @@ from ..operations import Context, option
 from ..status import Status, open_run, read_status
 from ..up import UpRequest, up
 from ..waiting import exit_code_of, is_at_rest, reach, wait_until
+from .audience import Audience
+
+# How long an agent works, and how long the supervisor stays dead. On the dashboard a person must be able to follow.
+_BRISK, _WATCHABLE = (1.2, 0.0), (4.0, 6.0)
 
 
 @dataclass(frozen=True)
 class DemoRequest:
     agent: str = option("scripted", "`claude` runs real agents, with your login or key, at your cost", metavar="NAME")
     keep: bool = option(False, "keep the project and its state, and say where they are")
+    ui: bool = option(False, "show it on the dashboard, more slowly, and keep that up until Ctrl-C")
+    port: int | None = option(None, "with --ui: listen on this port", metavar="N")
+    no_open: bool = option(False, "with --ui: only print the address; open no browser")
 
 
 @dataclass(frozen=True)
@@ -41,6 +49,7 @@ class Demo:
     status: Status
     history: list[str]
     kept_at: str | None
+    url: str | None = None  # of the dashboard
 
     @property
     def exit_code(self) -> Exit:
@@ -50,17 +59,28 @@ class Demo:
 def demo(context: Context, request: DemoRequest) -> Demo:
     if request.agent not in ("scripted", "claude"):
         raise UsageError(f"The demo has no agent `{request.agent}`.", "Give `scripted` or `claude`.")
+    if not request.ui and (request.port is not None or request.no_open):
+        raise UsageError("--port and --no-open are for the dashboard.", "Add --ui.")
+    audience = Audience(context, request.port, request.no_open) if request.ui else None
+    working, outage = _WATCHABLE if audience else _BRISK
     preflight.check_git_version()
     folder = Path(tempfile.mkdtemp(prefix="cohorte-demo-")).resolve()
     data_dir = os.path.join(context.cwd, context.data_dir) if context.data_dir else str(folder / "data")
     inside, keep = Context(str(folder / "tally"), data_dir, context.emit), request.keep
     try:
-        git = _make_project(folder / "tally", request.agent)
-        status = _run_across_a_crash(inside, request.agent)
+        git = _make_project(folder / "tally", request.agent, working)
+        if audience:
+            audience.invite(inside)
+        status = _run_across_a_crash(inside, request.agent, outage, audience.seat if audience else lambda _: None)
         history = git("log", "--graph", "--no-color", "--format=%h %s", "refs/heads/main").text.splitlines()
         keep = keep or exit_code_of(status) is not Exit.OK  # its reasons point to logs there
-        return Demo(request.agent, status, history, str(folder) if keep else None)
+        result = Demo(request.agent, status, history, str(folder) if keep else None, audience and audience.url)
+        if audience:
+            audience.linger(result)
+        return result
     finally:
+        if audience:
+            audience.dismiss()
         with contextlib.suppress(CohorteError):
             database, run = open_run(inside.project, None)
             control.stop(inside.project, database, run.id, Stopping.ABANDON)
@@ -68,12 +88,13 @@ def demo(context: Context, request: DemoRequest) -> Demo:
             shutil.rmtree(folder, ignore_errors=True)
 
 
-def _make_project(root: Path, agent: str) -> Git:
+def _make_project(root: Path, agent: str, working_seconds: float) -> Git:
     python = json.dumps(sys.executable, ensure_ascii=False)
+    arguments = json.dumps([*module_command("workflows.demo.agent")[1:], str(working_seconds)])
     files: dict[str, str] = tomllib.loads((Path(__file__).with_name("project") / "start.toml").read_text("utf-8"))
     files["cohorte.toml"] = (
         f'[fleet]\nworker = "{agent}"\n\n[checks]\ntest = [$python, "-m", "unittest"]\n\n'
-        f"[agents.scripted]\ncommand = [$python, {json.dumps(module_command('workflows.demo.agent')[1:])[1:]}\n"
+        f"[agents.scripted]\ncommand = [$python, {arguments[1:]}\n"
     )
     for name, text in files.items():
         (root / name).parent.mkdir(parents=True, exist_ok=True)
@@ -86,12 +107,13 @@ def _make_project(root: Path, agent: str) -> Git:
     return git
 
 
-def _run_across_a_crash(context: Context, agent: str) -> Status:
+def _run_across_a_crash(context: Context, agent: str, outage: float, on_start: Callable[[str], None]) -> Status:
     who = "The agents are scripted: no model is called." if agent == "scripted" else "The agents are Claude Code."
     context.emit(f"Four features of a small Python library, in a temporary folder.\n{who} All the rest is real.\n")
     up(context, UpRequest())
     project = context.project
     database, run = open_run(project, None)
+    on_start(run.id)
     reader = Reader(0)
 
     def show_until(halfway: bool) -> bool:
@@ -102,11 +124,13 @@ def _run_across_a_crash(context: Context, agent: str) -> Status:
     wait_until(lambda: show_until(halfway=True), reach(project))
     if not is_at_rest(database, run.id) and (pid := project.supervisor_pid()):
         os.kill(pid, signal.SIGKILL)
-        while project.holder().pid:
+        while project.holder().pid == pid:
             time.sleep(0.01)
         _show_new(context, reader, database)
         working = counted(len(database.read(lambda tx: attempts.open_in(tx, run.id))), "attempt")
-        context.emit(f"\n$ kill -9 {pid}    # the supervisor, with {working} under way\n$ cohorte fleet up --resume\n")
+        context.emit(f"\n$ kill -9 {pid}    # the supervisor, with {working} under way")
+        time.sleep(outage)
+        context.emit("$ cohorte fleet up --resume\n")
         up(context, UpRequest(resume=""))
     wait_until(lambda: show_until(halfway=False), None if is_at_rest(database, run.id) else reach(project))
     return read_status(project, database, run.id)

@@ -3,12 +3,13 @@
 A profile, unlike the older sandbox modes, can hide files, and leaves the system's temporary folder closed.
 """
 
+import contextlib
 import glob
 import os
 from collections.abc import Mapping
 
 from ....domain.jobs import Access
-from ..credentials import credential_stores
+from ..credentials import DASHBOARD_TOKENS, credential_stores
 from ..guard import is_within
 from ..policy import Policy
 from .install import Table, codex_home, user_home
@@ -32,6 +33,10 @@ def profile(policy: Policy, worktree: str, scratch: str, environment: Mapping[st
     projects = glob.escape(real(policy.places.data_dir)) + "/projects/*"
     hidden = [path for name in _IN_PROJECT_FOLDER for path in glob.glob(f"{projects}/{name}")]
     hidden += glob.glob(glob.escape(real(policy.places.data_dir)) + "/service.sock")
+    tokens = os.path.join(real(policy.places.data_dir), DASHBOARD_TOKENS)
+    with contextlib.suppress(OSError):
+        os.mkdir(tokens, 0o700)  # only what exists can be hidden, and a dashboard may start later
+    hidden += [tokens] if os.path.isdir(tokens) else []
     hidden += [path for path in secret_places(environment) if os.path.exists(path)]
     # While anything is hidden, Codex keeps in the sandbox even a command that the user's own rules allow.
     hidden = hidden or [os.path.join(real(codex_home(environment)), "auth.json")]
