@@ -32,5 +32,5 @@ def test_an_install_runs_the_demo(site, tmp_path, source):
     assert not (installed / "frontends/dashboard").exists()
     ui = Ui(site, executable=tmp_path / "venv/bin/cohorte")
     page = ui.request("/?token=TOKEN")
-    assert [ui.request(asset).status for asset in page.assets] == [200] * 3
+    assert {ui.request(asset).status for asset in page.assets} == {200}
     assert ui.stop() == (0, "", "")

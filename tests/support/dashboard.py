@@ -14,9 +14,9 @@ class Ui:
         self.site = site
         self.start(*arguments, **options)
 
-    def start(self, *arguments, command=("ui",), **options):
+    def start(self, *arguments, command=("ui",), opens=False, **options):
         """With no arguments after a kill, it has the same address."""
-        self.process = self.site.start(*command, "--no-open", *arguments, **options)
+        self.process = self.site.start(*command, *(() if opens else ["--no-open"]), *arguments, **options)
         self.line = self.process.stdout.readline()
         found = URL.search(self.line)
         assert found, self.line + self.process.communicate()[1]
