@@ -1,4 +1,5 @@
 import { Store } from "../ui/store";
+import { type Changes, touches } from "./changes";
 import { DISCONNECTED, Failure, type Link, type Scope, type Transport } from "./transport";
 
 interface Frame {
@@ -34,6 +35,7 @@ export class SocketTransport implements Transport {
   private socket: WebSocket | null = null;
   private readonly pending = new Map<number, { resolve(result: unknown): void; reject(error: Failure): void }>();
   private readonly watches = new Set<{ scope: Scope; wake: () => void }>();
+  private subscribed = false;
   private lastId = 0;
   private delay = FIRST_DELAY_MS;
   private timer: ReturnType<typeof setTimeout> | undefined;
@@ -59,12 +61,27 @@ export class SocketTransport implements Transport {
 
   watch(scope: Scope, wake: () => void): () => void {
     const watch = { scope, wake };
+    const tell = () => {
+      // If this fails the connection is gone, and the next one subscribes afresh.
+      if (scope.attempt !== undefined && this.subscribed) this.subscribe().catch(() => {});
+    };
     this.watches.add(watch);
-    return () => this.watches.delete(watch);
+    tell();
+    return () => {
+      this.watches.delete(watch);
+      tell();
+    };
+  }
+
+  private subscribe(): Promise<unknown> {
+    const transcripts = [...new Set([...this.watches].flatMap(({ scope }) => scope.attempt ?? []))];
+    this.subscribed = true;
+    return this.send("changes.subscribe", { transcripts });
   }
 
   private async greet(): Promise<void> {
     this.greeting.set(await this.send<Greeting>("initialize", HELLO));
+    await this.subscribe(); // before any read, so that there is no gap
     this.delay = FIRST_DELAY_MS;
     this.link.set("online");
   }
@@ -76,8 +93,11 @@ export class SocketTransport implements Transport {
     });
   }
 
-  private receive({ id, result, error, method }: Frame): void {
-    if (method) return this.watches.forEach((watch) => watch.wake());
+  private receive({ id, result, error, method, params }: Frame): void {
+    if (method === "changes.notification") {
+      for (const { scope, wake } of [...this.watches]) if (touches(params as Changes, scope)) wake();
+    }
+    if (method) return;
     // An error with no id is the answer to a call that cannot be told, or the end of the feed.
     if (typeof id !== "number") return this.socket?.close();
     const call = this.pending.get(id);
@@ -88,6 +108,7 @@ export class SocketTransport implements Transport {
 
   private async lose(): Promise<void> {
     this.socket = null;
+    this.subscribed = false;
     if (this.link.value !== "refused") this.link.set("away");
     const advice = "It may have taken effect, and is not sent again. The page shows what holds once it is back.";
     for (const call of this.pending.values()) {

@@ -26,9 +26,8 @@ export interface Scope {
   project?: string;
   run?: string;
   feature?: string;
-  task?: string | null;
-  /** Also when agents or checks of that work write output. */
-  output?: boolean;
+  /** Also when this attempt's transcript grows. */
+  attempt?: number;
 }
 
 /** All that the components know of the outside. */

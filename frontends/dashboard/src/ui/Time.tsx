@@ -12,12 +12,12 @@ export function useNow(period: number | null = 1): number {
   return Date.now() / 1000;
 }
 
-export function RelativeTime({ at }: { at: Moment }) {
+export function RelativeTime({ at, short }: { at: Moment; short?: boolean }) {
   const seconds = secondsOf(at);
   const date = new Date(seconds * 1000);
   return (
     <time class="nowrap" dateTime={date.toISOString()} title={date.toLocaleString()}>
-      {ago(useNow(20) - seconds)}
+      {ago(useNow(20) - seconds, short)}
     </time>
   );
 }

@@ -33,8 +33,9 @@ export function duration(seconds: number): string {
   return `${Math.floor(whole / 86400)}d ${Math.floor(whole / 3600) % 24}h`;
 }
 
-export function ago(seconds: number): string {
-  return seconds < 60 ? "just now" : `${duration(seconds).split(" ")[0]} ago`;
+export function ago(seconds: number, short = false): string {
+  if (seconds < 60) return short ? "now" : "just now";
+  return `${duration(seconds).split(" ")[0]}${short ? "" : " ago"}`;
 }
 
 /** waiting_user becomes "Waiting user". */
