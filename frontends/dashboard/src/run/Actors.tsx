@@ -1,0 +1,85 @@
+import { useState } from "preact/hooks";
+import type { Board, Node, OpenAttempt } from "../api/types";
+import { href, type RunPlace } from "../app/router";
+import { Badge, Button, Card, count, counted, Duration, sentence, StateBadge } from "../ui";
+import { keyOf } from "./layout";
+
+const FIRST = 12;
+const DUTIES: Record<string, string> = {
+  supervisor: "Hosts the runs",
+  integrator: "Runs the merge queue",
+  courier: "Follows pull requests",
+  fleet: "Hands out slots",
+};
+
+interface ActorProps {
+  place: RunPlace;
+  node: Node;
+  attempts: ReadonlyMap<string, OpenAttempt>;
+}
+
+function Actor({ place, node, attempts }: ActorProps) {
+  const [isAll, setAll] = useState(false);
+  const [role = "", subject] = node.name.split(" ");
+  const [feature, task] = subject?.split("/") ?? [];
+  const attempt = attempts.get(node.name);
+  const hidden = isAll ? 0 : Math.max(0, node.children.length - FIRST);
+  return (
+    <li>
+      <div class="run-actor">
+        <span class="strong">{sentence(role)}</span>
+        {feature && (
+          <a class="mono truncate" href={href({ ...place, feature, task })}>
+            {subject}
+          </a>
+        )}
+        <span class="grow truncate muted" title={node.detail}>
+          {attempt ? (
+            <>
+              {attempt.agent && `${attempt.agent} · `}attempt {attempt.number} · <Duration from={attempt.started_at} />
+            </>
+          ) : (
+            [DUTIES[role], role !== "fleet" && node.detail].filter(Boolean).join(" · ")
+          )}
+        </span>
+        {node.crashes > 0 && (
+          <Badge tone="bad" icon="bolt">
+            {counted(node.crashes, "crash", "crashes")}
+          </Badge>
+        )}
+        {node.state === "alive" ? (
+          <Badge tone="ok" icon="done">
+            Alive
+          </Badge>
+        ) : (
+          <StateBadge state={node.state} />
+        )}
+      </div>
+      {node.children.length > 0 && (
+        <ul>
+          {node.children.slice(0, node.children.length - hidden).map((child) => (
+            <Actor key={child.name} place={place} node={child} attempts={attempts} />
+          ))}
+          {hidden > 0 && (
+            <li>
+              <Button small variant="ghost" onClick={() => setAll(true)}>
+                Show {count(hidden)} more
+              </Button>
+            </li>
+          )}
+        </ul>
+      )}
+    </li>
+  );
+}
+
+export function Actors({ place, board }: { place: RunPlace; board: Board }) {
+  const attempts = new Map(board.running.map((each) => [`${each.role} ${keyOf(each.feature, each.task)}`, each]));
+  return (
+    <Card title="Actors" actions={board.run.ended_at !== null && <span class="muted small">As they are now</span>}>
+      <ul class="run-actors">
+        <Actor place={place} node={board.actors} attempts={attempts} />
+      </ul>
+    </Card>
+  );
+}

@@ -1,0 +1,69 @@
+// A board's features and tasks in one form, for the graph, the list and the details.
+import type { Board, BoardFeature, BoardTask, OpenAttempt } from "../api/types";
+import { keyOf } from "./layout";
+
+export interface Item {
+  key: string;
+  feature: BoardFeature;
+  task: BoardTask | null;
+  work: BoardFeature | BoardTask;
+  /** Why it waits, or is blocked. */
+  why: string | null;
+  attempt: OpenAttempt | undefined;
+  needs: string[];
+}
+
+export type Items = ReadonlyMap<string, Item>;
+
+export function itemsOf(board: Board): Items {
+  const attempts = new Map(board.running.map((each) => [keyOf(each.feature, each.task), each]));
+  const items = new Map<string, Item>();
+  for (const feature of board.features) {
+    for (const task of [null, ...feature.tasks]) {
+      const [key, work] = [keyOf(feature.id, task?.id), task ?? feature];
+      const needs = task ? task.requires.map((name) => keyOf(feature.id, name)) : feature.requires;
+      items.set(key, {
+        key,
+        feature,
+        task,
+        work,
+        needs,
+        why: work.waiting?.text ?? work.reason,
+        attempt: attempts.get(key),
+      });
+    }
+  }
+  return items;
+}
+
+const AT_WORK = ["running", "reviewing", "fixing", "landing", "delivering"];
+
+export const FILTERS = {
+  All: () => true,
+  Running: ({ work }) => AT_WORK.includes(work.state),
+  Waiting: ({ work }) => ["pending", "waiting", "queued"].includes(work.state),
+  Blocked: ({ work }) => work.state === "blocked",
+  Done: ({ work }) => work.state === "merged" || work.state === "landed",
+  "Critical path": ({ work }) => work.critical,
+} satisfies Record<string, (item: Item) => boolean>;
+
+export type Filter = keyof typeof FILTERS;
+
+/** The keys of what has every word and passes the filter; null if nothing is asked. */
+export function matching(items: Items, filter: Filter, query: string): Set<string> | null {
+  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (filter === "All" && !words.length) return null;
+  const passes = (item: Item) => {
+    const text = `${item.key} ${item.work.title}`.toLowerCase();
+    return FILTERS[filter](item) && words.every((word) => text.includes(word));
+  };
+  return new Set([...items.values()].filter(passes).map((item) => item.key));
+}
+
+export const mergedIn = (feature: BoardFeature) => feature.tasks.filter((task) => task.state === "merged").length;
+
+/** All that a node shows, as a sentence. */
+export function spoken({ key, work, task, why }: Item): string {
+  const facts = [task ? "task" : "feature", key, work.state, work.critical && "on the critical path", why];
+  return [work.title, ...facts].filter(Boolean).join(", ");
+}
