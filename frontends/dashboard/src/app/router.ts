@@ -4,7 +4,7 @@ import { Store, useStore } from "../ui/store";
 export interface Address {
   project?: string;
   run?: string;
-  feature?: string;
+  feature?: string | null;
   task?: string | null;
 }
 
