@@ -174,7 +174,9 @@ async def test_it_holds_up_no_backup_or_restore_and_tells_of_what_follows(site):
     async with connect(ui, "events") as feed, connect(ui, "rpc") as rpc:
         await call(rpc, "initialize", **HELLO)
         await call(rpc, "changes.subscribe")
-        site.json("restore", site.json("backup")["path"])
+        backup = site.json("backup")["path"]
+        log_events(site, 1)
+        site.json("restore", backup)
         while (await take(feed))[0]["kind"] != "store.restored":
             pass
         while "store.restored" not in (await take(rpc))[0]["params"]["runs"][0]["kinds"]:

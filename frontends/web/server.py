@@ -11,11 +11,11 @@ import sys
 from typing import Any, NoReturn, cast
 
 import trio
+from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
 from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
-from hypercorn.utils import wrap_app
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route, Router, WebSocketRoute
 from starlette.websockets import WebSocket
@@ -41,7 +41,7 @@ class _Connections:
         self._config, self._context = Config(), WorkerContext(None)
         self._config.errorlog, self._config.include_server_header = logging.getLogger("hypercorn"), False
         self._config.websocket_max_message_size = 2 * limits.FRAME_BYTES  # below this, the session says what is wrong
-        self._app, self.count = wrap_app(cast(Any, app), 0, "asgi"), 0
+        self._app, self.count = ASGIWrapper(cast(Any, app)), 0
 
     async def attend(self, stream: trio.SocketStream) -> None:
         self.count += 1
