@@ -12,10 +12,17 @@ interface Props {
 
 export function AttemptPicker({ work, attempts, chosen, first }: Props) {
   return (
-    <select class="picker" aria-label="Attempt" value={chosen ?? ""} onChange={(event) => setQuery({ attempt: event.currentTarget.value })}>
+    <select
+      class="picker"
+      aria-label="Attempt"
+      value={chosen ?? ""}
+      onChange={(event) => setQuery({ attempt: event.currentTarget.value })}
+    >
       {first && <option value="">{first}</option>}
       {attempts.toReversed().map((each) => (
-        <option key={each.id} value={each.id}>{labelOf(each, work)} · {each.state}</option>
+        <option key={each.id} value={each.id}>
+          {labelOf(each, work)} · {each.state}
+        </option>
       ))}
     </select>
   );

@@ -15,7 +15,9 @@ export function Attempts({ work }: { work: Work }) {
     <Card flush>
       {!work.attempts.length && <Empty icon="retry" title="No attempt yet" />}
       <ol class="rows">
-        {work.attempts.toReversed().map((attempt) => <Attempt key={attempt.id} attempt={attempt} work={work} />)}
+        {work.attempts.toReversed().map((attempt) => (
+          <Attempt key={attempt.id} attempt={attempt} work={work} />
+        ))}
       </ol>
     </Card>
   );
@@ -24,7 +26,13 @@ export function Attempts({ work }: { work: Work }) {
 function Attempt({ attempt, work }: { attempt: WorkAttempt; work: Work }) {
   const label = labelOf(attempt, work);
   const link = (tab: string, text: string) => (
-    <a class="button compact" aria-label={`${text} of ${label}`} href={linkTo(work, work.task, { tab, attempt: `${attempt.id}` })}>{text}</a>
+    <a
+      class="button compact"
+      aria-label={`${text} of ${label}`}
+      href={linkTo(work, work.task, { tab, attempt: `${attempt.id}` })}
+    >
+      {text}
+    </a>
   );
   return (
     <li class="attempt stack tight">
@@ -42,10 +50,22 @@ function Attempt({ attempt, work }: { attempt: WorkAttempt; work: Work }) {
           {attempt.has_diff && link("diff", "Changes")}
         </div>
       </div>
-      {attempt.failure && <p class="small toned tone-bad"><Message text={inert(attempt.failure)} /></p>}
-      {attempt.output && <CodeBlock label={`Output of ${label}`} atEnd>{inert(attempt.output.trimEnd())}</CodeBlock>}
+      {attempt.failure && (
+        <p class="small toned tone-bad">
+          <Message text={inert(attempt.failure)} />
+        </p>
+      )}
+      {attempt.output && (
+        <CodeBlock label={`Output of ${label}`} atEnd>
+          {inert(attempt.output.trimEnd())}
+        </CodeBlock>
+      )}
       <dl class="facts-across">
-        {attempt.note && <Fact name="Its note"><span class="prose">{inert(attempt.note)}</span></Fact>}
+        {attempt.note && (
+          <Fact name="Its note">
+            <span class="prose">{inert(attempt.note)}</span>
+          </Fact>
+        )}
         <Paths name="Changed" paths={attempt.changed} />
         <Paths name="Set aside" paths={attempt.set_aside} />
         <Paths name="Also allowed" paths={Object.entries(attempt.granted).map(([path, why]) => `${path}: ${why}`)} />

@@ -21,7 +21,11 @@ export function Paths({ name, paths }: { name: string; paths: readonly string[] 
   return (
     <Fact name={name}>
       <span class="paths">
-        {paths.slice(0, MOST_PATHS).map((path) => <code key={path} class="inline-code prose">{inert(path)}</code>)}
+        {paths.slice(0, MOST_PATHS).map((path) => (
+          <code key={path} class="inline-code prose">
+            {inert(path)}
+          </code>
+        ))}
         {paths.length > MOST_PATHS && <span class="muted">and {count(paths.length - MOST_PATHS)} more</span>}
       </span>
     </Fact>
@@ -33,13 +37,23 @@ export function Brief({ work }: { work: Work }) {
   const { project, run, task } = work;
   return (
     <dl class="brief">
-      {task && <Fact name="Feature"><a class="link" href={linkTo(work, null)}>{inert(work.feature_title)}</a></Fact>}
+      {task && (
+        <Fact name="Feature">
+          <a class="link" href={linkTo(work, null)}>
+            {inert(work.feature_title)}
+          </a>
+        </Fact>
+      )}
       {work.requires.length > 0 && (
         <Fact name="Requires">
           {work.requires.map((name) => {
             const required = task ? work.tasks.find((each) => each.id === name) : undefined;
             return (
-              <a key={name} class="row mono" href={task ? linkTo(work, name) : href({ project: project.id, run: run.id, feature: name })}>
+              <a
+                key={name}
+                class="row mono"
+                href={task ? linkTo(work, name) : href({ project: project.id, run: run.id, feature: name })}
+              >
                 {required && <StateIcon state={required.state} />}
                 {name}
               </a>
@@ -52,7 +66,11 @@ export function Brief({ work }: { work: Work }) {
       {task && work.criteria.length > 0 && (
         <Fact name="Criteria">
           <ul class="stack tight">
-            {work.criteria.map((each) => <li key={each.id}><Message text={inert(each.text)} /></li>)}
+            {work.criteria.map((each) => (
+              <li key={each.id}>
+                <Message text={inert(each.text)} />
+              </li>
+            ))}
           </ul>
         </Fact>
       )}

@@ -10,14 +10,18 @@ export function Checks({ work }: { work: Work }) {
   const list = (title: string, checks: CheckRun[], unfolded: boolean) =>
     checks.length > 0 && (
       <Card title={title} flush>
-        {checks.map((check) => <Check key={`${check.attempt} ${check.step}`} check={check} work={work} unfolded={unfolded} />)}
+        {checks.map((check) => (
+          <Check key={`${check.attempt} ${check.step}`} check={check} work={work} unfolded={unfolded} />
+        ))}
       </Card>
     );
   if (latest.length) return <>{[list("Latest", latest, true), list("Earlier", earlier, false)]}</>;
   return (
     <Card>
       <Empty icon="shield" title="No check has run">
-        {work.task ? "A task’s verify command runs when its agent has finished. The gate’s checks are on the feature’s page." : "Each task’s verify command shows here, and then the gate’s checks."}
+        {work.task
+          ? "A task’s verify command runs when its agent has finished. The gate’s checks are on the feature’s page."
+          : "Each task’s verify command shows here, and then the gate’s checks."}
       </Empty>
     </Card>
   );
@@ -33,16 +37,24 @@ function Check({ check, work, unfolded }: { check: CheckRun; work: Work; unfolde
         <StateIcon state={check.state} />
         <span class="strong">{inert(check.name)}</span>
         <span class="muted truncate">{attempt && labelOf(attempt, work)}</span>
-        <code class="muted truncate grow"><span class="wide-only">{inert(check.command)}</span></code>
-        <span class={`nowrap toned tone-${check.state === "failed" ? "bad" : "idle"}`}>{check.exit_code ? `Exit ${check.exit_code}` : sentence(check.state)}</span>
+        <code class="muted truncate grow">
+          <span class="wide-only">{inert(check.command)}</span>
+        </code>
+        <span class={`nowrap toned tone-${check.state === "failed" ? "bad" : "idle"}`}>
+          {check.exit_code ? `Exit ${check.exit_code}` : sentence(check.state)}
+        </span>
         {check.seconds !== null && <span class="muted nowrap">{duration(check.seconds)}</span>}
         <Icon name={open ? "down" : "right"} size={14} class="muted" />
       </button>
       {open && (
         <div class="check-body stack tight">
           <code class="prose muted">$ {inert(check.command)}</code>
-          <CodeBlock label={`Output of ${check.name}`} atEnd>{inert(check.output.trimEnd()) || "(no output)"}</CodeBlock>
-          <a class="link small" href={linkTo(work, work.task, { tab: "transcript", attempt: `${check.attempt}` })}>All of its output</a>
+          <CodeBlock label={`Output of ${check.name}`} atEnd>
+            {inert(check.output.trimEnd()) || "(no output)"}
+          </CodeBlock>
+          <a class="link small" href={linkTo(work, work.task, { tab: "transcript", attempt: `${check.attempt}` })}>
+            All of its output
+          </a>
         </div>
       )}
     </div>

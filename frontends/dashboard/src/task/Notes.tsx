@@ -20,7 +20,9 @@ export function Finding({ finding, placed = false }: { finding: ReviewFinding; p
   return (
     <div class={`note tone-${tone}`}>
       <div class="row wrap">
-        <Badge tone={tone} icon="warning">{sentence(finding.severity)}</Badge>
+        <Badge tone={tone} icon="warning">
+          {sentence(finding.severity)}
+        </Badge>
         <span class="strong">Finding</span>
         {!placed && <Place {...finding} />}
         <span class={`note-state toned tone-${finding.status === "fixed" ? "ok" : "idle"}`}>
@@ -46,9 +48,15 @@ export function Comment({ comment, work, placed = false }: { comment: LineCommen
         <Icon name="comment" size={14} class="toned" />
         <span class="strong">Your comment</span>
         {!placed && <Place {...comment} />}
-        <span class="muted"><RelativeTime at={comment.at} /></span>
+        <span class="muted">
+          <RelativeTime at={comment.at} />
+        </span>
         <span class="note-state row">
-          {comment.attempt !== null && <a class="link" href={linkTo(work, null, { tab: "diff", attempt: `${comment.attempt}` })}>See the fix</a>}
+          {comment.attempt !== null && (
+            <a class="link" href={linkTo(work, null, { tab: "diff", attempt: `${comment.attempt}` })}>
+              See the fix
+            </a>
+          )}
           <Badge tone={tone}>{fate}</Badge>
         </span>
       </div>
@@ -62,8 +70,12 @@ export function NoteList({ notes, work, placed }: { notes: Notes; work: Work; pl
   if (!notes.findings.length && !notes.comments.length) return null;
   return (
     <div class="notes">
-      {notes.findings.map((finding, at) => <Finding key={at} finding={finding} placed={placed} />)}
-      {notes.comments.map((comment) => <Comment key={comment.id} comment={comment} work={work} placed={placed} />)}
+      {notes.findings.map((finding, at) => (
+        <Finding key={at} finding={finding} placed={placed} />
+      ))}
+      {notes.comments.map((comment) => (
+        <Comment key={comment.id} comment={comment} work={work} placed={placed} />
+      ))}
     </div>
   );
 }

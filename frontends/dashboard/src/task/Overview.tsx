@@ -1,5 +1,18 @@
 import type { DeliveryView, Work, WorkCriterion } from "../api/types";
-import { Badge, Card, CodeBlock, counted, Duration, Icon, Message, money, Notice, sentence, StateBadge, StateIcon } from "../ui";
+import {
+  Badge,
+  Card,
+  CodeBlock,
+  counted,
+  Duration,
+  Icon,
+  Message,
+  money,
+  Notice,
+  sentence,
+  StateBadge,
+  StateIcon,
+} from "../ui";
 import { Fact, Paths } from "./Brief";
 import { linkTo, NoteList } from "./Notes";
 import { inert } from "./text";
@@ -14,7 +27,11 @@ export function Overview({ work }: { work: Work }) {
         <Tasks work={work} />
         {work.criteria.length > 0 && (
           <Card title="Criteria" count={work.criteria.length} flush>
-            <ul class="rows">{work.criteria.map((each) => <Criterion key={each.id} criterion={each} work={work} />)}</ul>
+            <ul class="rows">
+              {work.criteria.map((each) => (
+                <Criterion key={each.id} criterion={each} work={work} />
+              ))}
+            </ul>
           </Card>
         )}
         {findings.length + comments.length > 0 && (
@@ -41,8 +58,15 @@ function Tasks({ work }: { work: Work }) {
             <li key={task.id} class="item">
               <StateIcon state={task.state} />
               <div>
-                <a class="strong" href={linkTo(work, task.id)}>{inert(task.title)}</a> <code class="muted">{task.id}</code>
-                {why && <p class="small muted"><Message text={inert(why)} /></p>}
+                <a class="strong" href={linkTo(work, task.id)}>
+                  {inert(task.title)}
+                </a>{" "}
+                <code class="muted">{task.id}</code>
+                {why && (
+                  <p class="small muted">
+                    <Message text={inert(why)} />
+                  </p>
+                )}
               </div>
               <div class="page-meta wide-only">
                 {task.attempts > 1 && <span>{counted(task.attempts, "attempt")}</span>}
@@ -76,7 +100,13 @@ function Criterion({ criterion, work }: { criterion: WorkCriterion; work: Work }
           })}
         </div>
       </div>
-      {criterion.verified ? <Badge tone="ok" icon="done">Verified</Badge> : <Badge icon="pending">Unverified</Badge>}
+      {criterion.verified ? (
+        <Badge tone="ok" icon="done">
+          Verified
+        </Badge>
+      ) : (
+        <Badge icon="pending">Unverified</Badge>
+      )}
     </li>
   );
 }
@@ -93,16 +123,29 @@ function Landing({ work }: { work: Work }) {
             <li key={attempt.id} class="item">
               <StateIcon state={attempt.state} />
               <div>
-                <a class="strong" href={linkTo(work, null, { tab: "transcript", attempt: `${attempt.id}` })}>{labelOf(attempt, work)}</a>{" "}
-                <span class="muted">{attempt.findings.length ? counted(attempt.findings.length, "finding") : attempt.agent}</span>
-                {attempt.failure && <p class="muted"><Message text={inert(attempt.failure)} /></p>}
+                <a class="strong" href={linkTo(work, null, { tab: "transcript", attempt: `${attempt.id}` })}>
+                  {labelOf(attempt, work)}
+                </a>{" "}
+                <span class="muted">
+                  {attempt.findings.length ? counted(attempt.findings.length, "finding") : attempt.agent}
+                </span>
+                {attempt.failure && (
+                  <p class="muted">
+                    <Message text={inert(attempt.failure)} />
+                  </p>
+                )}
                 <div class="page-meta">
                   {checks.map((check) => (
-                    <a key={check.step} class="row" href={linkTo(work, null, { tab: "checks" })}><StateIcon state={check.state} />{inert(check.name)}</a>
+                    <a key={check.step} class="row" href={linkTo(work, null, { tab: "checks" })}>
+                      <StateIcon state={check.state} />
+                      {inert(check.name)}
+                    </a>
                   ))}
                 </div>
               </div>
-              <span class="muted"><Duration from={attempt.started_at} to={attempt.ended_at} /></span>
+              <span class="muted">
+                <Duration from={attempt.started_at} to={attempt.ended_at} />
+              </span>
             </li>
           );
         })}
@@ -119,15 +162,25 @@ function Delivery({ delivery }: { delivery: DeliveryView }) {
       <div class="stack tight">
         <dl class="facts-across">
           {url && /^https?:\/\//.test(url) && (
-            <Fact name="Link"><a class="link" href={url} target="_blank" rel="noreferrer">{name} <Icon name="external" size={12} /></a></Fact>
+            <Fact name="Link">
+              <a class="link" href={url} target="_blank" rel="noreferrer">
+                {name} <Icon name="external" size={12} />
+              </a>
+            </Fact>
           )}
           <Paths name="Branch" paths={[delivery.branch]} />
           <Paths name="Into" paths={[delivery.into]} />
           {delivery.ci && <Fact name="CI">{sentence(delivery.ci)}</Fact>}
           <Paths name="Red jobs" paths={delivery.red_jobs} />
         </dl>
-        {trouble && <Notice tone="warn"><Message text={inert(trouble)} /></Notice>}
-        {commands.length > 0 && <CodeBlock label="Commands to deliver it by hand">{inert(commands.join("\n"))}</CodeBlock>}
+        {trouble && (
+          <Notice tone="warn">
+            <Message text={inert(trouble)} />
+          </Notice>
+        )}
+        {commands.length > 0 && (
+          <CodeBlock label="Commands to deliver it by hand">{inert(commands.join("\n"))}</CodeBlock>
+        )}
       </div>
     </Card>
   );

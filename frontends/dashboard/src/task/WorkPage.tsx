@@ -21,9 +21,16 @@ export function WorkPage({ place, feature, task }: { place: RunPlace; feature: s
   const name = nameOf({ feature, task });
   // Why work waits depends on the rest of the run.
   const [waits, setWaits] = useState(false);
-  const read = useRead<Work>("view.work", { cwd, run, work: name }, waits ? { project, run } : { project, run, feature });
+  const read = useRead<Work>(
+    "view.work",
+    { cwd, run, work: name },
+    waits ? { project, run } : { project, run, feature },
+  );
   const work = read.data;
-  useLayoutEffect(() => setWaits(Boolean(work?.waiting ?? work?.tasks.some((each) => each.waiting && !task))), [work, task]);
+  useLayoutEffect(
+    () => setWaits(Boolean(work?.waiting ?? work?.tasks.some((each) => each.waiting && !task))),
+    [work, task],
+  );
   return (
     <>
       {work ? <Head work={work} /> : <PageHeader title={name} />}
@@ -37,10 +44,16 @@ function Head({ work }: { work: Work }) {
   const agent = latestOf(attempts.filter((each) => each.role === "worker"))?.agent;
   const ends = attempts.map((each) => each.ended_at);
   return (
-    <PageHeader title={inert(work.title)} badge={<StateBadge state={work.state} />} actions={<Controls actions={work.actions} />}>
+    <PageHeader
+      title={inert(work.title)}
+      badge={<StateBadge state={work.state} />}
+      actions={<Controls actions={work.actions} />}
+    >
       <code>{nameOf(work)}</code>
       {agent && <span>{agent}</span>}
-      {attempts[0] && <Duration from={attempts[0].started_at} to={ends.includes(null) ? null : Math.max(...ends.map(Number))} />}
+      {attempts[0] && (
+        <Duration from={attempts[0].started_at} to={ends.includes(null) ? null : Math.max(...ends.map(Number))} />
+      )}
       <Spent spend={work.spend} />
     </PageHeader>
   );
@@ -61,7 +74,9 @@ function Asked({ text }: { text: string }) {
     <p ref={box} class={`asked${whole ? "" : " clamped"}`}>
       <Message text={inert(text.trim())} />
       {(whole || overflows) && (
-        <button type="button" class="text-button" aria-expanded={whole} onClick={() => setWhole(!whole)}>{whole ? "Show less" : "Show all"}</button>
+        <button type="button" class="text-button" aria-expanded={whole} onClick={() => setWhole(!whole)}>
+          {whole ? "Show less" : "Show all"}
+        </button>
       )}
     </p>
   );
@@ -89,9 +104,18 @@ function Body({ work, reload }: { work: Work; reload: () => void }) {
   return (
     <>
       {work.text && <Asked text={work.text} />}
-      {why && !work.needs.length && <Notice tone={tone} icon={icon}><Message text={inert(why)} /></Notice>}
+      {why && !work.needs.length && (
+        <Notice tone={tone} icon={icon}>
+          <Message text={inert(why)} />
+        </Notice>
+      )}
       <NeedsYou needs={work.needs} />
-      <Tabs label="Parts of the work" tabs={tabs} selected={tab} onSelect={(id) => setQuery({ tab: id, attempt: null })}>
+      <Tabs
+        label="Parts of the work"
+        tabs={tabs}
+        selected={tab}
+        onSelect={(id) => setQuery({ tab: id, attempt: null })}
+      >
         {tab === "overview" && <Overview work={work} />}
         {tab === "transcript" && (
           <div class="beside">

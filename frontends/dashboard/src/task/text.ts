@@ -29,7 +29,7 @@ export function excerpt(text: string, size: number, pattern: RegExp | null): str
 /** Cuts after a line where it can. The pieces add up to the text. */
 export function pieces(text: string, size: number): string[] {
   const found: string[] = [];
-  for (let start = 0; start < text.length; ) {
+  for (let start = 0; start < text.length;) {
     const most = text.slice(start, whole(text, start + size));
     const length = start + size < text.length ? most.lastIndexOf("\n") + 1 || most.length : most.length;
     found.push(most.slice(0, length));

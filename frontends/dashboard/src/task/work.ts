@@ -1,20 +1,26 @@
 import type { CheckRun, Work, WorkAttempt, WorkMessage } from "../api/types";
 import { sentence } from "../ui/format";
 
-export const nameOf = ({ feature, task }: Pick<Work, "feature" | "task">): string => (task ? `${feature}/${task}` : feature);
+export const nameOf = ({ feature, task }: Pick<Work, "feature" | "task">): string =>
+  task ? `${feature}/${task}` : feature;
 
 /** What every call about this work takes. */
 export const whereOf = (work: Work) => ({ cwd: work.project.root, run: work.run.id });
 
 /** "Attempt 2" on a task's page. On a feature's, "core, attempt 2" or "Reviewer 1". */
 export function labelOf(attempt: WorkAttempt, work: Pick<Work, "task">): string {
-  if (attempt.role !== "worker") return `${sentence(attempt.role)} ${attempt.number}${attempt.reviewer ? ` (${attempt.reviewer})` : ""}`;
+  if (attempt.role !== "worker")
+    return `${sentence(attempt.role)} ${attempt.number}${attempt.reviewer ? ` (${attempt.reviewer})` : ""}`;
   return work.task ? `Attempt ${attempt.number}` : `${attempt.task}, attempt ${attempt.number}`;
 }
 
 /** The one to show first: the latest agent at work, or else the latest that was. */
 export function latestOf(attempts: readonly WorkAttempt[]): WorkAttempt | undefined {
-  return attempts.findLast((each) => each.agent && each.ended_at === null) ?? attempts.findLast((each) => each.agent) ?? attempts.at(-1);
+  return (
+    attempts.findLast((each) => each.agent && each.ended_at === null) ??
+    attempts.findLast((each) => each.agent) ??
+    attempts.at(-1)
+  );
 }
 
 const URGENCY = ["failed", "running", "stopped", "passed"];

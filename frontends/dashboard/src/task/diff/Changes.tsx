@@ -17,7 +17,14 @@ export function Changes({ work, chosen, onCommented }: { work: Work; chosen: num
   const read = useRead<WorkDiff>("view.diff", params, null);
 
   // A diff costs git calls, and most events are of an agent's steps, which leave it as it is.
-  const version = JSON.stringify([work.state, work.commit, work.tasks.map((each) => each.state), work.attempts.map((each) => [each.state, each.has_diff]), work.findings, work.comments]);
+  const version = JSON.stringify([
+    work.state,
+    work.commit,
+    work.tasks.map((each) => each.state),
+    work.attempts.map((each) => [each.state, each.has_diff]),
+    work.findings,
+    work.comments,
+  ]);
   const seen = useRef(version);
   const { reload } = read;
   useEffect(() => {
@@ -45,14 +52,23 @@ export function Changes({ work, chosen, onCommented }: { work: Work; chosen: num
   return (
     <>
       <div class="row wrap">
-        {kept.length > 0 && <AttemptPicker work={work} attempts={kept} chosen={attempt} first={work.task ? "Latest changes" : "The whole feature"} />}
+        {kept.length > 0 && (
+          <AttemptPicker
+            work={work}
+            attempts={kept}
+            chosen={attempt}
+            first={work.task ? "Latest changes" : "The whole feature"}
+          />
+        )}
         {read.data && files.length > 0 && (
           <>
             <span class="small muted">{counted(files.length + read.data.more_files, "file")}</span>
             <Counts {...read.data} />
             <span class="grow" />
             {attempt === undefined && <span class="small muted wide-only">Press a line’s number to comment on it</span>}
-            <Button small onClick={() => setFolded(new Set(isAllFolded ? [] : files.map((file) => file.path)))}>{isAllFolded ? "Unfold all" : "Fold all"}</Button>
+            <Button small onClick={() => setFolded(new Set(isAllFolded ? [] : files.map((file) => file.path)))}>
+              {isAllFolded ? "Unfold all" : "Fold all"}
+            </Button>
           </>
         )}
       </div>
@@ -71,10 +87,25 @@ export function Changes({ work, chosen, onCommented }: { work: Work; chosen: num
                 <FileList diff={diff} onVisit={visit} />
                 <div class="stack">
                   {files.slice(0, shown).map((file) => (
-                    <File key={file.path} listed={file} work={work} source={{ params, commit: diff.new }} commentable={attempt === undefined} open={!folded.has(file.path)} onToggle={() => fold(file.path, !folded.has(file.path))} onCommented={onCommented} />
+                    <File
+                      key={file.path}
+                      listed={file}
+                      work={work}
+                      source={{ params, commit: diff.new }}
+                      commentable={attempt === undefined}
+                      open={!folded.has(file.path)}
+                      onToggle={() => fold(file.path, !folded.has(file.path))}
+                      onCommented={onCommented}
+                    />
                   ))}
-                  {files.length > shown && <Button onClick={() => setShown(shown + FILES_AT_ONCE)}>Show more files ({count(files.length - shown)} left)</Button>}
-                  {diff.more_files > 0 && <Notice>{counted(diff.more_files, "more file is", "more files are")} not listed.</Notice>}
+                  {files.length > shown && (
+                    <Button onClick={() => setShown(shown + FILES_AT_ONCE)}>
+                      Show more files ({count(files.length - shown)} left)
+                    </Button>
+                  )}
+                  {diff.more_files > 0 && (
+                    <Notice>{counted(diff.more_files, "more file is", "more files are")} not listed.</Notice>
+                  )}
                 </div>
               </div>
             ) : (
@@ -96,7 +127,9 @@ function Unmerged({ work, names }: { work: Work; names: string[] }) {
     <Notice title="Work that has not merged is not in this diff">
       <span class="row wrap">
         {names.map((name) => (
-          <a key={name} class="link mono" href={linkTo(work, name.split("/").at(-1) ?? name, { tab: "diff" })}>{name}</a>
+          <a key={name} class="link mono" href={linkTo(work, name.split("/").at(-1) ?? name, { tab: "diff" })}>
+            {name}
+          </a>
         ))}
       </span>
     </Notice>
@@ -114,7 +147,9 @@ function FileList({ diff, onVisit }: { diff: WorkDiff; onVisit: (path: string, a
               {inert(file.path.slice(cut))} <span class="muted">{inert(file.path.slice(0, Math.max(0, cut - 1)))}</span>
             </span>
             {file.findings.some((each) => each.status === "open") && (
-              <span class="state-icon tone-warn" role="img" aria-label="Has open findings"><Icon name="warning" size={14} /></span>
+              <span class="state-icon tone-warn" role="img" aria-label="Has open findings">
+                <Icon name="warning" size={14} />
+              </span>
             )}
             <Counts {...file} />
           </button>

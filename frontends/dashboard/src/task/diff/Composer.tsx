@@ -25,7 +25,13 @@ export function Composer({ work, path, line, onClose }: Props) {
     event.preventDefault();
     const { text } = draft;
     if (!text.trim() || work.cannot_comment) return;
-    const params = { cwd: work.project.root, feature: nameOf(work), place: `${path}:${number}`, text, old: side === "old" };
+    const params = {
+      cwd: work.project.root,
+      feature: nameOf(work),
+      place: `${path}:${number}`,
+      text,
+      old: side === "old",
+    };
     const result = await action.run<Commented>("fleet.comment", params);
     if (!result) return;
     draft.sent(text);
@@ -41,13 +47,30 @@ export function Composer({ work, path, line, onClose }: Props) {
       <label class="label" for={id}>
         Comment on {side === "old" ? "removed line" : "line"} {number}
       </label>
-      <textarea ref={field} id={id} rows={3} placeholder="What should a fixer change?" value={draft.text} onInput={(event) => draft.write(event.currentTarget.value)} onKeyDown={onKey} />
+      <textarea
+        ref={field}
+        id={id}
+        rows={3}
+        placeholder="What should a fixer change?"
+        value={draft.text}
+        onInput={(event) => draft.write(event.currentTarget.value)}
+        onKeyDown={onKey}
+      />
       {action.error && <ErrorNotice error={action.error} />}
-      {work.cannot_comment && <Notice tone="warn"><Message text={work.cannot_comment} /></Notice>}
+      {work.cannot_comment && (
+        <Notice tone="warn">
+          <Message text={work.cannot_comment} />
+        </Notice>
+      )}
       <div class="row wrap">
         <span class="muted note-hint">{!work.cannot_comment && <Message text={work.comment_effect} />}</span>
         <Button onClick={() => onClose()}>Cancel</Button>
-        <Button type="submit" variant="primary" busy={action.busy} disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_comment)}>
+        <Button
+          type="submit"
+          variant="primary"
+          busy={action.busy}
+          disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_comment)}
+        >
           Send to a fixer
         </Button>
       </div>

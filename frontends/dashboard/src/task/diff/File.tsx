@@ -48,7 +48,12 @@ export function File(props: Props) {
           </code>
           {file.status !== "modified" && <Badge>{sentence(file.status)}</Badge>}
           <span class="grow" />
-          {noted > 0 && <Badge icon="comment">{noted}<span class="sr-only"> findings and comments</span></Badge>}
+          {noted > 0 && (
+            <Badge icon="comment">
+              {noted}
+              <span class="sr-only"> findings and comments</span>
+            </Badge>
+          )}
           <Counts {...file} />
         </button>
       </h3>
@@ -66,7 +71,10 @@ function Body({ listed, work, source, commentable, onCommented }: Props) {
     return placeNotes({ ...listed, hunks: file.hunks, findings });
   }, [file, listed]);
   const blocks = useMemo(
-    () => file.hunks.flatMap(({ header, lines }) => chunks(lines, BLOCK_LINES).map((part, at) => ({ header: at ? "" : header, lines: part }))),
+    () =>
+      file.hunks.flatMap(({ header, lines }) =>
+        chunks(lines, BLOCK_LINES).map((part, at) => ({ header: at ? "" : header, lines: part })),
+      ),
     [file.hunks],
   );
   const [writing, setWriting] = useState<DiffLine | null>(null);
@@ -105,7 +113,12 @@ function Body({ listed, work, source, commentable, onCommented }: Props) {
           draw={() => (
             <>
               {header && <div class="hunk mono truncate">{inert(header)}</div>}
-              <Lines lines={lines} language={languageOf(file.path)} below={below} onComment={commentable ? comment : undefined} />
+              <Lines
+                lines={lines}
+                language={languageOf(file.path)}
+                below={below}
+                onComment={commentable ? comment : undefined}
+              />
             </>
           )}
         />
@@ -118,7 +131,9 @@ function Body({ listed, work, source, commentable, onCommented }: Props) {
           ) : (
             <>
               {blocks.length ? "Some lines are left out." : "Its lines are left out, since the diff is large."}
-              <Button small busy={wantsAll && !read.error} onClick={() => setWantsAll(true)}>Show the file</Button>
+              <Button small busy={wantsAll && !read.error} onClick={() => setWantsAll(true)}>
+                Show the file
+              </Button>
             </>
           )}
         </div>

@@ -30,12 +30,21 @@ export function Lines({ lines, language, below, onComment }: Props) {
           <Fragment key={`${side} ${number}`}>
             <div class={`line line-${line.kind}`}>
               {onComment ? (
-                <button type="button" class="gutter" aria-label={`Comment on ${name}`} tabIndex={at ? -1 : 0} onClick={(event) => onComment(line, event.currentTarget)} onKeyDown={step}>
+                <button
+                  type="button"
+                  class="gutter"
+                  aria-label={`Comment on ${name}`}
+                  tabIndex={at ? -1 : 0}
+                  onClick={(event) => onComment(line, event.currentTarget)}
+                  onKeyDown={step}
+                >
                   {numbers}
                   <Icon name="plus" size={16} />
                 </button>
               ) : (
-                <span class="gutter" role="img" aria-label={name}>{numbers}</span>
+                <span class="gutter" role="img" aria-label={name}>
+                  {numbers}
+                </span>
               )}
               <code data-sign={SIGN[line.kind]}>
                 <Code tokens={tokens[at] ?? []} />
@@ -55,7 +64,19 @@ function Code({ tokens }: { tokens: Token[] }) {
   if (tokens.length === 1 && only && !only.scope) {
     return <LongText text={only.text} whole={whole} onToggle={() => setWhole(!whole)} />;
   }
-  return <>{tokens.map(({ text, scope }, at) => (scope ? <span key={at} class={`syntax-${scope}`}>{inert(text)}</span> : inert(text)))}</>;
+  return (
+    <>
+      {tokens.map(({ text, scope }, at) =>
+        scope ? (
+          <span key={at} class={`syntax-${scope}`}>
+            {inert(text)}
+          </span>
+        ) : (
+          inert(text)
+        ),
+      )}
+    </>
+  );
 }
 
 function step(event: KeyboardEvent) {

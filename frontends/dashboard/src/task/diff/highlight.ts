@@ -17,12 +17,19 @@ type Node = ReturnType<NonNullable<typeof lowlight>["highlight"]>["children"][nu
 /** The tokens of each line. The two sides are read apart, so a removed quote cannot colour what was added. */
 export function highlight(lines: readonly DiffLine[], language: string | undefined): Token[][] {
   const found = new Map<DiffLine, Token[]>();
-  for (const [own, other] of [["removed", "added"], ["added", "removed"]]) {
+  for (const [own, other] of [
+    ["removed", "added"],
+    ["added", "removed"],
+  ]) {
     if (!language || (own === "removed" && !lines.some((line) => line.kind === own))) continue;
     const side = lines.filter((line) => line.kind !== other && line.text.length <= LONGEST_LINE);
     const tokens: Token[][] = [[]];
     lowlight ??= createLowlight(GRAMMARS);
-    collect(lowlight.highlight(language, side.map((line) => line.text).join("\n"), { prefix: "" }).children, "", tokens);
+    collect(
+      lowlight.highlight(language, side.map((line) => line.text).join("\n"), { prefix: "" }).children,
+      "",
+      tokens,
+    );
     side.forEach((line, at) => found.set(line, tokens[at] ?? []));
   }
   return lines.map((line) => found.get(line) ?? [{ text: line.text, scope: "" }]);

@@ -17,7 +17,25 @@ import xml from "highlight.js/lib/languages/xml";
 import yaml from "highlight.js/lib/languages/yaml";
 
 // Each of these is in the page's one script, so the list is short. One is compiled when a diff first needs it.
-export const GRAMMARS = { bash, cpp, csharp, css, go, ini, java, json, kotlin, markdown, python, ruby, rust, sql, typescript, xml, yaml };
+export const GRAMMARS = {
+  bash,
+  cpp,
+  csharp,
+  css,
+  go,
+  ini,
+  java,
+  json,
+  kotlin,
+  markdown,
+  python,
+  ruby,
+  rust,
+  sql,
+  typescript,
+  xml,
+  yaml,
+};
 
 const ENDINGS: Record<keyof typeof GRAMMARS, string> = {
   bash: "sh bash zsh",
@@ -39,7 +57,9 @@ const ENDINGS: Record<keyof typeof GRAMMARS, string> = {
   yaml: "yml yaml",
 };
 
-const BY_ENDING = new Map(Object.entries(ENDINGS).flatMap(([name, endings]) => endings.split(" ").map((ending) => [ending, name])));
+const BY_ENDING = new Map(
+  Object.entries(ENDINGS).flatMap(([name, endings]) => endings.split(" ").map((ending) => [ending, name])),
+);
 
 export function languageOf(path: string): string | undefined {
   const name = path.slice(path.lastIndexOf("/") + 1).toLowerCase();

@@ -10,7 +10,12 @@ import { useTail } from "./useTail";
 
 const BLOCK_ROWS = 40;
 const ROW_HEIGHT = 28;
-const SHOWS: Record<Show, string> = { all: "Everything", words: "Messages", tools: "Tool calls", failures: "Failed calls" };
+const SHOWS: Record<Show, string> = {
+  all: "Everything",
+  words: "Messages",
+  tools: "Tool calls",
+  failures: "Failed calls",
+};
 
 interface Props {
   rows: readonly Row[];
@@ -66,16 +71,39 @@ export function Log({ rows, live, blank, onFollow, children }: Props) {
           {isNarrowed && `${count(shown.length)} of `}
           {counted(rows.length, "entry", "entries")}
         </span>
-        <input type="search" aria-label="Search the transcript" placeholder="Search" value={query} onInput={(event) => narrow(event.currentTarget.value, show)} />
+        <input
+          type="search"
+          aria-label="Search the transcript"
+          placeholder="Search"
+          value={query}
+          onInput={(event) => narrow(event.currentTarget.value, show)}
+        />
         <select aria-label="Show" value={show} onChange={(event) => narrow(query, event.currentTarget.value as Show)}>
-          {Object.entries(SHOWS).map(([id, label]) => <option key={id} value={id}>{label}</option>)}
+          {Object.entries(SHOWS).map(([id, label]) => (
+            <option key={id} value={id}>
+              {label}
+            </option>
+          ))}
         </select>
       </div>
       <div class="log-frame">
-        <div ref={box} class={`log${following ? " following" : ""}`} role="log" aria-label="Transcript" aria-live="off" tabIndex={0} data-scrolls>
+        <div
+          ref={box}
+          class={`log${following ? " following" : ""}`}
+          role="log"
+          aria-label="Transcript"
+          aria-live="off"
+          tabIndex={0}
+          data-scrolls
+        >
           <div class="log-rows">
             {blocks.map((block, at) => (
-              <Block key={`${show} ${query} ${at}`} estimate={block.length * ROW_HEIGHT} pinned={at >= blocks.length - 2} draw={() => block.map(draw)} />
+              <Block
+                key={`${show} ${query} ${at}`}
+                estimate={block.length * ROW_HEIGHT}
+                pinned={at >= blocks.length - 2}
+                draw={() => block.map(draw)}
+              />
             ))}
             {!rows.length && blank}
             {rows.length > 0 && !shown.length && <Empty icon="search" title="Nothing matches" />}
@@ -83,7 +111,9 @@ export function Log({ rows, live, blank, onFollow, children }: Props) {
         </div>
         {!following && (
           <div class="log-jump">
-            <Button small icon="down" onClick={jump}>Jump to latest</Button>
+            <Button small icon="down" onClick={jump}>
+              Jump to latest
+            </Button>
           </div>
         )}
       </div>

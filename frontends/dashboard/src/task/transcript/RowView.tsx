@@ -46,14 +46,16 @@ export function RowView({ row, reading }: { row: Row; reading: Reading }) {
 
   switch (row.kind) {
     case "thinking":
-      return fold("question", "Thinking", row.text.slice(0, 200), null, () => <div class="prose">{long(row.text)}</div>);
+      return fold("question", "Thinking", row.text.slice(0, 200), null, () => (
+        <div class="prose">{long(row.text)}</div>
+      ));
     case "tool": {
       const name = row.tool ?? "Tool";
       const icon = TOOL_ICONS.find(([kind]) => kind.test(name))?.[1] ?? "terminal";
       return fold(icon, name, gist(row.text), <Outcome row={row} live={reading.live} />, () => (
         <dl>
           <dt>Input</dt>
-          <dd class="mono prose">{long(spelled(row.text)) }</dd>
+          <dd class="mono prose">{long(spelled(row.text))}</dd>
           {row.result !== null && <dt>Result</dt>}
           {row.result !== null && <dd class="mono prose">{long(row.result || "(nothing)", "result")}</dd>}
         </dl>

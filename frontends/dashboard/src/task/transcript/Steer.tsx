@@ -21,7 +21,12 @@ export function Steer({ work }: { work: Work }) {
     event.preventDefault();
     const { text } = draft;
     if (!text.trim() || work.cannot_steer) return;
-    const receipt = await action.run<Receipt>("fleet.steer", { ...whereOf(work), task: nameOf(work), message: text, timeout: 0 });
+    const receipt = await action.run<Receipt>("fleet.steer", {
+      ...whereOf(work),
+      task: nameOf(work),
+      message: text,
+      timeout: 0,
+    });
     if (!receipt) return;
     draft.sent(text);
     setLast({ message: { ...receipt, id: receipt.id ?? 0, text }, known: work.messages.length });
@@ -29,7 +34,11 @@ export function Steer({ work }: { work: Work }) {
 
   return (
     <form class="steer" onSubmit={(event) => void send(event)}>
-      {hidden > 0 && <button type="button" class="text-button" onClick={() => setShowsAll(true)}>Show all {messages.length} messages</button>}
+      {hidden > 0 && (
+        <button type="button" class="text-button" onClick={() => setShowsAll(true)}>
+          Show all {messages.length} messages
+        </button>
+      )}
       <ul class="receipts" aria-label="Your messages" aria-live="polite">
         {messages.slice(hidden).map((message, at) => (
           <li key={hidden + at}>
@@ -52,8 +61,24 @@ export function Steer({ work }: { work: Work }) {
       )}
       {(!work.cannot_steer || draft.text) && (
         <div class="steer-field">
-          <textarea rows={1} aria-label="Message" placeholder={work.task ? "Steer the agent" : "Steer all of this feature’s agents"} value={draft.text} onInput={(event) => draft.write(event.currentTarget.value)} onKeyDown={submitOnEnter} />
-          <Button type="submit" variant="primary" icon="send" title="Ctrl-Enter" busy={action.busy} disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_steer)}>Send</Button>
+          <textarea
+            rows={1}
+            aria-label="Message"
+            placeholder={work.task ? "Steer the agent" : "Steer all of this feature’s agents"}
+            value={draft.text}
+            onInput={(event) => draft.write(event.currentTarget.value)}
+            onKeyDown={submitOnEnter}
+          />
+          <Button
+            type="submit"
+            variant="primary"
+            icon="send"
+            title="Ctrl-Enter"
+            busy={action.busy}
+            disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_steer)}
+          >
+            Send
+          </Button>
         </div>
       )}
     </form>

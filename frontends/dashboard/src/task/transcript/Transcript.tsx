@@ -21,14 +21,23 @@ export function Transcript({ work, chosen }: { work: Work; chosen: number | null
   return (
     <section class="card transcript" aria-label="Transcript and messages">
       {attempt ? (
-        <AttemptLog key={attempt.id} work={work} attempt={attempt} onFollow={(on) => (held.current = on ? undefined : attempt.id)} />
+        <AttemptLog
+          key={attempt.id}
+          work={work}
+          attempt={attempt}
+          onFollow={(on) => (held.current = on ? undefined : attempt.id)}
+        />
       ) : (
-        <Empty icon="agent" title="No agent has started">Its transcript shows here as it works.</Empty>
+        <Empty icon="agent" title="No agent has started">
+          Its transcript shows here as it works.
+        </Empty>
       )}
       {attempt && latest && latest.id > attempt.id && latest.ended_at === null && (
         <div class="log-newer row small">
           <span class="grow">{labelOf(latest, work)} is at work.</span>
-          <Button small onClick={showLatest}>Follow it</Button>
+          <Button small onClick={showLatest}>
+            Follow it
+          </Button>
         </div>
       )}
       <Steer work={work} />
@@ -36,7 +45,15 @@ export function Transcript({ work, chosen }: { work: Work; chosen: number | null
   );
 }
 
-function AttemptLog({ work, attempt, onFollow }: { work: Work; attempt: WorkAttempt; onFollow: (on: boolean) => void }) {
+function AttemptLog({
+  work,
+  attempt,
+  onFollow,
+}: {
+  work: Work;
+  attempt: WorkAttempt;
+  onFollow: (on: boolean) => void;
+}) {
   const params = { ...whereOf(work), attempt: attempt.id };
   const { data, error, reload } = useFollow<Read>(
     JSON.stringify(params),
@@ -44,13 +61,25 @@ function AttemptLog({ work, attempt, onFollow }: { work: Work; attempt: WorkAtte
     { run: work.run.id, feature: work.feature, attempt: attempt.id },
   );
   const live = data?.live ?? false;
-  const blank = data ? <Empty icon="terminal" title={live ? "Nothing has been printed yet" : "It printed nothing"} /> : !error && <Loading />;
+  const blank = data ? (
+    <Empty icon="terminal" title={live ? "Nothing has been printed yet" : "It printed nothing"} />
+  ) : (
+    !error && <Loading />
+  );
   return (
     <>
-      {error && <div class="card-body"><ErrorNotice error={error} onRetry={reload} /></div>}
+      {error && (
+        <div class="card-body">
+          <ErrorNotice error={error} onRetry={reload} />
+        </div>
+      )}
       <Log rows={data?.rows ?? []} live={live} blank={blank} onFollow={onFollow}>
         <AttemptPicker work={work} attempts={work.attempts} chosen={attempt.id} />
-        {live && <Badge tone="busy" icon="running">Live</Badge>}
+        {live && (
+          <Badge tone="busy" icon="running">
+            Live
+          </Badge>
+        )}
       </Log>
     </>
   );

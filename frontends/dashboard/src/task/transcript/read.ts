@@ -11,7 +11,12 @@ export interface Read {
   place: { rows: Rows; cursor: string };
 }
 
-export async function readOn(transport: Pick<Transport, "call">, params: object, last: Read | undefined, more: () => void): Promise<Read> {
+export async function readOn(
+  transport: Pick<Transport, "call">,
+  params: object,
+  last: Read | undefined,
+  more: () => void,
+): Promise<Read> {
   const place = last?.place ?? { rows: new Rows(), cursor: "" };
   for (let pages = 1; ; pages++) {
     const page = await transport.call<Transcript>("view.transcript", { ...params, cursor: place.cursor });
