@@ -29,6 +29,12 @@ function optionProps({ item, box, selected, dim }: NodeProps, kind: string) {
   };
 }
 
+/** "It waits for `a`." becomes "Waits for a", since a node has little room. */
+function brief(why: string): string {
+  const words = why.replace(/^It (is )?|`|\.$/g, "");
+  return why.startsWith("It ") ? words.charAt(0).toUpperCase() + words.slice(1) : words;
+}
+
 /** What a task or a feature is doing, or why it is not. */
 export function Doing({ item: { work, task, why, attempt }, at }: Pick<NodeProps, "item" | "at">) {
   if (attempt && attempt.state !== "parked") {
@@ -40,7 +46,7 @@ export function Doing({ item: { work, task, why, attempt }, at }: Pick<NodeProps
       </>
     );
   }
-  if (why) return <>{sentence(why.slice(0, 1)) + why.slice(1).replaceAll("`", "")}</>;
+  if (why) return <>{brief(why)}</>;
   if (work.started_at === null || work.ended_at === null) return <>{sentence(work.state)}</>;
   return (
     <>

@@ -50,7 +50,7 @@ export function boardAt(board: Board, timeline: Timeline, at: number): Board {
   const then = <T extends BoardTask | BoardFeature>(work: T, key: string, needs: string[]): T => {
     const on = stateOf(key) === "pending" ? needs.filter((each) => !["merged", "landed"].includes(stateOf(each))) : [];
     const names = on.map((each) => each.split("/").at(-1)).join(", ");
-    const waiting: Waiting | null = on.length ? { kind: "requirement", text: `Needs ${names}`, on } : null;
+    const waiting: Waiting | null = on.length ? { kind: "requirement", text: `It waits for ${names}.`, on } : null;
     const past = (time: number | null) => (time !== null && time <= at ? time : null);
     const times = { started_at: past(work.started_at), ended_at: past(work.ended_at) };
     return { ...work, ...times, state: stateOf(key), reason: latest.get(key)?.reason ?? null, waiting };

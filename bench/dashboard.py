@@ -1,0 +1,130 @@
+"""A run's page in real Chromium, with 1,000 tasks: first paint, an update, and frames while one drags, zooms or replays.
+
+python bench/dashboard.py [--tasks 1000] [--screenshots FOLDER]
+"""
+
+import argparse
+import contextlib
+import os
+import shutil
+import statistics
+import subprocess
+
+from playwright.sync_api import sync_playwright
+from rig import COHORTE, WRITE, Rig, leave, show
+
+FLAGS = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
+AGENT = f'read -r _ <"$HOME/gate"; {WRITE}'
+FRAMES = 60
+
+# Each of these runs in the page. A frame has been drawn when the next one begins.
+PAINTED = """async (selector) => {
+    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    await new Promise(requestAnimationFrame);
+    return performance.now();
+}"""
+ANIMATE = """async ([motion, frames]) => {
+    const graph = document.querySelector(".plan-frame"), slider = document.querySelector(".run-replay input");
+    const { x, y, width, height } = graph.getBoundingClientRect();
+    const wheel = (init) => graph.dispatchEvent(
+        new WheelEvent("wheel", { clientX: x + width / 2, clientY: y + height / 2, cancelable: true, ...init }));
+    const step = {
+        zoom: () => wheel({ deltaY: -4, ctrlKey: true }),
+        pan: (at) => wheel({ deltaX: at < frames / 2 ? 24 : -24 }),
+        replay: (at) => { slider.value = (slider.max * at) / frames; slider.dispatchEvent(new Event("input")); },
+    }[motion];
+    const times = [];
+    for (let at = 0; at <= frames; at++) times.push(await new Promise(requestAnimationFrame)), step(at);
+    return times.slice(1).map((time, at) => time - times[at]);
+}"""
+
+
+@contextlib.contextmanager
+def dashboard(rig):
+    """A blank page, and the address of the rig's latest run."""
+    command = [COHORTE, "ui", "--no-open", "--port", "0"]
+    server = subprocess.Popen(command, cwd=rig.root, env=rig.env, stdout=subprocess.PIPE, text=True)
+    with server, sync_playwright() as playwright:
+        try:
+            run = rig.read(lambda tx: tx.value("SELECT max(id) FROM runs"))
+            url = f"{server.stdout.readline().split()[-1]}#/p/{rig.project.id}/{run}"
+            program = shutil.which("chromium") or shutil.which("chromium-browser")
+            browser = playwright.chromium.launch(executable_path=program, args=FLAGS.split())
+            yield browser.new_page(viewport={"width": 1280, "height": 1000}), url
+        finally:
+            server.terminate()
+
+
+def work_meter(page):
+    """Gives a function for the milliseconds of CPU that the page's thread has used: script, style, layout and paint."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def used():
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(each["value"] for each in metrics if each["name"] == "TaskDuration") * 1000
+
+    return used
+
+
+def frames(page, used, name, motion, limit=16):
+    before = used()
+    times = page.evaluate(ANIMATE, [motion, FRAMES])
+    detail = f"frames: median {statistics.median(times):.0f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.0f} ms"
+    return show(f"{name}: work a frame, {motion}", (used() - before) / FRAMES, limit, " ms", detail)
+
+
+def updates(page, used, gate):
+    """The page's work from one task's end until its count shows, with all that the merge sets off."""
+    for merged in range(1, 6):
+        before = used()
+        os.write(gate, b"\n")
+        page.get_by_role("img", name=f"{merged} of ").wait_for()
+        yield used() - before
+
+
+def plan_figures(features, tasks, screenshots):
+    name, each = f"{features} x {tasks // features:,}", tasks // features
+    with Rig(AGENT, agents=8) as rig, contextlib.ExitStack() as stack:
+        os.mkfifo(rig.folder / "gate")
+        stack.callback(os.close, gate := os.open(rig.folder / "gate", os.O_RDWR))
+        for feature in range(features):
+            names = [f"t{feature * each + number}" for number in range(each)]
+            tree = {task: {"requires": [names[at // 3 - 1]] * (at > 2)} for at, task in enumerate(names)}
+            rig.plan(tree, f"f{feature}")
+        rig.cohorte("fleet", "up")
+        page, url = stack.enter_context(dashboard(rig))
+
+        def shoot(moment):
+            if screenshots:
+                page.screenshot(path=f"{screenshots}/{features}-{moment}.png", full_page=True)
+
+        page.goto(url, wait_until="commit")
+        yield show(f"{name}: first paint of the graph", page.evaluate(PAINTED, ".plan-feature"), 2000, " ms")
+        used = work_meter(page)
+        yield show(f"{name}: work for a merged task", statistics.median(updates(page, used, gate)), 100, " ms")
+        shoot("fitted")
+        yield frames(page, used, name, "zoom")
+        yield frames(page, used, name, "pan")
+        shoot("near")
+        if features == 1:
+            page.goto("about:blank")
+            os.write(gate, b"\n" * tasks)
+            rig.cohorte("fleet", "wait")
+            page.goto(url, wait_until="commit")
+            yield show(f"{name}: first paint of the whole timeline", page.evaluate(PAINTED, ".time-mark"), 2000, " ms")
+            yield frames(page, work_meter(page), name, "replay", limit=50)
+            shoot("replay")
+
+
+def figures(tasks=1000, screenshots=None):
+    for features in (tasks // 5, 1):
+        yield from plan_figures(features, tasks, screenshots)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--tasks", type=int, default=1000, help="at least 10")
+    parser.add_argument("--screenshots", metavar="FOLDER", help="keeps a picture of each stage there")
+    arguments = parser.parse_args()
+    leave(figures(max(10, arguments.tasks), arguments.screenshots))
