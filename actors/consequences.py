@@ -10,10 +10,10 @@ from ..domain.staffing import panel
 from ..domain.states import OPEN_FEATURE, OPEN_TASK, AttemptState, FeatureState, Hold, Role, TaskState
 from ..domain.text import counted
 from ..domain.work import Problem
-from ..storage import approvals, attempts, deliveries, referrals, reviews, rows, runs
+from ..storage import approvals, attempts, comments, deliveries, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import referring
+from . import heeding, referring
 
 
 def kept_ref_of(attempt: Attempt) -> str:
@@ -38,14 +38,16 @@ def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: s
 
 
 def fixes_used(tx: Tx, plan: PlanIndex, run: str, feature: str) -> int:
-    """The fix that a feature was started for is not a repair of it, nor is one that a wrong guess calls for.
+    """The fix that a feature was started for is not a repair of it, nor is one for comments or a wrong guess.
 
     The latter is allowed for as soon as it is due, so the count is -1 while a first fix is of that kind.
     """
     charged = (AttemptState.SUCCEEDED, AttemptState.FAILED)
     fixers = [each for each in attempts.history(tx, run, feature, Role.FIXER) if each.state in charged]
     made = len(fixers) - min(sum(each.notes.let_stand for each in fixers), limits.FREE_READINGS)
-    repairs = max(0, made - bool(plan.features[feature].problem))
+    heeded = {each.addressed_by for each in comments.of_feature(tx, feature)} if fixers else set[int]()
+    asked_for = {each.id for each in fixers if each.id in heeded}
+    repairs = max(0, made - len(asked_for) - bool(plan.features[feature].problem and not asked_for))
     if not plan.features[feature].is_predicted:
         return repairs
     # Each other feature may land first, and so cost it a conflict.
@@ -72,6 +74,8 @@ def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem
 
 def submit(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[str]) -> None:
     """The feature's branch is complete, for the first time or after a fix."""
+    if heeding.call_fixer(tx, run, feature):
+        return
     reviews.call(tx, run, feature, due := panel(plan.settings, plan.features[feature], changed))
     if due and (standard := plan.features[feature].standard) and standard.reviewed and standard.checks:
         runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)  # no review is paid for while a check is red
@@ -82,6 +86,8 @@ def submit(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Sequence[st
 
 
 def pass_review(tx: Tx, plan: PlanIndex, run: str, feature: str) -> None:
+    if heeding.call_fixer(tx, run, feature):
+        return
     if plan.settings.last_review:
         reason = "It waits for the other features, and then for the last review of them all."
         runs.hold_feature(tx, run, feature, Hold.REVIEW, reason)
@@ -102,9 +108,11 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Seq
     elif plan.features[feature].destination is None:
         runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)
     elif problem := plan.features[feature].problem:
-        runs.set_problem(tx, run, feature, problem)
+        runs.set_problem(tx, run, feature, heeding.with_comments(tx, feature, problem))
         runs.move_feature(tx, run, feature, states.FIX_FEATURE, f"{problem.summary}.")
-    elif plan.features[feature].reverts:  # git made it, so there is no agent's work to review
+    elif plan.features[feature].reverts and not comments.waiting(
+        tx, feature
+    ):  # git made it, so there is no agent's work to review
         runs.move_feature(tx, run, feature, states.QUEUE_FEATURE)
     else:
         submit(tx, plan, run, feature, changed)

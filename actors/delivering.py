@@ -12,7 +12,7 @@ from ..storage import approvals, attempts, deliveries, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
-from . import consequences
+from . import consequences, heeding
 
 
 def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> None:
@@ -33,6 +33,7 @@ def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> Non
         runs.set_head(tx, run, feature.id, commit)
     runs.set_delivered(tx, run, feature.id, commit)
     runs.move_feature(tx, run, feature.id, states.DELIVER_FEATURE, commit=commit, ref=feature.destination)
+    heeding.call_fixer(tx, run, feature.id)
 
 
 def heed(tx: Tx, run: str, feature: str) -> None:
@@ -47,6 +48,7 @@ def leave_as_it_is(tx: Tx, attempt: Attempt) -> None:
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT)
     heed(tx, attempt.run, attempt.feature)
     runs.move_feature(tx, attempt.run, attempt.feature, states.DELIVER_FEATURE, "Its fixer found nothing to change.")
+    heeding.call_fixer(tx, attempt.run, attempt.feature)
 
 
 def take_up(tx: Tx, run: str, feature: str) -> None:

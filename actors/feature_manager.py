@@ -12,7 +12,7 @@ from ..domain.staffing import depends_on_paths
 from ..domain.states import AttemptState, Role
 from ..domain.text import listing
 from ..domain.work import Failure
-from ..storage import attempts, events, rows, runs
+from ..storage import attempts, comments, events, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences, delivering, founding, reading, reviewer
@@ -199,6 +199,7 @@ class FeatureManager:
                 runs.set_footing(tx, self._run, self._name, problem.onto, problem.onto)
             attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit, **tree)
             delivering.heed(tx, self._run, self._name)
+            comments.set_addressed(tx, attempt, problem.comments)
             consequences.submit(tx, plan, self._run, self._name, changed)
 
         if done := await self._journal.moved_to(f"merge {attempt.id}"):

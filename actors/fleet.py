@@ -8,7 +8,7 @@ from typing import assert_never
 import trio
 
 from ..domain import states
-from ..domain.commands import Answer, Cancel, Command, Conclude, Down, Pause, Revise, Steer
+from ..domain.commands import Answer, Cancel, Command, Conclude, Down, Heed, Pause, Revise, Steer
 from ..domain.staffing import LAST
 from ..domain.states import OPEN_FEATURE, ApprovalState, FeatureState, Gate, Hold, Move, Role, RunState, Stopping
 from ..domain.text import counted
@@ -121,7 +121,7 @@ class Fleet:
         self._deferred = False
         for key, posted in self._world.read(lambda tx: inbox.unhandled(tx, self._run)):
             command = revising.informed(self._dispatcher.plan, posted) if isinstance(posted, Revise) else posted
-            if isinstance(command, Revise | Cancel | Conclude) and not await self._make_way(command):
+            if isinstance(command, Revise | Cancel | Conclude | Heed) and not await self._make_way(command):
                 self._deferred = True
                 continue
             await self._end_what_is_denied(command)
@@ -149,18 +149,20 @@ class Fleet:
             await self._managers.tell_all(Stop(self._run))
             await self._world.integrator.send(Stop(self._run))
 
-    async def _make_way(self, command: Revise | Cancel | Conclude) -> bool:
+    async def _make_way(self, command: Revise | Cancel | Conclude | Heed) -> bool:
         """Ends the jobs that the command makes pointless. False while a feature has yet to leave the gate."""
         plan = self._dispatcher.plan
         if self._world.read(lambda tx: orders.refusal(tx, plan, rows.run(tx, self._run), command)):
             return True
-        names = revising.disturbed(plan, command)
+        names = [command.feature] if isinstance(command, Heed) else revising.disturbed(plan, command)
         if any(self._world.feature(self._run, name).state is FeatureState.LANDING for name in names):
             await self._world.integrator.send(Stop(self._run))
             return False
         if self._world.read(partial(self._is_sending, names=names)):
             await self._tell_courier()
             return False
+        if isinstance(command, Heed):  # its jobs go on
+            return True
         if isinstance(command, Revise) and not command.update:
             for feature in command.features:  # one that has only just been blocked still has its manager
                 await self._managers.dismiss_and_wait(feature.id)

@@ -10,6 +10,7 @@ from ..domain.commands import (
     Conclude,
     Decide,
     Down,
+    Heed,
     Look,
     Merge,
     Pause,
@@ -24,7 +25,7 @@ from ..domain.plan import TaskKey, TaskKind
 from ..domain.states import AttemptState, FeatureState, Hold, Role, RunState, Stopping, TaskState
 from ..storage import accounts, approvals, attempts, inbox, messages, referrals, rows, runs
 from ..storage.database import Tx
-from . import answers, delivering, referring, revising
+from . import answers, delivering, heeding, referring, revising
 from .consequences import needs_an_agent
 
 
@@ -35,7 +36,7 @@ def obey(tx: Tx, plan: PlanIndex, run_id: str, key: str, command: Command) -> No
 
 
 def refusal(tx: Tx, plan: PlanIndex, run: rows.RunRow, command: Command) -> str | None:
-    if isinstance(command, Down | Decide | Conclude):
+    if isinstance(command, Down | Decide | Conclude | Heed):
         return None
     if run.ended_at is not None:
         return "it has finished"
@@ -99,6 +100,8 @@ def _carry_out(tx: Tx, plan: PlanIndex, run: rows.RunRow, key: str, command: Com
         case Conclude():
             if run.ended_at is None:
                 delivering.conclude(tx, run.id, command.feature)
+        case Heed():
+            heeding.obey(tx, run.id, command.feature)
         case Decide():
             referring.carry_out(tx, plan, command)
         case Answer():

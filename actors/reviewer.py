@@ -15,7 +15,7 @@ from ..domain.work import Notes, Problem
 from ..storage import artifacts, attempts, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, prompts
+from . import consequences, heeding, prompts
 from .duty import Duty
 from .inspection import signs_of_tampering
 from .reading import consult
@@ -106,6 +106,8 @@ async def _review_all(duty: Duty) -> None:
             reviews.record_findings(tx, run, row.id, attempt.id, shares[row.id], waived=verdict.approves)
             if row.id in objected:
                 _send_to_fixer(tx, plan, run, row.id, "The last review")
+            elif heeding.call_fixer(tx, run, row.id):
+                continue
             elif verdict.approves and is_whole:
                 is_host = row.state is FeatureState.REVIEWING
                 runs.move_feature(tx, run, row.id, states.QUEUE_FEATURE if is_host else states.REQUEUE_FEATURE)

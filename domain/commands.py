@@ -52,6 +52,13 @@ class Steer:
 
 
 @frozen
+class Heed:
+    """A person has commented on the feature's diff."""
+
+    feature: str
+
+
+@frozen
 class Decide:
     """From a manager agent, whose decision is stored with the referral."""
 
@@ -86,11 +93,11 @@ class Conclude:
     feature: str
 
 
-Command = Pause | Resume | Down | Answer | Revise | Cancel | Steer | Decide | Ship | Merge | Look | Conclude
+Command = Pause | Resume | Down | Answer | Revise | Cancel | Steer | Heed | Decide | Ship | Merge | Look | Conclude
 
 
 def recalls(command: Command) -> list[str]:
     """The features that must not land between the posting of a command and its effect."""
-    if isinstance(command, Cancel | Conclude):
+    if isinstance(command, Cancel | Conclude | Heed):
         return [command.feature]
     return [feature.id for feature in command.features] if isinstance(command, Revise) and command.update else []

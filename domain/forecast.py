@@ -1,7 +1,7 @@
 """What a run would do if every task took the same time, worked out by the real schedule."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 
 from .indexing import PlanIndex
@@ -38,11 +38,12 @@ def rounds(plan: PlanIndex) -> list[list[TaskKey]]:
     return found
 
 
-def critical_path(plan: PlanIndex) -> list[TaskKey]:
+def critical_path(plan: PlanIndex, over: Container[TaskKey] = ()) -> list[TaskKey]:
+    """Among the tasks that are not over."""
     lengths = remaining_paths(plan)
     path: list[TaskKey] = []
     following = list(plan.tasks)
-    while following:
+    while following := [key for key in following if key not in over]:
         path.append(key := max(following, key=lengths.__getitem__))
         later_features = plan.feature_dependants[key.feature]
         following = plan.task_dependants[key] or [later for name in later_features for later in plan.keys_of(name)]

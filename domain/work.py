@@ -135,3 +135,4 @@ class Problem:
     is_hearsay: bool = False  # its output is from a forge, where others write
     may_stand: bool = False  # it may call for no change, as a question does not
     matters: tuple[str, ...] = ()  # the comments that have been acted on, once a fixer is done with it
+    comments: tuple[int, ...] = ()  # likewise, those that a person made on its diff

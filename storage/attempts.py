@@ -101,6 +101,12 @@ def of_task(tx: Tx, run: str, key: TaskKey) -> list[Attempt]:
     return _select(tx, "WHERE run = ? AND feature = ? AND task = ? ORDER BY id", run, *key)
 
 
+def of_feature(tx: Tx, run: str, feature: str, task: str | None, limit: int) -> list[Attempt]:
+    """The latest, oldest first; with no task, those of every task and role. Retired ones too."""
+    where = "WHERE run = ?1 AND feature = ?2 AND (?3 IS NULL OR task = ?3) ORDER BY id DESC LIMIT ?4"
+    return _select(tx, where, run, feature, task, limit)[::-1]
+
+
 def of_run(tx: Tx, run: str, after: int = 0) -> list[Attempt]:
     return _select(tx, "WHERE run = ? AND id > ? ORDER BY id", run, after)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from . import attempts, events
+from . import attempts, comments, events
 from .attempts import Attempt
 from .database import Tx
 
@@ -26,7 +26,7 @@ def find(tx: Tx, key: str) -> Message | None:
 
 
 def of_feature(tx: Tx, run: str, feature: str) -> list[Message]:
-    return _select(tx, "run = ? AND feature = ?", run, feature)
+    return _select(tx, "run = ? AND feature = ? AND task != ?", run, feature, comments.ADDRESS)
 
 
 def addressed_to(tx: Tx, attempt: Attempt) -> list[Message]:

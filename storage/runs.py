@@ -85,11 +85,11 @@ def plan(tx: Tx, run: str, revision: int) -> Plan:
 
 def current_plan(tx: Tx, run: str) -> PlanIndex:
     sql = "SELECT plan FROM revisions WHERE run = ? ORDER BY number DESC LIMIT 1"
-    if (digest := tx.value(sql, run)) not in _decoded:
-        _decoded[digest] = PlanIndex(_stored_plan(tx, digest))
-        if len(_decoded) > _MOST_DECODED:
-            del _decoded[next(iter(_decoded))]
-    return _decoded[digest]
+    if not (found := _decoded.get(digest := tx.value(sql, run))):
+        found = _decoded[digest] = PlanIndex(_stored_plan(tx, digest))
+        for oldest in list(_decoded)[:-_MOST_DECODED]:  # views read on several threads
+            _decoded.pop(oldest, None)
+    return found
 
 
 def _stored_plan(tx: Tx, digest: str) -> Plan:

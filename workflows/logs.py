@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from ..domain.errors import NotFound, Refusal
 from ..domain.states import OPEN_FEATURE, OPEN_TASK, Role
 from ..domain.text import did_you_mean, listing, one_line
-from ..ports.local.folder import JobFolder
+from ..ports.local.folder import JobFolder, Request
+from ..ports.local.tagging import untagged
 from ..storage import attempts, rows
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
@@ -89,6 +90,11 @@ def find_work(tx: Tx, run: str, wanted: str) -> tuple[str, str | None]:
     raise NotFound(f"Run {run} has no feature or task `{one_line(wanted)}`.", advice)
 
 
+def step_name(attempt: Attempt, step: int, request: Request) -> str:
+    own = "verify" if step and attempt.role is Role.WORKER else "command"
+    return request["variables"].get("COHORTE_CHECK") or ("agent" if request["driver"] else own)
+
+
 def _is_live(tx: Tx, run_id: str, feature: str | None, task: str | None) -> bool:
     if feature and task:
         return rows.task(tx, run_id, feature, task).state in OPEN_TASK
@@ -109,10 +115,10 @@ class _AttemptTail:
         while True:
             folder = JobFolder(f"{self._jobs_folder}/{attempt.job._replace(step=self._step)}")
             if request := folder.read_request():
-                own = "verify" if self._step and attempt.role is Role.WORKER else "command"
-                step = request["variables"].get("COHORTE_CHECK") or ("agent" if request["driver"] else own)
+                step = step_name(attempt, self._step, request)
                 for chunk in self._chunks(folder, whole=last_look or self._step < attempt.step):
-                    lines = chunk.decode(errors="replace").removesuffix("\n").replace("\r\n", "\n").split("\n")
+                    text = untagged(chunk).decode(errors="replace")
+                    lines = text.removesuffix("\n").replace("\r\n", "\n").split("\n")
                     self._emit(Output(attempt.feature, attempt.task or None, attempt.role, attempt.number, step, lines))
             if self._step >= attempt.step:
                 return

@@ -56,7 +56,7 @@ class Receipt:
 def steer(context: Context, request: SteerRequest) -> Receipt:
     if not request.timeout >= 0:
         raise UsageError("--timeout must be zero or more.", "Give a number of seconds.")
-    project, text = context.project, _checked(request.message)
+    project, text = context.project, checked_message(request.message)
     database, run = open_run(project, request.run)
     feature, task = database.read(lambda tx: logs.find_work(tx, run.id, request.task))
     command = Steer(feature, task or "", text)
@@ -97,7 +97,7 @@ def attach(context: Context, request: AttachRequest) -> None:
     context.emit(f"{request.task} is {state()}.")
 
 
-def _checked(message: str) -> str:
+def checked_message(message: str) -> str:
     if not message.strip():
         raise UsageError("The message is empty.", 'Give it in quotes: cohorte fleet steer TASK "use the new API".')
     if len(message) > limits.MESSAGE_CHARACTERS:
@@ -108,18 +108,22 @@ def _checked(message: str) -> str:
 
 def _receipt(database: Database, run: str, key: str, feature: str, task: str | None) -> Receipt:
     def read(tx: Tx) -> Receipt:
-        if (message := messages.find(tx, key)) is None:
-            return Receipt(None, feature, task, "stored", None, False)
-        if message.heard_by:
-            heard_by = attempts.get(tx, message.heard_by)
-            return Receipt(message.id, feature, task, "delivered", heard_by.number, bool(message.mid_turn))
-        working = [each for each in attempts.open_in(tx, run, feature) if task in (None, each.task)]
-        working = [each.agent for each in working if each.agent and each.state is AttemptState.WORKING]
-        roster = _roster(tx, run) if working else {}
-        listens = any(name in roster and roster[name] is not Driver.COMMAND for name in working)
-        return Receipt(message.id, feature, task, "sent" if listens else "queued", None, False)
+        message = messages.find(tx, key)
+        return receipt_of(tx, run, feature, message) if message else Receipt(None, feature, task, "stored", None, False)
 
     return database.read(read)
+
+
+def receipt_of(tx: Tx, run: str, feature: str, message: messages.Message) -> Receipt:
+    task = message.task or None
+    if message.heard_by:
+        heard_by = attempts.get(tx, message.heard_by)
+        return Receipt(message.id, feature, task, "delivered", heard_by.number, bool(message.mid_turn))
+    working = [each for each in attempts.open_in(tx, run, feature) if task in (None, each.task)]
+    working = [each.agent for each in working if each.agent and each.state is AttemptState.WORKING]
+    roster = _roster(tx, run) if working else {}
+    listens = any(name in roster and roster[name] is not Driver.COMMAND for name in working)
+    return Receipt(message.id, feature, task, "sent" if listens else "queued", None, False)
 
 
 def _roster(tx: Tx, run: str) -> dict[str, Driver]:

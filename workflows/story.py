@@ -1,6 +1,7 @@
 """`fleet why` and `fleet diff`: what happened to a piece of work, and what it changes."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..domain.errors import NotFound
 from ..domain.refs import kept_ref
@@ -8,7 +9,8 @@ from ..domain.spending import Spend
 from ..domain.standing import Handoff
 from ..domain.states import AttemptState, Role
 from ..ports.git import history
-from ..storage import approvals, attempts, messages, referrals, rows, spend
+from ..ports.git.process import Git
+from ..storage import approvals, attempts, comments, messages, referrals, rows, spend
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import preflight
@@ -79,6 +81,12 @@ class Diff:
     unmerged: list[str]  # tasks that have work of their own, which is not in it
 
 
+class Ends(NamedTuple):
+    old: str | None
+    new: str | None
+    unmerged: list[str]
+
+
 def why(context: Context, request: WorkRequest) -> Story:
     database = context.project.open_database()
     outing, task = find_work(database, request.work, request.run)
@@ -88,13 +96,15 @@ def why(context: Context, request: WorkRequest) -> Story:
         def concerns(feature: str, task_name: str) -> bool:
             return feature == name and (task is None or task_name == task.id)
 
-        chapters = [_chapter(tx, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
+        chapters = [chapter(tx, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
         requests = [view(each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
         tasks = {row.id: row.state.value for row in rows.tasks(tx, outing.run) if concerns(row.feature, row.id)}
         told = [
             each for each in messages.of_feature(tx, outing.run, name) if not each.task or concerns(name, each.task)
         ]
         said: list[dict[str, object]] = [{"id": m.id, "text": m.text, "delivered": bool(m.heard_by)} for m in told]
+        remarks = [] if task else comments.of_feature(tx, name)
+        said += ({"id": each.id, "text": str(each), "delivered": bool(each.addressed_by)} for each in remarks)
         decided: list[dict[str, object]] = [
             {"role": each.role, "task": each.task or None, **vars(each.decision)}
             for each in referrals.of_feature(tx, outing.run, name)
@@ -109,23 +119,28 @@ def why(context: Context, request: WorkRequest) -> Story:
 def diff(context: Context, request: DiffRequest) -> Diff:
     git, database = preflight.checked_git(context.project), context.project.open_database()
     outing, task = find_work(database, request.work, request.run)
-    old, new = outing.row.base, outing.row.head
-    if task and task.commit and task.state == "merged":
-        old, new = history.chain(git, f"{task.commit}^", task.commit)[0].parents[0], task.commit
-    elif task:
-        tried = database.read(lambda tx: attempts.history(tx, outing.run, task.feature, Role.WORKER, task.id))
-        old, new = next(((each.base, each.candidate) for each in reversed(tried) if each.candidate), (None, None))
+    old, new, unmerged = database.read(lambda tx: ends_of(tx, git, outing.run, outing.row, task))
     if not (old and new):
         raise NotFound(f"{request.work} has no saved work yet.", f"See `cohorte fleet why {request.work}`.")
-    tried = [] if task else database.read(lambda tx: attempts.of_run(tx, outing.run))
-    latest = {each.key: each for each in tried if each.feature == outing.row.id and each.task and each.candidate}
-    unmerged = [str(key) for key, each in latest.items() if each.state is not AttemptState.SUCCEEDED]
     form = ("--stat=100", "--summary") if request.stat else ("--patch",)
     text = git("diff-tree", "-r", "--find-renames", "--no-color", *form, old, new, limit=_LARGEST_DIFF).out
     return Diff(old, new, text[:_LARGEST_DIFF].decode(errors="replace"), len(text) <= _LARGEST_DIFF, unmerged)
 
 
-def _chapter(tx: Tx, attempt: Attempt) -> Chapter:
+def ends_of(tx: Tx, git: Git, run: str, feature: rows.FeatureRow, task: rows.TaskRow | None) -> Ends:
+    if task and task.commit and task.state == "merged":
+        return Ends(history.chain(git, f"{task.commit}^", task.commit)[0].parents[0], task.commit, [])
+    if task:
+        tried = reversed(attempts.history(tx, run, task.feature, Role.WORKER, task.id))
+        return next((Ends(each.base, each.candidate, []) for each in tried if each.candidate), Ends(None, None, []))
+    latest = {
+        each.key: each for each in attempts.of_feature(tx, run, feature.id, None, -1) if each.task and each.candidate
+    }
+    unmerged = [str(key) for key, each in latest.items() if each.state is not AttemptState.SUCCEEDED]
+    return Ends(feature.base, feature.head, unmerged)
+
+
+def chapter(tx: Tx, attempt: Attempt) -> Chapter:
     notes, failure = attempt.notes, attempt.notes.failure
     kept = attempt.candidate and (failure or notes.set_aside)
     return Chapter(

@@ -22,30 +22,30 @@ class Node:
 def tree(context: Context, request: RunRequest) -> Node:
     pid = context.project.supervisor_pid()
     database, run = open_run(context.project, request.run)
+    return database.read(lambda tx: actors_of(tx, run, pid))
 
-    def describe(tx: Tx) -> Node:
-        crashes = events.crashes(tx, run.id)
-        staff: dict[str, list[Node]] = {}
-        gates: list[Node] = []
-        for attempt in attempts.open_in(tx, run.id):
-            detail = f"attempt {attempt.number}, {duration(round(tx.now - attempt.started_at))}"
-            node = Node(attempt.name, attempt.state, detail, crashes.get(attempt.name, 0))
-            (gates if attempt.role is Role.GATE else staff.setdefault(attempt.feature, [])).append(node)
-        managers: list[Node] = []
-        for feature in rows.features(tx, run.id):
-            if feature.state in OPEN_FEATURE - {FeatureState.PENDING}:
-                tasks = rows.tasks_in(tx, run.id, feature.id, set(TaskState))
-                detail = f"{sum(task.state is TaskState.MERGED for task in tasks)}/{len(tasks)} tasks merged"
-                name = f"manager {feature.id}"
-                managers.append(Node(name, feature.state, detail, crashes.get(name, 0), staff.get(feature.id, [])))
-        queued = ", ".join(feature.id for feature in rows.features_in(tx, run.id, FeatureState.QUEUED))
-        state = "landing" if gates else "idle"
-        integrator = Node("integrator", state, queued and f"queued: {queued}", crashes.get("integrator", 0), gates)
-        fleet = Node("fleet", run_view(run, pid is not None).state, run.id, crashes.get("fleet", 0), managers)
-        children = [integrator, *_courier(tx, run.id, crashes.get("courier", 0)), fleet]
-        return Node("supervisor", "alive" if pid else "gone", f"pid {pid}" if pid else "", 0, children)
 
-    return database.read(describe)
+def actors_of(tx: Tx, run: rows.RunRow, pid: int | None) -> Node:
+    crashes = events.crashes(tx, run.id)
+    staff: dict[str, list[Node]] = {}
+    gates: list[Node] = []
+    for attempt in attempts.open_in(tx, run.id):
+        detail = f"attempt {attempt.number}, {duration(round(tx.now - attempt.started_at))}"
+        node = Node(attempt.name, attempt.state, detail, crashes.get(attempt.name, 0))
+        (gates if attempt.role is Role.GATE else staff.setdefault(attempt.feature, [])).append(node)
+    managers: list[Node] = []
+    for feature in rows.features(tx, run.id):
+        if feature.state in OPEN_FEATURE - {FeatureState.PENDING}:
+            tasks = rows.tasks_in(tx, run.id, feature.id, set(TaskState))
+            detail = f"{sum(task.state is TaskState.MERGED for task in tasks)}/{len(tasks)} tasks merged"
+            name = f"manager {feature.id}"
+            managers.append(Node(name, feature.state, detail, crashes.get(name, 0), staff.get(feature.id, [])))
+    queued = ", ".join(feature.id for feature in rows.features_in(tx, run.id, FeatureState.QUEUED))
+    state = "landing" if gates else "idle"
+    integrator = Node("integrator", state, queued and f"queued: {queued}", crashes.get("integrator", 0), gates)
+    fleet = Node("fleet", run_view(run, pid is not None).state, run.id, crashes.get("fleet", 0), managers)
+    children = [integrator, *_courier(tx, run.id, crashes.get("courier", 0)), fleet]
+    return Node("supervisor", "alive" if pid else "gone", f"pid {pid}" if pid else "", 0, children)
 
 
 def _courier(tx: Tx, run: str, crashes: int) -> list[Node]:

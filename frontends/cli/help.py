@@ -14,7 +14,7 @@ _FROM_V3 = "As in Cohorte V3:"
 # By a command's first word.
 _SECTIONS = {
     **dict.fromkeys(("init", "plan", "demo"), "Getting started:"),
-    **dict.fromkeys(("fleet", "ui", "events"), "The fleet:"),
+    **dict.fromkeys(("fleet", "ui", "view", "events"), "The fleet:"),
     "spec": "Plans:",
     "task": "Working by hand:",
     **dict.fromkeys(("loop", V3_FLEET, "status", "resume", "pause", "cancel", "approve", "deny"), _FROM_V3),

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -24,6 +25,7 @@ from ...domain.standing import Cause, Halt, Handoff, Standing
 from ...domain.text import one_line
 from ..local.folder import JobFolder, write_json
 from ..local.secrets import Redactor
+from ..local.tagging import tagged
 from .guard import WriteGuard
 from .policy import Policy
 
@@ -69,6 +71,8 @@ class Liaison:
         self._redactor, self._watch = Redactor(os.environ), LoopWatch()
         self._usage, self._curbed = Usage(), False
         self._calls: dict[str, tuple[str, ToolKind, str]] = {}
+        self._numbers: dict[str, int] = {}
+        self._counter = count(1)
         self._loop: Halt | None = None
         self._denials = self._reports = self._calls_since_hand_off = 0
         self._plan = self._trouble = ""
@@ -83,7 +87,11 @@ class Liaison:
         """One whole message of the agent."""
         if text.strip():
             self.last_words = text
-            self.show(text)
+            self.show(text, "text")
+
+    def thought(self, text: str) -> None:
+        if text.strip():
+            self.show(text, "thinking")
 
     def planned(self, steps: Iterable[str]) -> None:
         """The open steps of the agent's own plan."""
@@ -93,14 +101,16 @@ class Liaison:
         """`name` goes into an event, so it must be the client's own word, never one that the model chose."""
         text = self._clean(detail if isinstance(detail, str) else json.dumps(detail, ensure_ascii=False))
         self._calls[call] = name, kind, text
-        self.show(f"> {name} {text[:_SHOWN_CHARACTERS]}")
+        self._numbers[call] = number = next(self._counter)
+        self.show(f"> {name} {text[:_SHOWN_CHARACTERS]}", "tool", number, name)
 
     def tool_ended(self, call: str, outcome: ToolOutcome, output: str = "", wrote: Iterable[str] = ()) -> None:
         name, kind, detail = self._calls.pop(call, ("unknown", "other", ""))
         output = self._clean(output)  # before it is cut, which could leave a part of a secret
         self._denials += outcome == "denied"
         self.emit("agent.tool", tool=name, category=kind, outcome=outcome)
-        self.show(f"< {'' if outcome == 'ok' else f'{outcome}: '}{output[:_SHOWN_CHARACTERS]}".rstrip())
+        shown = f"< {'' if outcome == 'ok' else f'{outcome}: '}{output[:_SHOWN_CHARACTERS]}".rstrip()
+        self.show(shown, "result", self._numbers.pop(call, None), outcome)
         if outcome != "ok":
             self._trouble = f"{name} {one_line(detail, 300)} {outcome}: {one_line(output[-600:], 600)}"
         self._reports += kind == "report"
@@ -121,7 +131,7 @@ class Liaison:
             self.unheard.remove(message)
             if message.id is not None:
                 self.emit("agent.steered", message=message.id)
-                self.show(f"Steering: {message.text}")
+                self.show(f"Steering: {message.text}", "steer")
 
     def report(self, **keys: object) -> None:
         """Keys of a worker's report."""
@@ -152,9 +162,9 @@ class Liaison:
             self.halt(Halt(Cause.BUDGET))
         return self.halted.is_set()
 
-    def show(self, text: str) -> None:
+    def show(self, text: str, kind: str = "notice", call: int | None = None, word: str = "") -> None:
         """A line of the transcript. It counts as a sign of life, so it is only for what the agent does."""
-        sys.stdout.buffer.write(text.encode(errors="replace") + b"\n")
+        sys.stdout.buffer.write(tagged(kind, text, call, word))
         sys.stdout.buffer.flush()
 
     def emit(self, kind: str, **data: object) -> None:

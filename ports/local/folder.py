@@ -6,6 +6,8 @@ import os
 import stat
 from typing import Any, NotRequired, TypedDict
 
+from .tagging import untagged
+
 OUTPUT_BYTES = 8 << 20  # for each of the two output files
 SPOOL_BYTES = 16 << 20
 _EXIT_RECORD_BYTES = 256
@@ -147,7 +149,7 @@ class JobFolder:
             with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                 file.seek(max(0, os.fstat(file.fileno()).st_size - size + len(tail)))
                 tail = file.read(size - len(tail)) + tail
-        return tail
+        return untagged(tail)
 
     def read_result(self, limit: int) -> bytes | None:
         """At most one byte more than the limit. Only a plain file counts: a FIFO would block, and a link mislead."""

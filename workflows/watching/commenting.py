@@ -1,8 +1,61 @@
-""""""
+"""`fleet comment`: a comment on a line of a diff goes to a fixer, however its feature stands."""
 
+import os
+import re
+
+from ...domain.commands import Heed
+from ...domain.errors import Refusal, UsageError
+from ...domain.states import OPEN_FEATURE, FeatureState
+from ...domain.text import one_line, printable
+from ...storage import comments, inbox, rows
+from ...storage.comments import Comment
+from ...storage.database import Tx
+from ...supervisor.compatibility import refuse_unreadable
+from .. import amending, control
 from ..operations import Context
+from ..outings import find_work
+from ..steering import checked_message
+from . import remarks
+from .scene import look
 from .shapes.comment import Commented, CommentRequest
+
+_PLACE = re.compile(r"(.{1,4096}):([1-9]\d{0,8})", re.ASCII | re.DOTALL)
 
 
 def comment(context: Context, request: CommentRequest) -> Commented:
-    raise NotImplementedError
+    if not (place := _PLACE.fullmatch(request.place)):
+        raise UsageError(f"`{one_line(request.place)}` is no line of a file.", "Write it as src/cart.py:42.")
+    path, text = printable(place[1].removeprefix("./")), checked_message(request.text)
+    project, database, key = context.project, context.project.open_database(), os.urandom(16).hex()
+    outing, _ = find_work(database, request.feature)
+    run, name = outing.run, outing.row.id
+    obstacle, (course, effect) = look(context, run, lambda at: (remarks.obstacle(at, name), remarks.prospect(at, name)))
+    if obstacle:
+        raise Refusal(f"The feature {name} takes no comment. {obstacle}", f"See `cohorte fleet why {name}`.")
+    refuse_unreadable(project, database, Heed(name))
+
+    def store(tx: Tx) -> tuple[Comment, bool]:
+        """The command, posted with it, keeps the feature from landing meanwhile."""
+        if is_open := rows.feature(tx, run, name).state in OPEN_FEATURE:
+            inbox.post(tx, key, run, Heed(name))
+        return comments.add(tx, run, name, path, int(place[2]), "old" if request.old else "new", text), is_open
+
+    made, was_open = database.write(store)
+    if was_open:
+        control.await_receipt(project, database, run, key)
+    state = database.read(lambda tx: rows.feature(tx, run, name)).state
+    is_settled = state in OPEN_FEATURE or made not in database.read(lambda tx: comments.waiting(tx, name))
+    if not is_settled:
+        course, effect = look(context, run, lambda scene: remarks.prospect(scene, name))
+        try:
+            if state is FeatureState.LANDED:
+                launched = amending.redo(context, amending.RedoRequest(name, note=str(made)))
+            else:
+                launched = amending.retry(context, amending.RetryRequest((name,)))
+        except Refusal as refusal:
+            course, effect = "kept", f"No fixer can start now: {refusal.message} {refusal.remediation}"
+        else:
+            run = launched.run.id if launched.run else run
+            if why := launched.left_out.get(name):
+                course, effect = "kept", f"No fixer can start now: {name} is {why}."
+    return Commented(made.id, run, name, course, f"Comment {made.id} is stored. {effect}")

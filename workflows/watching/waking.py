@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import trio
 
@@ -13,9 +14,11 @@ from ...domain.errors import CohorteError
 from ...ports.local.growth import Growth
 from ...ports.local.liveness import exit_signal
 from ...storage import attempts, bell, event_order, projects
-from ...storage.database import Database, Tx
+from ...storage.database import Tx
 from ...storage.event_order import Placed
 from ...supervisor.project import Project
+
+T = TypeVar("T")
 
 # After a wake, what follows within this long is told together.
 _GATHER_SECONDS = 0.05
@@ -39,14 +42,13 @@ class Waker:
 
     def __init__(self, shared: Project, nursery: trio.Nursery, growth: Growth[int], after: int | None) -> None:
         self._shared, self._nursery, self._growth = shared, nursery, growth
-        self._database: Database = shared.open_database()
         self._token, self._stirred = trio.lowlevel.current_trio_token(), trio.Event()
         self._followed: frozenset[int] = frozenset()
         self._known: dict[str, Project] = {}
         self._pids: dict[str, int | None] = {}
         self._watched: set[int] = set()
-        self._position = self._database.read(event_order.latest) if after is None else after
-        self._supervisors(self._database.read(projects.roots))
+        self._position = self._read(event_order.latest) if after is None else after
+        self._supervisors(self._read(projects.roots))
 
     @property
     def position(self) -> int:
@@ -71,18 +73,17 @@ class Waker:
             with trio.move_on_after(bell.UNRUNG_SECONDS):
                 await self._stirred.wait()
 
-    def close(self) -> None:
-        self._database.close()
+    def _read(self, query: Callable[[Tx], T]) -> T:
+        """No connection is kept: it would be in the way of a restore, and miss what follows one."""
+        with contextlib.closing(self._shared.look()) as database:
+            return database.read(query)
 
     def _look(self) -> Wake | None:
-        if self._database.path != self._shared.database and os.path.exists(self._shared.database):
-            self._database = self._shared.open_database()
-
         def read(tx: Tx) -> tuple[list[Placed], dict[str, str], dict[int, str]]:
             roots = projects.roots(tx)
             return event_order.page_after(tx, self._position), roots, self._folders(tx, roots)
 
-        page, roots, folders = self._database.read(read)
+        page, roots, folders = self._read(read)
         self._position = page[-1].position if page else self._position
         grown, changed = self._growth.grown(folders), self._supervisors(roots)
         about = {(event["run"], event["feature"]) for event in (json.loads(each.line) for each in page)}
@@ -131,7 +132,6 @@ async def open_waker(data_dir: str | None, after: int | None = None) -> AsyncGen
     """`after` is a position in the order of all projects' events. By default only new events are told."""
     shared = Project.outside(os.curdir, data_dir)
     with contextlib.closing(bell.Listener(shared.database)) as listener, contextlib.closing(Growth[int]()) as growth:
-        waker: Waker | None = None
         try:
             async with trio.open_nursery() as nursery:
                 waker = Waker(shared, nursery, growth, after)
@@ -141,15 +141,15 @@ async def open_waker(data_dir: str | None, after: int | None = None) -> AsyncGen
                 nursery.cancel_scope.cancel()
         except BaseExceptionGroup as group:  # the body's own error comes out as it was raised
             raise (group.exceptions[0] if len(group.exceptions) == 1 else group) from None
-        finally:
-            if waker:
-                waker.close()
 
 
 async def _relay(fd: int | None, clear: Callable[[], None], waker: Waker) -> None:
     """With no descriptor, the platform tells of no change, and it is looked for."""
     while True:
-        await (trio.sleep(_UNSIGNALLED_SECONDS) if fd is None else trio.lowlevel.wait_readable(fd))
+        if fd is None:
+            await trio.sleep(_UNSIGNALLED_SECONDS)
+        else:
+            await trio.lowlevel.wait_readable(fd)
         clear()
         waker.stir()
         await trio.sleep(_GATHER_SECONDS)

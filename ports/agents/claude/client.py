@@ -17,6 +17,7 @@ from claude_agent_sdk import (
     StreamEvent,
     SystemMessage,
     TextBlock,
+    ThinkingBlock,
     ToolResultBlock,
     ToolUseBlock,
     UserMessage,
@@ -162,6 +163,8 @@ class Claude:
         for block in message.content:
             if isinstance(block, TextBlock):
                 self._liaison.said(block.text)
+            elif isinstance(block, ThinkingBlock):
+                self._liaison.thought(block.thinking)
             elif isinstance(block, ToolUseBlock):
                 # The model chooses the name, so only a known one goes into an event.
                 name = block.name if block.name in _KINDS else "mcp" if block.name.startswith("mcp__") else "unknown"

@@ -69,7 +69,7 @@ class Activity:
         elif item["type"] == "userMessage" and str(item.get("clientId")).startswith(STEERING):
             liaison.heard("".join(part.get("text", "") for part in item["content"]))
         elif item["type"] == "reasoning" and item.get("summary"):
-            liaison.show("\n".join(item["summary"]))
+            liaison.thought("\n".join(item["summary"]))
         elif item["type"] in _TOOLS:
             if item["id"] not in self.open:
                 self._start(item)

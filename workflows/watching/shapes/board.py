@@ -89,7 +89,7 @@ class Board:
     base: str
     slots: int
     features: list[BoardFeature]
-    critical_path: list[str]  # FEATURE/TASK: the longest chain of what is left to do
+    critical_path: list[str]  # FEATURE/TASK: the longest chain that is left; once the run has ended, what it took
     running: list[OpenAttempt]
     queue: list[str]  # features: those at the gate, then those in line
     budgets: list[Budget]

@@ -1,0 +1,148 @@
+"""What a person can do now, as data, so that every view offers the same buttons."""
+
+import shlex
+from dataclasses import replace
+from typing import Literal
+
+from ...actors import delivering
+from ...domain.agents import Driver
+from ...domain.states import BLANKET_GATES, OPEN_FEATURE, FeatureState, Gate, Hold, Stopping
+from ...storage import rows
+from ...storage.approvals import Approval
+from ..status import delivery_view
+from .scene import Scene
+from .shapes.common import Action, ActionId
+
+_Tone = Literal["primary", "plain", "danger"]
+_POSITIONAL = ("id", "feature", "features")
+_YES = {Gate.BUDGET: "Allow as much again", Gate.SPEND: "Allow as much again", Gate.ACCOUNT: "Try again"}
+_NO = {Gate.QUESTION: "Decline to answer", Gate.ACCOUNT: "Stop the run"}
+
+
+def for_request(scene: Scene, request: Approval) -> list[Action]:
+    gate, number = request.gate, request.id
+    deny = _noted(_call(scene, "deny", _NO.get(gate, "Deny"), "deny", "danger", id=number), "Note for the agent")
+    if gate is Gate.QUESTION:
+        answer = _call(scene, "answer", "Answer", "answer", "primary", id=number)
+        command = f"{answer.command} TEXT"
+        return [replace(answer, text_param="text", text_required=True, text_label="Your answer", command=command), deny]
+    found = [_call(scene, "approve", _YES.get(gate, "Approve"), "approve", "primary", id=number)]
+    if gate in BLANKET_GATES:
+        found.append(_call(scene, "approve_all", "Approve all like it", "approve", id=number, for_run=True))
+    if gate is Gate.ACCOUNT:
+        users = (each for each in scene.plan.settings.roster.values() if each.account_name == request.task)
+        known = [each.name for each in users if each.driver in (Driver.CLAUDE, Driver.CODEX)]
+        found[:0] = [_typed("login", "Log in", f"cohorte auth login {shlex.quote(name)}") for name in known[:1]]
+    return [*found, deny]
+
+
+def for_run(scene: Scene) -> list[Action]:
+    run, state = scene.run, scene.state
+    if not scene.head.present:
+        return []
+    if run.ended_at is not None:
+        is_latest = scene.is_fleet and state == "blocked" and rows.latest_fleet_run(scene.tx) == run
+        return [_noted(_call(scene, "retry", "Retry blocked work", "retry", "primary"), "Note")] if is_latest else []
+    found: list[Action] = []
+    if state in ("interrupted", "stopped"):
+        found.append(_revival(scene))
+    elif run.stopping is Stopping.DRAIN or (state in ("paused", "waiting") and not run.stopping):
+        tone = "plain" if state == "waiting" else "primary"
+        found.append(_call(scene, "resume", "Resume", "resume", tone, run=run.id))
+    if state in ("running", "waiting") and not run.stopping:
+        found.append(_call(scene, "pause", "Pause", "pause", run=run.id))
+    if state == "running" and not run.stopping:
+        found.append(_call(scene, "drain", "Finish what runs, then stop", "down", run=run.id, drain=True))
+    if state != "stopped" and run.stopping in (None, Stopping.DRAIN):
+        stop = _call(scene, "stop", "Stop", "down", run=run.id)
+        found.append(replace(stop, confirm="Stop the run? Its agents end, their work is kept, and it can be resumed."))
+    abandon = _call(scene, "abandon", "Abandon", "down", "danger", run=run.id, abandon=True)
+    return [*found, replace(abandon, confirm="Abandon the run? What has not landed is cancelled for good.")]
+
+
+def for_feature(scene: Scene, row: rows.FeatureRow) -> list[Action]:
+    name = row.id
+    if not scene.head.present:
+        return []
+    if row.state in OPEN_FEATURE:
+        cancel = _call(scene, "cancel", "Cancel", "cancel", "danger", feature=name, run=scene.run.id)
+        question = f"Cancel {name}? Its agents end, its work is kept, and what requires it is blocked."
+        return [*_releases(scene, row), replace(cancel, confirm=question)]
+    if not scene.is_latest_of(name):
+        return []
+    if not scene.is_fleet:
+        return [_revival(scene)] if row.state is FeatureState.BLOCKED else []
+    if row.state is not FeatureState.LANDED:
+        found = [_noted(_call(scene, "retry", "Retry", "retry", "primary", features=[name]), "Note for its agents")]
+        found += [_typed("mend", "Mend by hand", f"cohorte fleet open {name}")] if row.head else []
+        if row.state is FeatureState.BLOCKED and scene.run.ended_at is None:
+            found.append(_call(scene, "cancel", "Dismiss", "cancel", feature=name, run=scene.run.id))
+        return found
+    if not row.landed or scene.plan.features[name].reverts:
+        return []
+    redo, revert = (
+        _call(scene, "redo", "Redo", "redo", feature=name),
+        _call(scene, "revert", "Revert", "revert", "danger", feature=name),
+    )
+    return [
+        replace(_noted(redo, "What the fixer is to change"), text_required=True, command=f"{redo.command} --note TEXT"),
+        replace(revert, confirm=f"Revert {name}? A commit that undoes it goes through the gate and lands."),
+    ]
+
+
+def _releases(scene: Scene, row: rows.FeatureRow) -> list[Action]:
+    """What ends a feature's wait."""
+    run = scene.run.id
+    again = _call(scene, "resume", "Try again", "resume", "primary", run=run)
+    match row.held_by:
+        case Hold.SPEC:
+            update = _call(scene, "update", "Follow the edited spec", "update", "primary", feature=row.id, run=run)
+            return [update, replace(again, label="Land as it was planned", tone="plain")]
+        case Hold.BASE:
+            return [again, _call(scene, "fix", "Call a fixer anyway", "resume", run=run, fix=True)]
+        case Hold.CHECKOUT | Hold.PERSON:
+            return [again]
+        case Hold.SHIP if delivering.is_approved_to_ship(scene.tx, run, row.id):
+            params: dict[str, str | int | bool | list[str]] = {"cwd": scene.project.root, "run_id": run, "live": True}
+            ship = Action("ship", "Ship", "ship", params, f"cohorte ship {run} --live", "primary")
+            return [replace(ship, confirm="Push its branch, and open a pull request?")]
+        case Hold.DELIVERY if delivery := delivery_view(scene.tx, run, row):
+            found = [replace(_typed("open", "Open the pull request", ""), url=delivery.url)] if delivery.url else []
+            if delivery.trouble:
+                return [again, *found]
+            merge = _call(scene, "merge", "Merge open pull requests", "checkpoint", "primary")
+            asks = replace(merge, confirm="Merge cohorte's open pull requests, oldest first?")
+            return [asks, *found] if delivery.state == "open" else found
+        case _:
+            return []
+
+
+def retry_tasks(scene: Scene) -> Action:
+    return _call(scene, "resume", "Try again", "resume", "primary", run=scene.run.id)
+
+
+def _revival(scene: Scene) -> Action:
+    run = scene.run
+    if run.workflow in rows.V3_WORKFLOWS:
+        return _typed("resume", "Resume", f"cohorte resume {run.id} --live")
+    if run.workflow == rows.PLAN_WORKFLOW:
+        return _typed("resume", "Resume", f"cohorte plan --resume {run.id}")
+    return _call(scene, "resume", "Resume", "up", "primary", resume=run.id)
+
+
+def _call(
+    scene: Scene, name: ActionId, label: str, verb: str, tone: _Tone = "plain", **params: str | int | bool | list[str]
+) -> Action:
+    words = ["cohorte", "fleet", verb]
+    for key, value in params.items():
+        words += [] if key in _POSITIONAL else [f"--{key.replace('_', '-')}"]
+        words += [] if value is True else value if isinstance(value, list) else [str(value)]
+    return Action(name, label, f"fleet.{verb}", {"cwd": scene.project.root, **params}, shlex.join(words), tone)
+
+
+def _typed(name: ActionId, label: str, command: str) -> Action:
+    return Action(name, label, None, {}, command)
+
+
+def _noted(action: Action, label: str) -> Action:
+    return replace(action, text_param="note", text_label=label)
