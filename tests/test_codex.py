@@ -12,6 +12,7 @@ import time
 from dataclasses import replace
 
 import pytest
+import trio
 
 from cohorte.domain.agents import Agent, Billing, Driver
 from cohorte.domain.errors import Refusal
@@ -21,10 +22,12 @@ from cohorte.ports.agents.codex import provider
 from cohorte.ports.agents.codex.outages import outage
 from cohorte.ports.agents.codex.schema import strict
 from cohorte.ports.formats.reports import schema_of
+from cohorte.workflows.dashboard import Address, Addresses
 
 from .support.proving import Ground
 from .support.rigs import API_KEY, TOKENS_IN, Answer, Say, Shell, Write
 from .support.rigs.codex import RIG, TOKENS_CACHED, Call, Fail
+from .support.site import until
 
 outside = pytest.mark.outside
 CODEX = Agent("codex", Driver.CODEX, sandbox=True)
@@ -156,6 +159,20 @@ async def test_a_wide_grant_and_the_network_leave_the_checkout_and_the_superviso
     assert "ordered" not in results(ground)[2]
     assert (site.folder / "kept").exists()
     assert not list(site.folder.rglob("planted"))
+
+
+@outside
+async def test_the_token_of_a_dashboard_that_starts_later_is_hidden(ground):
+    site = ground.site
+    waiting = f"touch started; until [ -e {site.folder}/saved ]; do sleep 0.05; done"
+    async with playing(ground, [Shell(f"{waiting}; cat {site.data}/ui/*; echo 'look'ed")]):
+        job = await ground.start()
+        await trio.to_thread.run_sync(until, lambda: list(site.data.rglob("started")), "the command")
+        Addresses(str(site.data)).save(Address(4242, "private-walrus-" * 3, "", os.getpid()))
+        (site.folder / "saved").touch()
+        await ground.finish(job)
+    assert "looked" in results(ground)[0]
+    assert "private-walrus" not in results(ground)[0]
 
 
 @outside
