@@ -4,7 +4,8 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from support.accessible import assert_accessible
+
+from .support.accessible import assert_accessible
 
 pytestmark = pytest.mark.outside
 

@@ -106,17 +106,23 @@ test("a refused token is told from a server that is away", async () => {
   expect(transport.link.value).toBe("refused");
 });
 
+const event = (run: string | null, kinds: string[], features: string[]) => ({
+  runs: [{ project: "p", run, kinds, features }],
+});
+
 test.each<[Partial<Changes>, string[]]>([
-  [{ runs: [{ project: "p", run: "r" }] }, ["all", "run", "transcript"]],
-  [{ runs: [{ project: "p", run: "other" }] }, ["all"]],
-  [{ runs: [{ project: "p", run: null }] }, ["all", "run", "transcript"]],
+  [event("r", ["task.merged"], ["f"]), ["all", "run", "transcript"]],
+  [event("r", ["task.merged"], ["g"]), ["all", "run"]],
+  [event("r", ["task.merged", "run.paused"], ["g"]), ["all", "run", "transcript"]],
+  [event("other", ["task.merged"], ["f"]), ["all"]],
+  [event(null, [], []), ["all", "run", "transcript"]],
   [{ supervisors: ["q"] }, ["all"]],
   [{ supervisors: ["p"] }, ["all", "run", "transcript"]],
   [{ transcripts: [7] }, ["transcript"]],
 ])("%j wakes %j", async (changes, expected) => {
   const { transport, peer } = await connected();
   const run = { project: "p", run: "r" };
-  const scopes: Record<string, Scope> = { all: {}, run, transcript: { ...run, attempt: 7 } };
+  const scopes: Record<string, Scope> = { all: {}, run, transcript: { ...run, feature: "f", attempt: 7 } };
   const woken: string[] = [];
   for (const [name, scope] of Object.entries(scopes)) transport.watch(scope, () => woken.push(name));
   peer().tell(changes);
@@ -130,7 +136,11 @@ test("followed transcripts outlast a reconnect, and end with their watch", async
   await pass(250);
   await accept();
   unwatch();
-  expect(peer().got.slice(1).map(({ params }) => params)).toEqual([{ transcripts: [7] }, { transcripts: [] }]);
+  expect(
+    peer()
+      .got.slice(1)
+      .map(({ params }) => params),
+  ).toEqual([{ transcripts: [7] }, { transcripts: [] }]);
 });
 
 test("changes during a read give one more read, and an idle page sends nothing", async () => {

@@ -92,7 +92,7 @@ function StopMenu({ actions, small }: ControlsProps) {
   const draining = useControl(); // apart, since a drain may take long and can be cut short
   const keeper = useFocusKeeper<HTMLDivElement>();
   const items = actions.map((action) => ({
-    label: action.label,
+    label: action.id === "stop" ? "Stop now" : action.label,
     hint: STOPS[action.id],
     danger: action.id === "abandon",
     onSelect: () => (action.id === "drain" ? draining : control).start(action),

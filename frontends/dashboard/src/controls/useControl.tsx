@@ -51,7 +51,7 @@ export function useControl() {
   const close = () => setAsked(null);
   const dialog = !asked ? null : asked.method ? (
     <Prompt
-      title={asked.label}
+      title={titleOf(asked)}
       confirm={asked.label}
       danger={asked.tone === "danger"}
       field={asked.text_param ? { label: fieldLabel(asked), required: asked.text_required } : undefined}
@@ -65,6 +65,12 @@ export function useControl() {
     <CommandDialog action={asked} onClose={close} />
   );
   return { start, perform, dialog, busy: call.busy, disabled: call.disabled };
+}
+
+/** A dialog covers the list that it was opened from, so it names its feature or request. */
+function titleOf({ label, params: { feature, features, id } }: Action): string {
+  const subject = feature ?? features ?? (id && `request ${String(id)}`);
+  return subject ? `${label}: ${String(subject)}` : label;
 }
 
 export const fieldLabel = (action: Action): string =>
