@@ -6,7 +6,7 @@ A crash leaves an intent open. It is settled by looking at the world, never by d
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ..domain import codec
 from ..domain.jobs import Job, JobId, Presence
@@ -19,6 +19,9 @@ from ..storage import effects
 from ..storage.database import Tx
 from ..storage.effects import Effect, EffectState
 from .world import Fenced, World
+
+if TYPE_CHECKING:
+    from ..ports.notifiers.notifier import NotPosted
 
 T = TypeVar("T")
 Transaction = Callable[[Tx], object]
@@ -47,13 +50,57 @@ class _Launch:
     step: int
 
 
-class Journal:
+class _Entries:
+    def __init__(self, fenced: Fenced) -> None:
+        self._fenced = fenced
+
+    async def _intend(self, key: str, kind: str, detail: object, first: Transaction | None = None) -> None:
+        await self._fenced.write(lambda tx: (effects.intend(tx, key, kind, codec.dumps(detail)), first and first(tx)))
+
+    async def _confirm(self, key: str, happened: bool, then: Transaction | None = None) -> None:
+        await self._fenced.write(lambda tx: (effects.settle(tx, key, happened), then and then(tx)))
+
+
+class PostJournal(_Entries):
+    """Notifications need no world, so that commands can post too."""
+
+    async def post(
+        self,
+        post: str,
+        channel: str,
+        effect: Callable[[], Awaitable[None]],
+        first: Transaction,
+        then: Callable[["NotPosted | None", Tx], object],
+    ) -> None:
+        from ..ports.notifiers.notifier import NotPosted  # most runs post nothing
+
+        await self._intend(f"post {post}", "post", channel, first)
+        try:
+            await effect()
+        except NotPosted as error:
+            await self._confirm(f"post {post}", happened=False, then=partial(then, error))
+            raise
+        await self._confirm(f"post {post}", happened=True, then=partial(then, None))
+
+    def open_posts(self, tx: Tx, channel: str) -> list[str]:
+        found = (
+            each for each in effects.open_intents(tx) if (each.kind, each.detail) == ("post", codec.dumps(channel))
+        )
+        return [each.key.removeprefix("post ") for each in found]
+
+    async def settle(self, post: str, then: Transaction) -> None:
+        """One that no one saw arrive. Its channel's rule says whether it is sent again."""
+        await self._confirm(f"post {post}", happened=False, then=then)
+
+
+class Journal(_Entries):
     def __init__(self, world: World, fenced: Fenced) -> None:
-        self._world, self._fenced = world, fenced
+        super().__init__(fenced)
+        self._world = world
 
     async def settle_open_intents(self) -> None:
-        """An errand needs the network, so it is left to the courier, and holds up only its own feature."""
-        local = [each for each in self._world.read(effects.open_intents) if each.kind != "errand"]
+        """An errand needs the network, so it is left to the courier, and a post to the next poster."""
+        local = [each for each in self._world.read(effects.open_intents) if each.kind not in ("errand", "post")]
         found = {each.key: await self._shows(each) for each in local}
         await self._fenced.write(lambda tx: [effects.settle(tx, key, happened) for key, happened in found.items()])
 
@@ -130,12 +177,6 @@ class Journal:
         await self._intend(key, kind, move)
         await self._world.repository.set_ref(move.ref, move.new, move.old)
         await self._confirm(key, happened=True, then=then)
-
-    async def _intend(self, key: str, kind: str, detail: object, first: Transaction | None = None) -> None:
-        await self._fenced.write(lambda tx: (effects.intend(tx, key, kind, codec.dumps(detail)), first and first(tx)))
-
-    async def _confirm(self, key: str, happened: bool, then: Transaction | None = None) -> None:
-        await self._fenced.write(lambda tx: (effects.settle(tx, key, happened), then and then(tx)))
 
     async def _done(self, key: str) -> Effect | None:
         effect = self._world.read(lambda tx: effects.find(tx, key))

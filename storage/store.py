@@ -23,6 +23,19 @@ class Store(Protocol):
     async def write(self, transaction: Callable[[Tx], T]) -> T: ...
 
 
+class InlineStore:
+    """For a process that has nothing to do while it waits for the disk."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self, query: Callable[[Tx], T]) -> T:
+        return self._database.read(query)
+
+    async def write(self, transaction: Callable[[Tx], T]) -> T:
+        return self._database.write(transaction)
+
+
 @dataclass
 class _Write:
     transaction: Callable[[Tx], Any]

@@ -11,6 +11,7 @@ from ..ports import locks
 from ..storage.database import Database
 
 DATABASE_NAME = "fleet.db"
+HERALD_NAME = "herald"
 PRESENCE_NAME = "supervised"  # locked by the supervisor, for the projects that share its accounts
 
 
@@ -43,6 +44,8 @@ class Project:
         self.control_socket = os.path.join(self.folder, "control.sock")
         self.watcher_lock = os.path.join(self.folder, "watcher")
         self.feed_address = os.path.join(self.folder, "feed.json")
+        self.channels = os.path.join(self.folder, "channels.json")  # there once notifications have been on
+        self.herald_lock = os.path.join(self.folder, HERALD_NAME)
         self.log = os.path.join(self.folder, "supervisor.log")
         # In git's folder, so that two data directories cannot allow two supervisors.
         self.lock = os.path.join(common_dir, "cohorte", "supervisor.lock")

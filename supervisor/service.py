@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, cast
 
 import trio
 
@@ -37,6 +38,9 @@ from .project import PRESENCE_NAME, Project
 from .pulse import Pulse
 from .recovery import obey_stop_notes, recover
 from .tree import Tree
+
+if TYPE_CHECKING:
+    from .summoning import Summoner
 
 # How long a new supervisor waits for the command that started it to connect.
 _FIRST_CALL_SECONDS = 5.0
@@ -82,11 +86,16 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         await recover(world)
         services.start_soon(trio.serve_listeners, feed.attend, await feed.listen(project))
         callers = await control.listen(project.control_socket)
-        called = Pulse()
+        called, summoner = Pulse(), cast("Summoner | None", None)
         async with trio.open_nursery() as actors:
             tree = Tree(world, actors)
 
             async def wake() -> bool:
+                nonlocal summoner
+                if summoner:
+                    summoner.was_called = True
+                elif summoner := _summoner(project, store):
+                    services.start_soon(summoner.watch, changes)
                 if StopNote.all_in(project.folder):  # an idle run has no write that would find it
                     services.start_soon(_write_nothing, store)
                 on_commit()
@@ -109,6 +118,8 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
             await tree.wake()
             await tree.idle.wait()
             actors.cancel_scope.cancel()
+        if summoner := summoner or _summoner(project, store):
+            summoner.look()
         executor.close()
         feed.part(NOTHING_LEFT if tree.finished_a_run else GOING_AWAY)
         with trio.move_on_after(PARTING_SECONDS):
@@ -126,7 +137,29 @@ def local_executor(project: Project, git: Git, folder: str | None = None) -> tup
     worktrees, jobs = (f"{folder}/worktrees", f"{folder}/jobs") if folder else (project.worktrees, project.jobs)
     pool = Pool(git, Path(project.common_dir), Path(worktrees))
     places = Places(project.root, project.common_dir, project.data_dir)
-    return LocalExecutor(pool, Provisioner(project.root, Path(project.data_dir, "ports")), jobs, places), pool
+    provisioner = Provisioner(project.root, Path(project.data_dir, "ports"))
+    return LocalExecutor(pool, provisioner, jobs, places, partial(_withheld, project, bool(folder))), pool
+
+
+def _withheld(project: Project, is_by_hand: bool) -> list[str]:
+    """The variables that hold the addresses and keys of notifications. A run goes only by what was pinned."""
+    if is_by_hand:
+        from ..ports.notifiers.settings import variables_in
+
+        return variables_in(project.root)
+    if not os.path.exists(project.channels):
+        return []
+    from .channels import pinned
+
+    return list(pinned(project).withheld)
+
+
+def _summoner(project: Project, store: GroupCommitStore) -> "Summoner | None":
+    if not os.path.exists(project.channels):
+        return None
+    from .summoning import Summoner
+
+    return Summoner(project, store)
 
 
 async def _write_nothing(store: GroupCommitStore) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Generator
 from ..domain.errors import Refusal
 from ..ports import locks
 from .link import listener_of
-from .project import PRESENCE_NAME
+from .project import HERALD_NAME, PRESENCE_NAME
 from .watcher import CONTROL_SOCKET, WATCHER
 
 
 def users(data_dir: str) -> list[int]:
-    """The pids of watchers, then of supervisors: the order in which to end them."""
+    """The pids of watchers, then of supervisors, then of heralds: the order in which to end them."""
     projects = os.path.join(data_dir, "projects")
     folders = [entry.path for entry in os.scandir(projects)] if os.path.isdir(projects) else []
     watchers = [locks.probe(f"{folder}/{WATCHER}")[0] for folder in folders]
@@ -21,7 +21,8 @@ def users(data_dir: str) -> list[int]:
     supervisors = [
         locks.probe(f"{folder}/{PRESENCE_NAME}")[0] or listener_of(f"{folder}/{CONTROL_SOCKET}") for folder in folders
     ]
-    return [pid for pid in (*watchers, *supervisors) if pid]
+    heralds = [locks.probe(f"{folder}/{HERALD_NAME}")[0] for folder in folders]
+    return [pid for pid in (*watchers, *supervisors, *heralds) if pid]
 
 
 def refuse_migration(data_dir: str) -> None:

@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..actors import noticing
 from ..domain.errors import UsageError
 from ..domain.refs import OUR_REFS, SHELVES, run_refs
 from ..domain.states import FeatureState
@@ -58,6 +59,8 @@ def gc(context: Context, request: GcRequest) -> Collected:
         worktrees += tidy(project, git, database, cutoff, dry_run=request.dry_run)
 
     def drop_events(tx: Tx) -> int:
+        if not request.dry_run:
+            noticing.collect(tx)  # the next digest is made of these events
         needed = [events.first_of(tx, run.id) or 0 for run in every if run.id not in old]
         return events.drop_before(tx, timestamp(cutoff), min(needed, default=2**62), request.dry_run)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..domain.agents import Agent
-from ..domain.errors import CohorteError, Exit, NotFound
+from ..domain.errors import CohorteError, Exit, NotFound, UsageError
 from ..domain.plan import Settings
 from ..domain.refs import short_ref
 from ..domain.text import counted, duration, listing, one_line
@@ -34,6 +34,7 @@ _LOW_DISK_BYTES = 2 << 30
 class DoctorRequest:
     quick: bool = option(False, "do not run setup and the checks")
     verify: bool = option(False, "instead, check the stored runs against their events and against git")
+    notify: bool = option(False, "instead, try each notification channel")
     repo: str | None = option(None, "a folder of the repository; by default this one", metavar="DIR")
     project_id: str | None = option(None, "the registered project to look at, wherever it is", metavar="SLUG")
 
@@ -51,6 +52,13 @@ class Diagnoses:
 
 def doctor(context: Context, request: DoctorRequest) -> Diagnoses:
     examination = _Examination(context := aimed(context, request.repo, request.project_id))
+    if request.notify:
+        from .notifying import probe
+
+        if request.verify:
+            raise UsageError("--notify and --verify are two examinations.", "Run one, then the other.")
+        examination.look("notify", lambda: probe(context))
+        return Diagnoses(examination.findings)
     if not (request.verify or request.repo or request.project_id or home_of(context).common_dir):
         examination.look("machine", examination.machine)
         return Diagnoses(examination.findings, next_command="cohorte init PATH")

@@ -146,6 +146,8 @@ OPERATIONS = {
     "ship": _more("v3.shipping", "ship", "Push an approved candidate, and open its pull request."),
     "delivery-status": _more("v3.watching", "delivery_status", "Ask the forge about a shipped run's CI."),
     "events": Operation("events", "events", "Print the event log.", streams=True),
+    "digest": _more("notifying", "digest", "Post the outcomes since the last digest to every channel, each once."),
+    "notify": _more("notifying", "notify", "Post a message to every channel."),
     "metrics": _more("metrics", "metrics", "Show outcomes, time, tokens and cost, over all projects."),
     "doctor": Operation("doctor", "doctor", "Check that a fleet can work here, and say what to mend."),
     "check": _more("v3.checking", "check", "Run one check of a V3 profile, here."),

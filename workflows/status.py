@@ -1,5 +1,6 @@
 """`fleet status`: read from the store alone, so it works with no supervisor alive."""
 
+import os
 import time
 
 from ..domain.errors import NotFound
@@ -88,6 +89,7 @@ class Status:
     features: list[FeatureView]
     next_command: str | None
     waits: list[str]  # what keeps ready work from starting
+    notifications: tuple[str, ...] = ()  # what is wrong with each channel that fails
 
 
 def status(context: Context, request: RunRequest) -> Status:
@@ -124,9 +126,17 @@ def read_status(project: Project, database: Database, run_id: str) -> Status:
         elif row.workflow in rows.V3_WORKFLOWS:
             next_command = _next_in_v3(run, features, rows.has_open_requests(tx, run_id))
         reasons = list(dict.fromkeys(line for each in held for line in each.reason.split("\n")))
-        return Status(run, supervisor, project.feed_url(), features, next_command, reasons)
+        return Status(run, supervisor, project.feed_url(), features, next_command, reasons, _troubles(tx, project))
 
     return database.read(read)
+
+
+def _troubles(tx: Tx, project: Project) -> tuple[str, ...]:
+    if not os.path.exists(project.channels):
+        return ()
+    from ..storage import notices
+
+    return tuple(each.text for each in notices.troubles(tx))
 
 
 def supervisor_view(project: Project) -> SupervisorView:

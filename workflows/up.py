@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,6 +20,7 @@ from ..supervisor.compatibility import RUN_FORMAT
 from ..supervisor.link import ensure_supervisor, ensure_watcher, refuse_other_data_dir, standing_by
 from ..supervisor.project import Project
 from . import control, preflight
+from .enrolling import enrol
 from .events import Reader
 from .operations import Context, RunRequest, option
 from .preview import Preview, preview
@@ -75,7 +76,12 @@ def _up(context: Context, request: UpRequest) -> Launched:
     git, database = preflight.checked_git(project), project.open_database()
     if request.resume is not None:
         database, run = open_run(project, request.resume or request.run)
-        return _host(context, database, run.id, request.foreground, database.read(events.latest), None, request.restart)
+        try:
+            told = enrol(project)
+        except Refusal as refusal:  # a run goes on with what it pinned, whatever the config has become
+            told = [f"Notifications stay as they were. {refusal.message}"]
+        since = database.read(events.latest)
+        return _host(context, database, run.id, request.foreground, since, None, request.restart, told)
     from .planning import Choice, Planner  # pydantic, which a resume can do without
 
     preflight.check_places(project)
@@ -116,6 +122,7 @@ def launch(
     if not features:
         return _not_started(planner, None)
     refuse_other_data_dir(context.project)
+    planner.warnings += enrol(context.project)
     planner.database = context.project.create_database()
     since = planner.database.read(events.latest)
     for agent, payer in planner.billed.items():
@@ -217,12 +224,14 @@ def _host(
     since: int,
     planner: "Planner | None",
     restart: bool = False,
+    warnings: Sequence[str] = (),
 ) -> Launched:
     project, interrupted = context.project, False
 
     def launched(waited: bool) -> Launched:
         status = vars(read_status(project, database, run_id))
-        return Launched(**status, **_remarks(planner), waited=waited, interrupted=interrupted)
+        remarks = _remarks(planner) or {"warnings": list(warnings)}
+        return Launched(**status, **remarks, waited=waited, interrupted=interrupted)
 
     try:
         _supervise(project, database, run_id)

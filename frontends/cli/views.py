@@ -49,6 +49,7 @@ def status(result: Status) -> Lines:
     yield from filter(
         None, [_restart_line(result), result.run.reason, *result.waits, spend_line(result.run.spend or {})]
     )
+    yield from (f"{trouble} `cohorte doctor --notify` tries it again." for trouble in result.notifications)
     yield ""
     width = min(30, max(len(feature.id) for feature in result.features))
     for feature in result.features:
@@ -321,6 +322,8 @@ VIEWS = {
     "deny": "loop_views.decided",
     "ship": "loop_views.delivered",
     "delivery-status": "loop_views.delivered",
+    "digest": "notify_views.digest",
+    "notify": "notify_views.notify",
     "plan": "plan_view.planned",
     "config show": "config_views.show",
     "config get": "config_views.get",

@@ -24,7 +24,7 @@ from ...domain.spending import Usage
 from ...domain.standing import Cause, Halt, Handoff, Standing
 from ...domain.text import one_line
 from ..local.folder import JobFolder, write_json
-from ..local.secrets import Redactor
+from ..local.secrets import WITHHELD, Redactor
 from ..local.tagging import tagged
 from .guard import WriteGuard
 from .policy import Policy
@@ -68,7 +68,7 @@ class Liaison:
         self.answer: dict[str, Any] | None = None  # the structured output
         self._report: dict[str, Any] = {}
         self._standing = Standing()
-        self._redactor, self._watch = Redactor(os.environ), LoopWatch()
+        self._redactor, self._watch = Redactor(os.environ, os.environ.pop(WITHHELD, "").split("\n")), LoopWatch()
         self._usage, self._curbed = Usage(), False
         self._calls: dict[str, tuple[str, ToolKind, str]] = {}
         self._numbers: dict[str, int] = {}

@@ -14,6 +14,7 @@ from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
 from . import roster
 from .documents import COMMAND_SCHEMA, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
+from .notify_table import NotifyTable
 from .pr_table import PrTable
 from .staff_tables import AccountTable, AgentTable, BillingName, BudgetTable, ReviewerTable, Roles, TermsTable
 from .values import Duration, Environment
@@ -182,6 +183,10 @@ class Config(Table):
     )
     pr: PrTable = Field(default_factory=lambda: PrTable.model_validate({}), description="Where pull requests go.")
     spec: _Specs = Field(default_factory=lambda: _Specs.model_validate({}), description="How plans are worked by hand.")
+    notify: NotifyTable = Field(
+        default_factory=lambda: NotifyTable.model_validate({}),
+        description="Where notifications go; by default nowhere.",
+    )
 
     def roster(self) -> dict[str, Agent]:
         tables = {name.value: AgentTable.model_validate({}) for name in roster.BUILT_IN} | self.agents
@@ -255,7 +260,24 @@ def config_from(documents: Mapping[str, Document]) -> Config:
     for setting in roster.loosenings(documents.get(SHARED, {}), config.agents):
         advice = f"Move it to {LOCAL}: a file that comes with a repository must not loosen your machine's guards."
         raise bad_file(SHARED, f"{setting} loosens a guard", advice)
+    notify_from(documents)
     return config
+
+
+def notify_from(documents: Mapping[str, Document]) -> NotifyTable:
+    """That table alone, so that a fault elsewhere keeps no one from being told."""
+    merged: Document = {}
+    table = NotifyTable.model_validate({})
+    for name in (name for name in (SHARED, LOCAL) if "notify" in documents.get(name, {})):
+        merged = overlay(merged, {"notify": documents[name]["notify"]})
+        table = validate(Config, merged, name).notify
+        if name == SHARED and table.command:
+            advice = f"Move it to {LOCAL}: a file that comes with a repository must not run one with your secrets."
+            raise bad_file(name, "`command` in [notify] runs a program", advice)
+    if table.webhook and not table.webhook_secret:
+        advice = 'Set that first, to a reference such as "env:WEBHOOK_SECRET".'
+        raise bad_file(" with ".join(documents), "`webhook` in [notify] needs `webhook_secret`, to sign with", advice)
+    return table
 
 
 def spelt_out(document: Document) -> Document:

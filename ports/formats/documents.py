@@ -198,6 +198,8 @@ def _toml_advice(line: str) -> str:
         return "That line has curly quotes: type straight ones."
     if re.search("[\xa0\u200b\u3000]", line):
         return "That line has a no-break or other unusual space: type a plain one."
+    if "://" in line or re.match(r"\s*(?:notify\.)?webhook_secret", line):  # it may hold a secret
+        return "Mend that line: text stands in quotes."
     return f"Mend that line: {one_line(line, 120)}" if line.strip() else "Look for an unclosed quote or bracket."
 
 
@@ -223,7 +225,8 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> tuple[str, str]:
     said = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     subject = f"{'an entry of ' if isinstance(error['loc'][-1], int) else ''}`{key}`{where}"
     problem = f"{subject} {_EXPECTED.get(error['type'], said)}"
-    if names in (["pr", "token"], ["pr", "url"]):  # what is wrong with them may be that they hold a secret
+    # What is wrong with these may be that they hold a secret.
+    if names in (["pr", "token"], ["pr", "url"]) or names[0] == "notify":
         return problem, "Change its value."
     return problem, f"Change its value, which is {one_line(repr(error['input']), 80)}."
 

@@ -16,7 +16,7 @@ from .provisioning import command
 
 
 def run_in_place(
-    step: Step, place: Path, wall: float, scratch: str, labels: Mapping[str, str], most_output: int
+    step: Step, place: Path, wall: float, scratch: str, labels: Mapping[str, str], most_output: int, withheld: list[str]
 ) -> tuple[Outcome, bool]:
     """With whether the start of its output was cut off. Its descendants have ended, also after a Ctrl-C."""
     folder = JobFolder(f"{scratch}/jobs/{JobId('hand', 1, 0)}")
@@ -35,6 +35,7 @@ def run_in_place(
         referenced=[],
         env_files=[],
         stashes=[],
+        withheld=withheld,
     )
     os.makedirs(folder.path)
     write_json(folder.request, request)

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -36,9 +36,11 @@ _SAVE_TRIES, _SAVE_PAUSE_SECONDS = 3, 0.5
 
 
 class LocalExecutor:
-    def __init__(self, pool: Pool, provisioner: Provisioner, jobs_folder: str, places: Places) -> None:
+    def __init__(
+        self, pool: Pool, provisioner: Provisioner, jobs_folder: str, places: Places, withheld: Callable[[], list[str]]
+    ) -> None:
         self._pool, self._jobs_folder, self._stash = pool, jobs_folder, Stash(places.git_folder)
-        self._requests = RequestWriter(provisioner, places, self._stash)
+        self._requests = RequestWriter(provisioner, places, self._stash, withheld)
         self._disks = places.data_dir, places.git_folder
         self._launcher = LauncherLink()
         self._redactor = Redactor(os.environ)

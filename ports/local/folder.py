@@ -40,6 +40,7 @@ class Request(TypedDict):
     referenced: list[str]  # variables that any job has referred to, whose values are secrets
     env_files: list[str]  # copied into the worktree, and likely to hold secrets
     stashes: list[str]  # the user's, when it started
+    withheld: NotRequired[list[str]]  # variables that no job inherits, whose values are secrets
 
 
 class Claim(TypedDict):

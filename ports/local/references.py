@@ -49,6 +49,7 @@ def redactor_for(
 ) -> Redactor:
     """`usual` knows the environment's own secrets, which for most jobs are all."""
     more = [*values.values(), *(environment.get(name, "") for name in request["referenced"])]
+    more += (environment.get(name, "") for name in request.get("withheld", ()))
     for path in request["env_files"]:
         with contextlib.suppress(OSError), open(path, "rb") as file:
             for name, *spellings in _ASSIGNMENT.findall(os.fsdecode(file.read(_LARGEST))):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 
 from ...domain.agents import Driver
@@ -19,7 +19,10 @@ _ENV_FILE = re.compile(r"(?:^|/)\.env[^/]*$|\.env$")
 
 
 class RequestWriter:
-    def __init__(self, provisioner: Provisioner, places: Places, stash: Stash) -> None:
+    def __init__(
+        self, provisioner: Provisioner, places: Places, stash: Stash, withheld: Callable[[], list[str]]
+    ) -> None:
+        self._withheld = withheld
         self._provisioner, self._places, self._stash = provisioner, places, stash
         # Later jobs inherit the variables that an earlier one referred to, and may print them.
         self._referenced: set[str] = set()
@@ -58,6 +61,7 @@ class RequestWriter:
             referenced=sorted(self._referenced),
             env_files=[f"{self._places.checkout}/{path}" for path in filter(_ENV_FILE.search, job.workshop.include)],
             stashes=self._stash.entries() if agent else [],
+            withheld=self._withheld(),
         )
 
     def _command(self, folder: JobFolder, worktree: Worktree, wall: float, step: Step, label: str) -> Command:

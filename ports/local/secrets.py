@@ -12,6 +12,8 @@ _SHORTEST, _SHORTEST_REFERENCED = 8, 6
 MASK = b"[redacted]"
 # The names of the variables that were set from references, joined by `=`, which no name can hold.
 REFERENCED = "COHORTE_REDACT"
+# Values, one a line, that a driver is to mask. It takes them out of its environment before it starts its agent.
+WITHHELD = "COHORTE_WITHHELD_SECRET"
 
 
 def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:

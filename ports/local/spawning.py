@@ -5,7 +5,7 @@ import signal
 from collections.abc import Mapping
 
 from .folder import Command, Request
-from .secrets import REFERENCED, is_secret, without_secrets
+from .secrets import REFERENCED, WITHHELD, is_secret, without_secrets
 
 _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
@@ -13,6 +13,8 @@ _DEFAULT_SIGNALS = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGHUP
 def environment_of(
     command: Command, request: Request, inherited: dict[str, str], resolved: Mapping[str, str]
 ) -> dict[str, str]:
+    withheld = {name: inherited[name] for name in request.get("withheld", ()) if name in inherited}
+    inherited = {name: value for name, value in inherited.items() if name not in withheld} if withheld else inherited
     if only := command.get("inherits"):
         # PYTHONPATH is among the job's variables only to hide an editable install of the user's checkout.
         hiding = {name: value for name, value in request["variables"].items() if name == "PYTHONPATH"}
@@ -28,6 +30,9 @@ def environment_of(
         visible = inherited
     if names := [*(name for name, value in command["env"].items() if value in resolved), *request["referenced"]]:
         own[REFERENCED] = "=".join(filter(None, (inherited.get(REFERENCED), *names)))
+    is_driver = command is request["command"] and request["driver"] not in (None, "command")
+    if withheld and is_driver and not command["confined"]:  # its agent may come upon them in a file
+        own[WITHHELD] = "\n".join(withheld.values())
     return visible | request["variables"] | own | {request["marker"]: "1", "PWD": command["cwd"]}
 
 

@@ -39,12 +39,12 @@ class Result(NamedTuple):
     events: list
 
 
-def simulate(seed, keep_events=False):
+def simulate(seed, keep_events=False, kind=None):
     # Trio shuffles its ready tasks. These two, which it keeps for Hypothesis, let the seed decide how.
     scheduler._ALLOW_DETERMINISTIC_SCHEDULING = True
     scheduler._r.seed(seed)
     log = logging.getLogger("cohorte")
-    simulation = Simulation(seed)
+    simulation = (kind or Simulation)(seed)
     log.propagate, log.handlers = False, [simulation.watch]
     try:
         with simulation.store.emptied_afterwards():

@@ -64,10 +64,12 @@ def show_verify(desk: Desk, card: Card) -> None:
 def verify_in_place(desk: Desk, card: Card, place: str, timeout: float | None) -> None:
     """In the person's checkout as it is, with all that they have installed there."""
     from ...ports.local.alone import run_in_place
+    from ...ports.notifiers.settings import variables_in
 
     wall, step = timeout or (desk.config.fleet.wall if desk.config else Settings.wall), Step(card.task.verify)
     with _scratch(desk, card) as scratch:
-        outcome, _ = run_in_place(step, Path(place), wall, scratch, _labels(card), limits.OUTPUT_TAIL_BYTES)
+        hidden = variables_in(desk.home)
+        outcome, _ = run_in_place(step, Path(place), wall, scratch, _labels(card), limits.OUTPUT_TAIL_BYTES, hidden)
     _judge(card, outcome, "")
 
 

@@ -19,6 +19,7 @@ from ...supervisor import builds
 from ...supervisor.compatibility import RUN_FORMAT, refuse_unreadable
 from ...supervisor.link import refuse_other_data_dir
 from .. import amending, approving, control, hiring, preflight
+from ..enrolling import enrol
 from ..operations import Context, option
 from ..preview import Preview
 from ..settings import compile_settings
@@ -135,8 +136,9 @@ def _begin(context: Context, git: Git, database: Database, request: PlanRequest)
     database = project.create_database()
     projects.ensure_registered(database, project.root)
     settings = replace(settings, build=builds.own_id(), run_format=RUN_FORMAT)
+    told = enrol(project)
     run_id = submit(database, rows.PLAN_WORKFLOW, replace(compiled, settings=settings))
-    for warning in wishing.warnings_of(git, compiled):
+    for warning in (*wishing.warnings_of(git, compiled), *told):
         context.emit(f"warning: {warning}")
     for agent, payer in billed.items():
         context.emit(f"{agent} is billed to {payer}.")

@@ -12,6 +12,7 @@ from ...domain.work import Checked
 from ...ports.formats.v3.profile import read_profile
 from ...ports.formats.v3.runnable import check_profile
 from ...ports.local.alone import run_in_place
+from ...ports.notifiers.settings import variables_in
 from ..by_hand.tether import tethered
 from ..operations import Context, option
 from .evidence import CheckResult, result_of
@@ -43,6 +44,7 @@ def check(context: Context, request: CheckRequest) -> CheckReport:
         raise Refusal(f"{label} has no check `{one_line(request.check_id, 100)}`.", advice, details={"file": label})
     step = step_of(wanted)
     with tempfile.TemporaryDirectory(prefix="cohorte-check-") as folder, tethered(Path(folder, "job")) as scratch:
-        outcome, is_cut = run_in_place(step, here, wanted.timeout_seconds, scratch, {}, limits.CHECK_OUTPUT_BYTES)
+        most, hidden = limits.CHECK_OUTPUT_BYTES, variables_in(str(here))
+        outcome, is_cut = run_in_place(step, here, wanted.timeout_seconds, scratch, {}, most, hidden)
     ran = Checked(wanted.id, "", outcome.own_exit_code, outcome.ending, time.time(), outcome.seconds, "")
     return CheckReport(**vars(result_of(step, ran, outcome.output, is_cut)))

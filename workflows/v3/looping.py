@@ -22,6 +22,7 @@ from ...supervisor.compatibility import RUN_FORMAT, refuse_unreadable
 from ...supervisor.link import ensure_supervisor, refuse_other_data_dir, standing_by
 from ...supervisor.project import Project
 from .. import control, preflight, up
+from ..enrolling import enrol
 from ..operations import Context, option
 from . import worktrees
 from .compiling import Compiled, plan_for_fleet, plan_for_loop
@@ -119,9 +120,9 @@ def _start(
             if compiled.fleet:
                 registry.put_artifact(tx, fleet_plan_name(run_id), json.dumps(compiled.fleet, default=vars))
 
-        database = project.create_database()
+        database, told = project.create_database(), enrol(project)
         up.submit(database, workflow, plan, run_id=run_id, then=pin)
-        for warning in compiled.warnings:
+        for warning in (*compiled.warnings, *told):
             context.announce(f"warning: {warning}")
         for agent, payer in compiled.billed.items():
             context.emit(f"{agent} is billed to {payer}.")

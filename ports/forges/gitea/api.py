@@ -3,16 +3,15 @@
 import contextlib
 import json
 import re
-import time
 from collections.abc import Generator, Iterator, Mapping
-from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import httpx2
 
 from ....domain.delivery import Remote
 from ....domain.text import one_line
+from ...http import NOT_SENT, Reply, client_for, exchange, retry_after
 from ...local.secrets import masked
 from ..forge import ForgeError, Quota, Trouble
 from ..tokens import GITEA_VARIABLES, token_of
@@ -23,20 +22,13 @@ MOST_PAGES = 1000
 PAGE_SIZE = 50
 _PROBE_SECONDS = 5.0
 _MOST_REDIRECTS = 3
-_NOT_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError, httpx2.InvalidURL)
 _NEW_TOKEN = "Make a token with the scopes write:repository, read:issue and read:user, and set GITEA_TOKEN to it."
-
-
-class Reply(NamedTuple):
-    status: int
-    headers: httpx2.Headers
-    body: bytes
 
 
 def is_gitea(url: str) -> bool:
     """It is asked with no token."""
     try:
-        with _client(url, _PROBE_SECONDS) as client:
+        with client_for(url, _PROBE_SECONDS) as client:
             reply = _exchange(client, client.build_request("GET", f"{url}/api/v1/version"), _PROBE_SECONDS)
         said = json.loads(reply.body)
         if reply.status == 200:
@@ -108,7 +100,7 @@ class Api:
         headers = {"Authorization": f"token {self._token}", "Content-Type": "application/json"}
         content = None if body is None else json.dumps(body).encode()
         try:
-            client = self._client = self._client or _client(url, CALL_SECONDS)
+            client = self._client = self._client or client_for(url, CALL_SECONDS)
             request = client.build_request(
                 method, f"{url}/api/v1{path}", params=query, content=content, headers=headers
             )
@@ -122,7 +114,7 @@ class Api:
                 reply = _exchange(client, request, CALL_SECONDS, tail)
         except (httpx2.HTTPError, httpx2.InvalidURL, OSError) as error:
             raise self._silence(
-                str(error) or type(error).__name__, changes and not isinstance(error, _NOT_SENT)
+                str(error) or type(error).__name__, changes and not isinstance(error, NOT_SENT)
             ) from None
         self.quota = _quota(reply.headers)
         if reply.status >= 300 and reply.status not in allow:
@@ -132,7 +124,7 @@ class Api:
     def public_text(self, path: str, tail: int) -> bytes:
         """A download among the repository's web pages, if it needs no login."""
         url = f"{self._remote.url}/{self._remote.repository}/{path}"
-        with contextlib.suppress(httpx2.HTTPError, OSError), _client(url, CALL_SECONDS) as client:
+        with contextlib.suppress(httpx2.HTTPError, OSError), client_for(url, CALL_SECONDS) as client:
             reply = _exchange(client, client.build_request("GET", url), CALL_SECONDS, tail)
             if reply.status == 200 and reply.headers.get("content-type", "").startswith("text/plain"):
                 return reply.body
@@ -155,7 +147,7 @@ class Api:
         with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
             said = one_line(self.clean(str(json.loads(reply.body)["message"])))
         message = f"{url} answered {status}: {said}" if said else f"{url} answered {status}."
-        wait = _retry_after(reply.headers)
+        wait = retry_after(reply.headers)
         if status == 429 or (status in (403, 503) and wait is not None):
             wait = self.quota.resets_in if wait is None and self.quota else wait
             return ForgeError(Trouble.LIMITED, message, "Try again later.", wait)
@@ -175,43 +167,8 @@ class Api:
         return ForgeError(trouble, message, "Check the network, and that the forge is up.")
 
 
-def _client(url: str, seconds: float) -> httpx2.Client:
-    is_local = re.fullmatch(r"localhost|::1|127\.[\d.]+", httpx2.URL(url).host)
-    # No proxy can reach this machine's loopback. An idle connection soon goes: a stale one makes a change uncertain.
-    try:
-        return httpx2.Client(
-            timeout=seconds,
-            trust_env=url.startswith("https:") or not is_local,
-            mounts={"all://": None} if is_local else None,
-            headers={"User-Agent": "cohorte", "Accept-Encoding": "identity"},
-            limits=httpx2.Limits(keepalive_expiry=1),
-        )
-    except (ImportError, ValueError):  # their text may hold the proxy's login
-        raise httpx2.ProxyError("the proxy in the environment cannot be used; a SOCKS one needs `socksio`") from None
-
-
 def _exchange(client: httpx2.Client, request: httpx2.Request, seconds: float, tail: int | None = None) -> Reply:
-    deadline, body = time.monotonic() + seconds, bytearray()
-    with contextlib.closing(client.send(request, stream=True)) as response:
-        for chunk in response.iter_bytes():
-            body += chunk
-            if tail is not None and response.is_success:
-                del body[: max(0, len(body) - tail)]
-            if len(body) > LARGEST_REPLY:
-                raise httpx2.ReadError(f"its reply is larger than {LARGEST_REPLY >> 20} MiB")
-            if time.monotonic() > deadline:
-                raise httpx2.ReadTimeout(f"its reply took more than {seconds:g} seconds")
-        return Reply(response.status_code, response.headers, bytes(body))
-
-
-def _retry_after(headers: httpx2.Headers) -> float | None:
-    given = headers.get("retry-after", "").strip()
-    if re.fullmatch("[0-9]{1,9}", given):
-        return float(given)
-    with contextlib.suppress(ValueError, OverflowError):
-        if date := parsedate_tz(given):
-            return max(0.0, mktime_tz(date) - time.time())
-    return None
+    return exchange(client, request, seconds, LARGEST_REPLY, tail)
 
 
 def _quota(headers: httpx2.Headers) -> Quota | None:
