@@ -103,7 +103,8 @@ def _show(name: str, result: object, as_json: bool) -> None:
 
         # A diff's line may end in a space that matters.
         tidy = str if name == "fleet diff" else str.rstrip
-        if lines := [tidy(printable(line)) for line in present(name, result)]:
+        lines = [tidy(printable(line)) for line in present(name, result)]
+        if lines or name != "digest":  # cron would mail a blank line
             print("\n".join(lines))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections import Counter, defaultdict
+from functools import partial
 
 import trio
 
@@ -93,14 +94,13 @@ class Notifying(Simulation):
                 pass
 
     async def _herald(self):
-        await Herald(self._world, self._world, lambda: CHANNELS, lambda: trio.sleep(2)).run()
+        await Herald(self._world, self._world, lambda: CHANNELS, partial(trio.sleep, 2)).run()
 
     async def _digest(self):
         for channel in CHANNELS:
             with contextlib.suppress(NotPosted):
                 async with poster_of(self._world, self._world, channel) as poster:
-                    while wait := poster.asked_to_wait():
-                        await trio.sleep(wait + 0.01)
+                    await trio.sleep(poster.asked_to_wait())
                     while await poster.post_next(Sort.OUTCOME):
                         pass
 
