@@ -36,7 +36,9 @@ function Actor({ place, node, attempts }: ActorProps) {
         <span class="grow truncate muted" title={node.detail}>
           {attempt ? (
             <>
-              {attempt.agent && `${attempt.agent} · `}attempt {attempt.number} · <Duration from={attempt.started_at} />
+              <Duration from={attempt.started_at} />
+              {attempt.number > 1 && ` · try ${attempt.number}`}
+              {attempt.agent && ` · ${attempt.agent}`}
             </>
           ) : (
             [DUTIES[role], role !== "fleet" && node.detail].filter(Boolean).join(" · ")

@@ -20,7 +20,7 @@ export function Details({ place, item, scene, onSelect }: DetailsProps) {
   const { work, task, feature, why } = item;
   const cost = task ? task.cost : feature.spend.cost;
   const needs = item.needs.flatMap((key) => scene.items.get(key) ?? []);
-  const neededBy = [...scene.items.values()].filter((other) => other.needs.includes(item.key));
+  const neededBy = [...scene.items.values()].filter((other) => other.needs.includes(item.key) && (task ?? !other.task));
   const relatives = (label: string, others: Item[]) =>
     others.length > 0 && (
       <>

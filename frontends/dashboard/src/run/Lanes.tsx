@@ -19,9 +19,9 @@ export interface Chart {
 
 const TICK_PIXELS = 80;
 export const happeningId = (happening: Happening) => `time-${encodeURIComponent(happening.id)}`;
-export const isRoomy = (each: Happening) => !isSpan(each.of) || (each.width >= 18 && each.height >= 14);
+const isRoomy = (each: Happening) => !isSpan(each.of) || (each.width >= 18 && each.height >= 14);
 
-export function Thing({ happening, end, selected = false }: { happening: Happening; end: number; selected?: boolean }) {
+function Thing({ happening, end, selected }: { happening: Happening; end: number; selected: boolean }) {
   const { of, look, width } = happening;
   return (
     <div
@@ -30,18 +30,21 @@ export function Thing({ happening, end, selected = false }: { happening: Happeni
       style={placeOf(happening)}
       role="option"
       aria-selected={selected}
-      aria-label={wordsOf(happening, end).join(", ")}
+
       data-kind={of.kind}
     >
       {isRoomy(happening) && <Icon name={look.icon} size={isSpan(of) ? 12 : 14} class="toned" />}
       {isSpan(of) && isRoomy(happening) && width > 48 && (
-        <span class="truncate">{width < 140 ? (of.task ?? nameOf(of)) : nameOf(of)}</span>
+        <span class="truncate" aria-hidden="true">
+          {width < 140 ? (of.task ?? of.feature) : nameOf(of)}
+        </span>
       )}
+      <span class="sr-only">{wordsOf(happening, end).join(", ")}</span>
     </div>
   );
 }
 
-export function Lanes({ chart, except }: { chart: Chart; except: string | undefined }) {
+export function Lanes({ chart, pointed }: { chart: Chart; pointed: string | undefined }) {
   const { scale, view, xOf, bands, happenings, width, height } = chart;
   const [start, end] = [scale.time(0), scale.time(1)];
   const folds = scale.stretches.filter((each) => each.folded);
@@ -88,7 +91,10 @@ export function Lanes({ chart, except }: { chart: Chart; except: string | undefi
         ))}
       </svg>
       {happenings.map(
-        (each) => isRoomy(each) && each.id !== except && <Thing key={each.id} happening={each} end={end} />,
+        (each) =>
+          (isRoomy(each) || each.id === pointed) && (
+            <Thing key={each.id} happening={each} end={end} selected={each.id === pointed} />
+          ),
       )}
       {happenings.map(
         (each) =>

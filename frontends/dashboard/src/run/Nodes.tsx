@@ -23,7 +23,7 @@ function optionProps({ item, box, selected, dim }: NodeProps, kind: string) {
     class: `${kind} tone-${lookOf(item.work.state).tone}${dim ? " is-dim" : ""}`,
     style: placeOf(box),
     "aria-selected": selected,
-    "aria-label": spoken(item),
+
     "data-key": item.key,
     "data-state": item.work.state,
   };
@@ -62,7 +62,8 @@ export function TaskNode(props: NodeProps) {
     <div {...optionProps(props, "plan-task")} title={[item.work.title, item.why].filter(Boolean).join("\n")}>
       <Icon name={lookOf(item.work.state).icon} class="toned" />
       <span class="truncate strong">{item.work.title}</span>
-      <span class="truncate plan-doing">
+      <span class="sr-only">{spoken(item)}</span>
+      <span class="truncate plan-doing" aria-hidden="true">
         <Doing item={item} at={props.at} />
       </span>
       {item.work.critical && <i class="plan-critical" />}
@@ -96,7 +97,7 @@ export function FeatureNode(props: FeatureProps) {
   const icon = <Icon name={lookOf(feature.state).icon} class="toned" />;
   if (look !== "full") {
     return (
-      <div {...optionProps(props, `plan-feature is-${look}`)} title={spoken(item)}>
+      <div {...optionProps(props, `plan-feature is-${look}`)} title={feature.title + spoken(item)}>
         <span class="plan-name">
           {icon}
           <span class="truncate">{look === "far" ? `${feature.title} · ${merged}/${all}` : feature.id}</span>
@@ -110,7 +111,8 @@ export function FeatureNode(props: FeatureProps) {
       <span class="plan-head" title={item.why ?? undefined}>
         {icon}
         <span class="truncate plan-title">{feature.title}</span>
-        <span class="truncate plan-doing">
+        <span class="sr-only">{spoken(item)}</span>
+        <span class="truncate plan-doing" aria-hidden="true">
           <Doing item={item} at={props.at} />
         </span>
       </span>

@@ -22,10 +22,12 @@ function useLayout(board: Board): Layout {
   return useMemo(() => layOut(JSON.parse(outline) as Parameters<typeof layOut>[0]), [outline]);
 }
 
-/** With a feature, its tasks and those of its lineage stand out too. */
+/** What it needs and what needs it: in its own feature task by task, and beyond that whole features. */
 function related(layout: Layout, key: string): Set<string> {
-  const kin = lineage(layout.edges, key);
-  return new Set([...kin, ...layout.tasks.filter((task) => kin.has(task.feature)).map((task) => task.key)]);
+  const own = layout.boxes.get(key)?.feature ?? key;
+  const features = lineage(layout.edges, own);
+  const tasks = layout.tasks.filter((task) => features.has(task.feature) && (task.feature !== own || key === own));
+  return new Set([...features, ...lineage(layout.edges, key), ...tasks.map((task) => task.key)]);
 }
 
 export function Plan({

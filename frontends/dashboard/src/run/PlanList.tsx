@@ -42,7 +42,9 @@ export function PlanList({
   matches: ReadonlySet<string> | null;
 }) {
   const [most, setMost] = useState(PAGE);
-  const wanted = [...scene.items.values()].filter((item) => matches?.has(item.key) ?? true);
+  const wanted = [...scene.layout.boxes.keys()]
+    .filter((key) => matches?.has(key) ?? true)
+    .flatMap((key) => scene.items.get(key) ?? []);
   const groups = new Map<string, Item[]>();
   for (const item of wanted.slice(0, most)) groups.set(item.feature.id, [...(groups.get(item.feature.id) ?? []), item]);
   return (

@@ -49,6 +49,7 @@ export function Slider({ scale, position, onMove }: SliderProps) {
         type="range"
         aria-label="Replay the run"
         aria-valuetext={words}
+        style={{ "--played": `${position * 100}%` }}
         max={STEPS}
         value={Math.round(position * STEPS)}
         onInput={(event) => {

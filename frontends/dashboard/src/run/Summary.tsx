@@ -2,11 +2,11 @@
 import type { ComponentChildren } from "preact";
 import type { Board } from "../api/types";
 import { href, type RunPlace } from "../app/router";
-import { compact, count, Duration, lookOf, Meter, money, Stat, Stats } from "../ui";
+import { compact, count, counted, Duration, lookOf, Meter, money, Stat, Stats } from "../ui";
 import { keyOf } from "./layout";
 import { BudgetMeters } from "./Spend";
 
-const NAMED = 3;
+const LINES = 3;
 const TASK_STATES = ["merged", "running", "waiting", "blocked", "cancelled"];
 
 function Of({ part, whole }: { part: number; whole: string }) {
@@ -19,9 +19,10 @@ function Of({ part, whole }: { part: number; whole: string }) {
 
 function Few({ lines, none }: { lines: [key: string, link: string, note: ComponentChildren][]; none: string }) {
   if (!lines.length) return <>{none}</>;
+  const named = lines.length > LINES ? LINES - 1 : LINES;
   return (
     <ul>
-      {lines.slice(0, NAMED).map(([key, link, note], at) => (
+      {lines.slice(0, named).map(([key, link, note], at) => (
         <li key={at} class="run-few">
           <a class="truncate" href={link}>
             {key}
@@ -29,7 +30,7 @@ function Few({ lines, none }: { lines: [key: string, link: string, note: Compone
           {note}
         </li>
       ))}
-      {lines.length > NAMED && <li>and {count(lines.length - NAMED)} more</li>}
+      {lines.length > named && <li class="run-few">and {count(lines.length - named)} more</li>}
     </ul>
   );
 }
@@ -53,14 +54,14 @@ export function Summary({ place, board, at }: { place: RunPlace; board: Board; a
         label="Landed"
         icon="done"
         tone="ok"
-        value={<Of part={landed.length} whole={`of ${count(features.length)} features`} />}
+        value={<Of part={landed.length} whole={`of ${counted(features.length, "feature")}`} />}
       >
         <Few
           none={run.ended_at === null || at !== null ? "Nothing yet" : "Nothing"}
           lines={landed.map((each) => [
             each.title,
             href({ ...place, feature: each.id }),
-            each.commit && <code>{each.commit.slice(0, 7)}</code>,
+            each.commit && <code class="wide-only">{each.commit.slice(0, 7)}</code>,
           ])}
         />
       </Stat>
@@ -68,7 +69,7 @@ export function Summary({ place, board, at }: { place: RunPlace; board: Board; a
         label="Running"
         icon="running"
         tone="busy"
-        value={<Of part={run.agents} whole={`of ${count(board.slots)} agents`} />}
+        value={<Of part={run.agents} whole={`of ${counted(board.slots, "agent")}`} />}
       >
         <Few
           none="Nothing is at work"
@@ -91,7 +92,7 @@ export function Summary({ place, board, at }: { place: RunPlace; board: Board; a
             <span class="muted">Unknown</span>
           ) : (
             <>
-              {money(cost)} <span class="run-of">estimated</span>
+              {money(cost)} <span class="run-of wide-only">estimated</span>
             </>
           )
         }

@@ -5,7 +5,7 @@ import { Button, Card, Icon, useNow } from "../ui";
 import { bottom, clamp, nearest, overlaps, right, WAYS, type Point } from "./geometry";
 import { useGestures } from "./gestures";
 import { barsAt, isSpan, LOOKS, marksAt, startOf, wordsOf, type Happening } from "./happenings";
-import { happeningId, Lanes, Thing, type Chart } from "./Lanes";
+import { happeningId, Lanes, type Chart } from "./Lanes";
 import { AXIS, lanesOf, MARKS } from "./bands";
 import { timeScale, type Interval, type Scale } from "./scale";
 import { useWidth } from "./useWidth";
@@ -48,7 +48,7 @@ export function TimelineCard({ place, timeline, at }: { place: RunPlace; timelin
     return { scale, view, xOf, bands, width, height, happenings: [...marksAt(timeline.marks, xOf, width), ...spans] };
   }, [scale, view, bands, bars, width, inner, height, end, timeline.marks]);
   const active = chart.happenings.find((each) => each.id === pointed);
-  const drawing = useMemo(() => chart.width > 0 && <Lanes chart={chart} except={pointed} />, [chart, pointed]);
+  const drawing = useMemo(() => chart.width > 0 && <Lanes chart={chart} pointed={pointed} />, [chart, pointed]);
 
   const pan = (dx: number) => setView(([from, to]) => windowAt(from - (dx / inner) * (to - from), to - from));
   function zoom(factor: number, [x]: Point = [active?.x ?? width / 2, 0]) {
@@ -115,7 +115,7 @@ export function TimelineCard({ place, timeline, at }: { place: RunPlace; timelin
             }}
           >
             {drawing}
-            {active && <Thing happening={active} end={end} selected />}
+
             {at !== null && <i class="time-cursor" style={{ left: chart.xOf(at) }} />}
           </div>
           {active && (

@@ -21,7 +21,7 @@ export function itemsOf(board: Board): Items {
   for (const feature of board.features) {
     for (const task of [null, ...feature.tasks]) {
       const [key, work] = [keyOf(feature.id, task?.id), task ?? feature];
-      const needs = task ? task.requires.map((name) => keyOf(feature.id, name)) : feature.requires;
+      const needs = task?.requires.length ? task.requires.map((name) => keyOf(feature.id, name)) : feature.requires;
       items.set(key, {
         key,
         feature,
@@ -62,8 +62,8 @@ export function matching(items: Items, filter: Filter, query: string): Set<strin
 
 export const mergedIn = (feature: BoardFeature) => feature.tasks.filter((task) => task.state === "merged").length;
 
-/** All that a node shows, as a sentence. */
+/** What a node shows beside its title, in words. */
 export function spoken({ key, work, task, why }: Item): string {
   const facts = [task ? "task" : "feature", key, work.state, work.critical && "on the critical path", why];
-  return [work.title, ...facts].filter(Boolean).join(", ");
+  return `, ${facts.filter(Boolean).join(", ")}`;
 }

@@ -2,14 +2,14 @@
 import { around, arrow, bottom, curve, middle, right, rounded, type Box, type Point, type Size } from "./geometry";
 import { cells, ranks, type Cell, type Needing } from "./grid";
 
-export const NODE = { width: 184, height: 48 };
+export const NODE = { width: 176, height: 48 };
 export const HEAD = 40;
 export const FOOT = 32;
-const GAP = { x: 32, y: 12 };
+const GAP = { x: 28, y: 12 };
 const PAD = 12;
-const GUTTER = 32;
+const GUTTER = 28;
 const LEAST_WIDTH = 2 * NODE.width + GAP.x + 2 * PAD;
-const PAGE = { width: 1200, height: 620 };
+const PAGE = { width: 1040, height: 640 };
 
 export interface Outline extends Needing {
   tasks: readonly Needing[];
@@ -58,7 +58,7 @@ function cardOf(feature: Outline): Card {
   return { feature, grid, width, height: HEAD + rows * (NODE.height + GAP.y) + PAD + FOOT };
 }
 
-/** Cards in rows, like words on a page. Those of one row are equally tall. */
+/** Cards in rows, like words on a page. Those of one row are equally tall, and fill it if they nearly do. */
 function shelve(cards: readonly Card[], limit: number): Size & { shelved: Shelved[] } {
   const shelves: Card[][] = [];
   let used = Infinity;
@@ -67,16 +67,19 @@ function shelve(cards: readonly Card[], limit: number): Size & { shelved: Shelve
     shelves.at(-1)?.push(card);
     used += card.width + GUTTER;
   }
+  const lengthOf = (row: Card[]) => row.reduce((sum, card) => sum + card.width + GUTTER, GUTTER);
+  const width = Math.max(GUTTER, ...shelves.map(lengthOf));
   const shelved: Shelved[] = [];
-  let [width, y] = [GUTTER, GUTTER];
+  let y = GUTTER;
   shelves.forEach((row, shelf) => {
     const height = Math.max(...row.map((card) => card.height));
+    const spare = lengthOf(row) > width * 0.7 ? Math.floor((width - lengthOf(row)) / row.length) : 0;
     let x = GUTTER;
     row.forEach((card, place) => {
-      shelved.push({ card, shelf, place, x, y, width: card.width, height });
-      x += card.width + GUTTER;
+      shelved.push({ card, shelf, place, x, y, width: card.width + spare, height });
+      x += card.width + spare + GUTTER;
     });
-    [width, y] = [Math.max(width, x), y + height + GUTTER];
+    y += height + GUTTER;
   });
   return { shelved, width, height: y };
 }
@@ -109,21 +112,26 @@ function featureRoute(from: Shelved, to: Shelved): Point[] {
       [to.x, to.y + HEAD / 2],
     ];
   }
-  const aside = ((from.place + from.shelf) % 3) * 5;
-  const [x, toX, above] = [from.x + 96, to.x + 96, to.y - 12 - aside];
+  const aside = ((from.place + from.shelf) % 3) * 4;
+  const [x, toX, above] = [from.x + 96, to.x + 96, to.y - 10 - aside];
   const arrival: Point[] = [
     [toX, above],
     [toX, to.y],
   ];
   if (from.shelf === to.shelf) return [[x + 32, from.y], [x + 32, above], ...arrival];
   if (to.shelf === from.shelf + 1) return [[x, bottom(from)], [x, above], ...arrival];
-  const [below, margin] = [bottom(from) + 6, GUTTER - 10 - aside];
+  const [below, margin] = [bottom(from) + 5, GUTTER - 8 - aside];
   return [[x, bottom(from)], [x, below], [margin, below], [margin, above], ...arrival];
 }
 
 export function layOut(plan: readonly Outline[]): Layout {
   const rank = ranks(plan);
-  const ordered = [...plan].sort((a, b) => (rank.get(a.id) ?? 0) - (rank.get(b.id) ?? 0));
+  // Features with no edge come last, where they stand in no edge's way.
+  const linked = new Set(
+    plan.flatMap(({ id, requires }) => requires.flatMap((name) => (rank.has(name) ? [id, name] : []))),
+  );
+  const turn = ({ id }: Outline) => (linked.has(id) ? (rank.get(id) ?? 0) : plan.length);
+  const ordered = [...plan].sort((a, b) => turn(a) - turn(b));
   const { shelved, width, height } = bestShelving(ordered.map(cardOf));
   const shelfOf = new Map(shelved.map((each) => [each.card.feature.id, each]));
   const layout: Layout = { width, height, features: [], tasks: [], edges: [], boxes: new Map() };
