@@ -92,7 +92,6 @@ def test_a_run_is_controlled_across_the_deaths_of_the_server_and_the_supervisor(
     button(page.get_by_role("dialog"), "Abandon").click()
     expect(page.get_by_role("region", name="Finished runs")).to_contain_text("Cancelled")
 
-    page.keyboard.press("Tab")
     page.get_by_role("navigation", name="Projects and runs").get_by_role("link", name="repo").click()
     expect(page.get_by_role("region", name="Runs", exact=True)).to_contain_text("Cancelled")
     assert_accessible(page)
@@ -146,7 +145,7 @@ def test_a_run_starts_from_its_preview(site, dashboard):
 
 
 def test_only_the_commands_that_were_shown_and_allowed_start(site, dashboard):
-    plan = '[task.1]\ntitle = "Core"\nstatus = "pending"\nverify_cmd = "{}"\n'
+    plan = '[task.1]\ntitle = "Core"\nstatus = "pending"\nwave = 0\nverify_cmd = "{}"\n'
     page = dashboard.open("#/start")
     page.get_by_label("A plan file").check()
     page.get_by_label("Path of the plan").fill("spec/greet/spec.kvx")

@@ -19,7 +19,8 @@ import { crumbsOf, TopBar } from "./TopBar";
 export function App({ here }: { here: string | null }) {
   const route = useRoute();
   const overview = useRead<Overview>("view.overview", { limit: RUNS_READ }, {});
-  const [menuOpen, setMenuOpen] = useState(false);
+  const [menuAt, setMenuAt] = useState<Route | null>(null);
+  const menuOpen = menuAt === route;
   const main = useRef<HTMLElement>(null);
   const needs = overview.data?.needs.length ?? 0;
   const crumbs = crumbsOf(route, overview.data?.projects.find(({ id }) => id === route.project)?.name);
@@ -28,12 +29,19 @@ export function App({ here }: { here: string | null }) {
   const page = `${route.page} ${href(route)}`;
   const shown = useRef(page);
   useLayoutEffect(() => {
-    setMenuOpen(false);
     if (shown.current === page) return;
     shown.current = page;
     main.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
-  }, [page, route]);
+  }, [page]);
+
+  useLayoutEffect(() => {
+    // A link to the page that is shown changes no route, and still closes the menu.
+    const close = ({ target }: Event) =>
+      (target as Element).closest("a")?.hash === (location.hash || "#/") && setMenuAt(null);
+    document.addEventListener("click", close);
+    return () => document.removeEventListener("click", close);
+  }, []);
 
   function skip(event: Event) {
     event.preventDefault(); // the address's fragment is the route
@@ -44,7 +52,7 @@ export function App({ here }: { here: string | null }) {
       <a class="skip button" href="#main" onClick={skip}>
         Skip to content
       </a>
-      <TopBar crumbs={crumbs} needs={needs} menuOpen={menuOpen} onMenu={() => setMenuOpen(!menuOpen)} />
+      <TopBar crumbs={crumbs} needs={needs} menuOpen={menuOpen} onMenu={() => setMenuAt(menuOpen ? null : route)} />
       <Sidebar overview={overview.data} open={menuOpen} />
       <main id="main" ref={main} class="main stack" tabIndex={-1} aria-label={crumbs.at(-1)?.label}>
         <Contained key={page}>

@@ -98,7 +98,7 @@ function Figures({ overview: { projects, needs } }: { overview: Overview }) {
       </Stat>
       <Stat label="Cost" icon="coin" value={money(figures.cost)}>
         {figures.tokens
-          ? `${compact(figures.tokens)} tokens, in the same runs`
+          ? `${compact(figures.tokens)} tokens`
           : figures.cost === null && figures.runs
             ? "No agent has reported any"
             : scope}
@@ -121,8 +121,8 @@ function Landings({ overview: { projects } }: { overview: Overview }) {
               <a class="row" href={href({ project: project.id, run, feature })}>
                 <StateIcon state="landed" />
                 <span class="grow">
-                  <span class="line small strong truncate">{title}</span>
-                  <span class="line fine truncate">
+                  <span class="block small strong truncate">{title}</span>
+                  <span class="block fine truncate">
                     {project.name} · <span class="mono">{feature}</span>
                     {commit && (
                       <>

@@ -42,8 +42,8 @@ export function RunTable({ runs, names }: { runs: RunHead[]; names?: Map<string,
                   <StateIcon state={run.state} />
                 </span>
                 <span class="grow">
-                  <span class="line strong truncate">{run.title || run.id}</span>
-                  <span class="line fine truncate">
+                  <span class="block strong truncate">{run.title || run.id}</span>
+                  <span class="block fine truncate">
                     {names && `${names.get(run.project)} · `}
                     <span class="mono">{run.id}</span>
                   </span>

@@ -136,7 +136,7 @@ function Specs({ choice: { cwd, chosen }, onChange }: Omit<PlanFormProps, "folde
                 <input type="checkbox" checked={chosen.includes(id)} onChange={() => toggle(id)} />
                 <span class="grow small" title={file}>
                   {title}
-                  <span class="line fine truncate">
+                  <span class="block fine truncate">
                     <span class="mono">{id}</span> · {counted(total, "task")}
                   </span>
                 </span>

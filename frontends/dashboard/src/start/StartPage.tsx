@@ -53,7 +53,8 @@ export function StartPage({ projects, first }: { projects: ProjectOverview[]; fi
     setSeen(null);
     const plan = await looking.run<Launched>("fleet.up", { ...params, dry_run: true });
     if (plan) setSeen({ key, plan, changed: false });
-    result.current?.focus();
+    const top = result.current?.getBoundingClientRect().top ?? 0;
+    result.current?.focus({ preventScroll: top > 0 && top < innerHeight / 2 });
   }
 
   /** The files may have changed since the preview, and only what was shown may start. */
@@ -166,7 +167,6 @@ function Plan({
       {leftOut.length > 0 && <Notice>Left out: {leftOut.join(", ")}</Notice>}
       {plan.preview ? (
         <>
-          <PlanPreview preview={plan.preview} billed={plan.billed} />
           {commands.length > 0 && (
             <Card title="Commands from the plan file" class="needs">
               <div class="stack">
@@ -179,8 +179,8 @@ function Plan({
               </div>
             </Card>
           )}
-          <div class="start-bar">
-            <span class="grow small muted">
+          <div class="card start-bar">
+            <span class="grow strong">
               {held
                 ? "Read and allow the plan file's commands first."
                 : `${counted(plan.preview.order.length, "task")}, with up to ${counted(plan.preview.agents, "agent")} at once`}
@@ -189,6 +189,7 @@ function Plan({
               Start run
             </Button>
           </div>
+          <PlanPreview preview={plan.preview} billed={plan.billed} />
         </>
       ) : (
         <Card>
