@@ -10,6 +10,7 @@ import makespan
 import rpc_latency
 import status
 import task_cost
+import views
 import wide_fleet
 from rig import leave
 
@@ -24,5 +25,6 @@ if __name__ == "__main__":
             feed_latency.figures(),
             rpc_latency.figures(),
             status.figures(),
+            views.figures(),
         )
     )

@@ -20,21 +20,20 @@ class Comment(NamedTuple):
     side: Literal["new", "old"]
     text: str
     at: float
+    commit: str | None = None  # whose line it is
 
     def __str__(self) -> str:
         return f"{self.path}:{self.line}{' (a removed line)' if self.side == 'old' else ''}: {self.text}"
 
 
-def add(tx: Tx, run: str, feature: str, path: str, line: int, side: str, text: str) -> Comment:
-    """One that waits already is not added again."""
-    if not any(each[2:6] == (path, line, side, text) for each in waiting(tx, feature)):
+def add(tx: Tx, run: str, feature: str, said: tuple[str, int, str, str], commit: str | None) -> Comment:
+    """`said` is its path, line, side and text. One that waits already is not added again."""
+    if not any(each[2:6] == said for each in waiting(tx, feature)):
         sql = "INSERT INTO messages (key, run, feature, task, text) VALUES (?, ?, ?, ?, ?) RETURNING id"
-        number = tx.value(
-            sql, os.urandom(16).hex(), run, feature, ADDRESS, json.dumps([path, line, side, text, tx.now])
-        )
+        number = tx.value(sql, os.urandom(16).hex(), run, feature, ADDRESS, json.dumps([*said, tx.now, commit]))
         is_live = tx.value("SELECT ended_at IS NULL FROM runs WHERE id = ?", run)  # `run.finished` is a run's last
         events.append(tx, "comment.added", run if is_live else None, feature, data={"comment": number})
-    return next(each for each in waiting(tx, feature) if each[2:6] == (path, line, side, text))
+    return next(each for each in waiting(tx, feature) if each[2:6] == said)
 
 
 def of_feature(tx: Tx, feature: str) -> list[Comment]:

@@ -45,5 +45,12 @@ def was_cancelled_since(tx: Tx, run: str, feature: str, time: float) -> bool:
     return bool(tx.value(sql, run, feature, time))
 
 
+def reviewed_commits(tx: Tx, run: str, feature: str) -> list[str | None]:
+    """One for each of the feature's findings, in their order."""
+    sql = """SELECT seed FROM findings CROSS JOIN attempts ON attempts.id = attempt
+             WHERE findings.run = ? AND findings.feature = ? ORDER BY findings.id"""
+    return [commit for (commit,) in tx.rows(sql, run, feature)]
+
+
 def event_line(tx: Tx, seq: int) -> str | None:
     return tx.value("SELECT line FROM events WHERE project = ? AND seq = ?", tx.project, seq)

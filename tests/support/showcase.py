@@ -128,7 +128,9 @@ def _edits(site, title, path, code, pace):
         ("Bash", {"command": "sh scripts/test"}, "ok", "collected 42 items\n42 passed in 2.18s"),
     ]
     before = {
-        1: tagged("text", f"My task: {title.lower()}. I'll first look at how the modules beside it are written."),
+        1: tagged(
+            "text", f"My task: {title[0].lower()}{title[1:]}. I'll first look at how the modules beside it are written."
+        ),
         3: tagged("thinking", "Amounts are whole cents elsewhere, so this should be too. One small module is enough."),
         5: tagged("text", "The fixtures are set up by the project's own script. I'll run that."),
     }

@@ -50,6 +50,7 @@ class RunIdRequest:
 @dataclass(frozen=True)
 class ResumeRequest(RunIdRequest):
     live: bool = live_option("agents are called")
+    background: bool = option(False, "return once it goes on, and do not follow it")
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,9 @@ def resume(context: Context, request: ResumeRequest) -> Reached:
         return _record(located)
     if located.run.state is RunState.WAITING and not located.run.stopping and (result := results.hand_over(located)):
         return RunWithResult(**vars(_record(located)) | vars(result))
+    if request.background:
+        resume_run(located)
+        return _record(located)
     return follow(context, located, lambda: resume_run(located))
 
 

@@ -41,6 +41,8 @@ def for_run(scene: Scene) -> list[Action]:
     if not scene.head.present:
         return []
     if run.ended_at is not None:
+        if run.workflow in rows.V3_WORKFLOWS:
+            return [_revival(scene)] if state == "blocked" else []
         is_latest = scene.is_fleet and state == "blocked" and rows.latest_fleet_run(scene.tx) == run
         return [_noted(_call(scene, "retry", "Retry blocked work", "retry", "primary"), "Note")] if is_latest else []
     found: list[Action] = []
@@ -48,7 +50,8 @@ def for_run(scene: Scene) -> list[Action]:
         found.append(_revival(scene))
     elif run.stopping is Stopping.DRAIN or (state in ("paused", "waiting") and not run.stopping):
         tone = "plain" if state == "waiting" else "primary"
-        found.append(_call(scene, "resume", "Resume", "resume", tone, run=run.id))
+        resume = _call(scene, "resume", "Resume", "resume", tone, run=run.id)
+        found.append(replace(_revival(scene), tone=tone) if run.workflow in rows.V3_WORKFLOWS else resume)
     if state in ("running", "waiting") and not run.stopping:
         found.append(_call(scene, "pause", "Pause", "pause", run=run.id))
     if state == "running" and not run.stopping:
@@ -103,8 +106,7 @@ def _releases(scene: Scene, row: rows.FeatureRow) -> list[Action]:
         case Hold.CHECKOUT | Hold.PERSON:
             return [again]
         case Hold.SHIP if delivering.is_approved_to_ship(scene.tx, run, row.id):
-            params: dict[str, str | int | bool | list[str]] = {"cwd": scene.project.root, "run_id": run, "live": True}
-            ship = Action("ship", "Ship", "ship", params, f"cohorte ship {run} --live", "primary")
+            ship = _of_v3(scene, "ship", "Ship")
             return [replace(ship, confirm="Push its branch, and open a pull request?")]
         case Hold.DELIVERY if delivery := delivery_view(scene.tx, run, row):
             found = [replace(_typed("open", "Open the pull request", ""), url=delivery.url)] if delivery.url else []
@@ -124,7 +126,7 @@ def retry_tasks(scene: Scene) -> Action:
 def _revival(scene: Scene) -> Action:
     run = scene.run
     if run.workflow in rows.V3_WORKFLOWS:
-        return _typed("resume", "Resume", f"cohorte resume {run.id} --live")
+        return _of_v3(scene, "resume", "Resume", background=True)
     if run.workflow == rows.PLAN_WORKFLOW:
         return _typed("resume", "Resume", f"cohorte plan --resume {run.id}")
     return _call(scene, "resume", "Resume", "up", "primary", resume=run.id)
@@ -138,6 +140,11 @@ def _call(
         words += [] if key in _POSITIONAL else [f"--{key.replace('_', '-')}"]
         words += [] if value is True else value if isinstance(value, list) else [str(value)]
     return Action(name, label, f"fleet.{verb}", {"cwd": scene.project.root, **params}, shlex.join(words), tone)
+
+
+def _of_v3(scene: Scene, verb: Literal["resume", "ship"], label: str, **flags: bool) -> Action:
+    params = {"cwd": scene.project.root, "run_id": scene.run.id, "live": True, **flags}
+    return Action(verb, label, verb, {**params}, f"cohorte {verb} {scene.run.id} --live", "primary")
 
 
 def _typed(name: ActionId, label: str, command: str) -> Action:

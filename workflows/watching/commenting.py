@@ -4,17 +4,20 @@ import os
 import re
 
 from ...domain.commands import Heed
-from ...domain.errors import Refusal, UsageError
+from ...domain.errors import NotFound, Refusal, UsageError
+from ...domain.scope import Scope
 from ...domain.states import OPEN_FEATURE, FeatureState
-from ...domain.text import one_line, printable
-from ...storage import comments, inbox, rows
+from ...domain.text import did_you_mean, one_line, printable
+from ...ports.git.process import Git
+from ...storage import attempts, comments, inbox, rows
 from ...storage.comments import Comment
 from ...storage.database import Tx
 from ...supervisor.compatibility import refuse_unreadable
-from .. import amending, control
+from .. import amending, control, preflight
 from ..operations import Context
-from ..outings import find_work
+from ..outings import Outing, find_work
 from ..steering import checked_message
+from ..story import Ends, ends_of
 from . import remarks
 from .scene import look
 from .shapes.comment import Commented, CommentRequest
@@ -27,18 +30,23 @@ def comment(context: Context, request: CommentRequest) -> Commented:
         raise UsageError(f"`{one_line(request.place)}` is no line of a file.", "Write it as src/cart.py:42.")
     path, text = printable(place[1].removeprefix("./")), checked_message(request.text)
     project, database, key = context.project, context.project.open_database(), os.urandom(16).hex()
-    outing, _ = find_work(database, request.feature)
+    outing, task = find_work(database, request.feature)
     run, name = outing.run, outing.row.id
     obstacle, (course, effect) = look(context, run, lambda at: (remarks.obstacle(at, name), remarks.prospect(at, name)))
     if obstacle:
         raise Refusal(f"The feature {name} takes no comment. {obstacle}", f"See `cohorte fleet why {name}`.")
+    git = preflight.checked_git(project)
+    ends = database.read(lambda tx: ends_of(tx, git, run, outing.row, task))
+    database.read(lambda tx: _check_path(tx, git, outing, ends, path))
     refuse_unreadable(project, database, Heed(name))
 
     def store(tx: Tx) -> tuple[Comment, bool]:
         """The command, posted with it, keeps the feature from landing meanwhile."""
         if is_open := rows.feature(tx, run, name).state in OPEN_FEATURE:
             inbox.post(tx, key, run, Heed(name))
-        return comments.add(tx, run, name, path, int(place[2]), "old" if request.old else "new", text), is_open
+        return comments.add(
+            tx, run, name, (path, int(place[2]), "old" if request.old else "new", text), ends.new
+        ), is_open
 
     made, was_open = database.write(store)
     if was_open:
@@ -59,3 +67,16 @@ def comment(context: Context, request: CommentRequest) -> Commented:
             if why := launched.left_out.get(name):
                 course, effect = "kept", f"No fixer can start now: {name} is {why}."
     return Commented(made.id, run, name, course, f"Comment {made.id} is stored. {effect}")
+
+
+def _check_path(tx: Tx, git: Git, outing: Outing, ends: Ends, path: str) -> None:
+    """A slip of the hand would cost a fixer."""
+    tried = attempts.of_feature(tx, outing.run, outing.row.id, None, -1)
+    known = {printable(each) for attempt in tried for each in attempt.notes.changed}
+    if path in known or (outing.row.state in OPEN_FEATURE and Scope(outing.pinned(tx)[0].scope).covers(path)):
+        return
+    for commit in filter(None, (ends.old, ends.new)):
+        if path in map(printable, git("ls-tree", "-rz", "--name-only", commit, allow=None).fields):
+            return
+    advice = f"{did_you_mean(path, known)}`cohorte fleet diff {outing.row.id} --stat` lists what it changes."
+    raise NotFound(f"The work of {outing.row.id} has no file `{one_line(path)}`.", advice)
