@@ -187,6 +187,7 @@ export interface Launched {
   features: FeatureView[];
   next_command: string | null;
   waits: string[];
+  notifications: string[];
   left_out: Record<string, string>;
   warnings: string[];
   preview: Preview | null;
@@ -414,6 +415,7 @@ export interface Status {
   features: FeatureView[];
   next_command: string | null;
   waits: string[];
+  notifications: string[];
 }
 
 export interface SupervisorView {
