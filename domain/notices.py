@@ -11,7 +11,6 @@ POST_CHARACTERS = 3500  # Slack asks for under 4,000
 MESSAGE_CHARACTERS = 3000
 NEEDS_IN_A_POST = 1000
 
-_TOKEN = re.compile(r"(?<=token=)[\w.~%-]{8,}", re.IGNORECASE)
 _SITE = re.compile(r"(?:://|\bwww(?=\.))[^\s/]*", re.IGNORECASE)
 # The last dot of a bare address. A file's name, such as app.py, is left as it is.
 _ENDING = re.compile(
@@ -110,7 +109,7 @@ class Post:
 
 def without_tokens(text: str) -> str:
     """The addresses of the feed and of the dashboard hold one."""
-    return _TOKEN.sub("[redacted]", text)
+    return re.sub(r"(?i)(?<=token=)[\w.~%-]{8,}", "[redacted]", text)
 
 
 def inert(text: str) -> str:

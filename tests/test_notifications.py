@@ -9,6 +9,8 @@ from standardwebhooks import Webhook
 
 from .support.loopback import Answer
 from .support.loops import LoopSite
+from .support.model import Model
+from .support.origin import Origin
 from .support.receiver import KEY, TABLES, Receiver
 from .support.site import kill, to_toml, until
 
@@ -30,7 +32,7 @@ def stored(site):
     return b"".join(path.read_bytes() for path in site.data.rglob("*") if path.is_file())
 
 
-def test_requests_go_at_once_as_one_post_and_outcomes_wait_for_the_digest(site, service):
+def test_requests_go_at_once_and_outcomes_wait_for_the_digest(site, service):
     site.configure(approve=["land"], checks={"look": ["sh", "-c", f"env >{site.folder}/check.env"]})
     switch_on(site, "slack", "webhook")
     site.write("copy", service.variables["TEAM"])
@@ -48,7 +50,6 @@ def test_requests_go_at_once_as_one_post_and_outcomes_wait_for_the_digest(site, 
     before = len(service.got["slack"]), len(service.got["hook"])
     assert "landed" not in "".join(service.texts())
 
-    site.cohorte("fleet", "gc", "--older-than", "0", "--dry-run")
     everything = stored(site) + b"".join((site.folder / f"{who}.env").read_bytes() for who in ("agent", "check"))
     assert not [word for word in (b"hush1", b"hush2", KEY.encode()) if word in everything]
     assert site.json("fleet", "gc", "--older-than", "0")["events"]
@@ -72,11 +73,13 @@ def test_blocked_work_is_posted_after_the_supervisor_has_left_and_history_is_not
     switch_on(site, "slack", webhook="env:UNSET", webhook_secret="env:SEAL")
     service.answers["slack"] = [Answer(429, b"rate_limited", {"Retry-After": 2})]
     site.feature("new", {"a": "exit 1"})
-    assert "UNSET is not set" in " ".join(site.run("new", code=1)["warnings"])
+    site.feature("later", requires=["new"])
+    assert "UNSET is not set" in " ".join(site.run("new", "later", code=1)["warnings"])
     first, second = service.nth(1), service.nth(2)
     assert second.at - first.at >= 2
     assert "new is blocked" in second.text
     assert "cohorte fleet why new" in second.text
+    assert "later is blocked" in second.text
     assert "old" not in second.text
     until(lambda: not site.processes(), "every process to end")
     told = {(each["kind"], each["data"]["channel"]) for each in site.events("notification.")}
@@ -86,10 +89,11 @@ def test_blocked_work_is_posted_after_the_supervisor_has_left_and_history_is_not
         ("notification.failed", "webhook"),
     }
     assert "webhook channel failed: UNSET is not set" in site.cohorte("fleet", "status")
+    assert "The webhook channel fails" in [each["title"] for each in site.json("view", "overview")["needs"]]
     assert [each["spooled"] for each in site.json("digest", code=4)["channels"]] == [0, 1]
     site.env["UNSET"] = service.variables["PLACE"]
     site.cohorte("digest")
-    assert ["1 blocked" in text for text in service.texts("hook")] == [True, False]
+    assert ["2 blocked" in text for text in service.texts("hook")] == [True, False]
     assert len(service.got["slack"]) == 3
     assert site.status()["notifications"] == []
 
@@ -174,3 +178,53 @@ def test_a_loop_that_waits_to_be_shipped_says_so(tmp_path):
         assert "cart needs approval (ship)" in service.nth(1).text
         site.cohorte("fleet", "approve", "1")
         assert "cohorte ship one --live" in service.nth(2).text
+
+
+def test_a_question_a_held_feature_and_a_stop_each_name_what_answers_them(site, service):
+    site.configure(max_fail=1)
+    switch_on(site, "webhook")
+    site.feature("f", {"a": """((attempt > 1)) && exit 1; report '{"question": "[Tabs](https://a.example) @all?"}'"""})
+    site.feature("g")
+    site.write("g-a.txt", "mine")
+
+    def posted():
+        return {item["kind"]: item for each in service.got["hook"] for item in each.json["data"]["items"]}
+
+    run = site.run(code=4)["run"]["id"]
+    until(lambda: len(posted()) == 2)
+    assert posted()["approval.requested"]["text"] == "f/a has a question: [Tabs] (https[:]//a[.]example) @\u200ball?"
+    assert "g-a.txt" in posted()["feature.waiting"]["text"]
+    site.cohorte(*posted()["approval.requested"]["command"].split()[1:])
+    assert until(lambda: posted().get("run.stopping"))["command"] == f"cohorte fleet up --resume {run}"
+
+
+@pytest.mark.outside
+def test_claude_inherits_no_address_and_its_transcript_masks_one_that_it_finds(site, service):
+    def script(turn):
+        look = f"env >$SITE/agent.env; cat {site.repo}/copy; touch f-a.txt"
+        return "Done." if turn.step else ("Bash", {"command": look})
+
+    site.configure(worker="claude", retries=0)
+    switch_on(site, "slack")
+    site.write("copy", f"found {service.variables['TEAM']}")
+    site.feature("f")
+    with Model(script) as model:
+        site.env |= model.env
+        site.run()
+    assert "found [redacted]" in site.cohorte("fleet", "logs", "f/a")
+    assert b"hush1" not in stored(site) + (site.folder / "agent.env").read_bytes()
+
+
+@pytest.mark.outside
+def test_a_pull_request_is_the_only_link(site, service, gitea):
+    site.env |= gitea.environment
+    site.configure(land="pr")
+    Origin(site, gitea.clone_url)
+    switch_on(site, "slack")
+    site.feature("f")
+    url = site.run(code=4)["features"][0]["delivery"]["url"]
+    assert f"<{url}>\n  Next: `cohorte fleet checkpoint`" in service.nth(1).text
+    site.cohorte("fleet", "checkpoint")
+    site.wait()
+    site.cohorte("digest")
+    assert f"f was merged into main: Feature f. <{url}>" in service.texts()[-1]

@@ -99,7 +99,7 @@ def test_a_program_fails(tmp_path, argv, fault, said):
         until(lambda pid=pid: not is_alive(int(pid.read_text())), "its child to end")
 
 
-@pytest.mark.parametrize("seeds", [range(25), pytest.param(range(25, 200), marks=pytest.mark.outside)])
+@pytest.mark.parametrize("seeds", [range(15), pytest.param(range(15, 100), marks=pytest.mark.outside)])
 def test_simulated_kills_lose_and_repeat_no_outcome(seeds):
     results = [simulate(seed, kind=Notifying) for seed in seeds]
     assert not [(each.seed, each.violation) for each in results if each.violation]

@@ -50,7 +50,7 @@ def _board(scene: Scene) -> Board:
             Budget(each.feature or None, each.cap, each.spent, each.renewals, bool(each.reached)) for each in purses
         ],
         actors=actors_of(tx, run, scene.head.supervisor_pid if run.ended_at is None else None),
-        needs=needs.of_run(scene),
+        needs=[*needs.of_run(scene), *needs.of_channels(scene.tx, scene.head, scene.run.id)],
         actions=actions.for_run(scene),
     )
 

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from ...domain.states import OPEN_FEATURE, AttemptState, FeatureState, Gate, Hold, Role, TaskState
 from ...domain.text import counted, one_line, printable
-from ...storage import attempts, comments, glances, referrals, rows, waits
+from ...storage import attempts, comments, glances, notices, referrals, rows, waits
 from ...storage.approvals import Approval
+from ...storage.database import Tx
 from . import actions
 from .scene import Scene, plain
-from .shapes.common import Action, Need, NeedKind
+from .shapes.common import Action, Need, NeedKind, ProjectHead
 
 # Blocked work that no one takes up is no longer news this long after its run has ended.
 LAPSE_SECONDS = 7 * 86_400
@@ -48,6 +49,16 @@ def of_run(scene: Scene) -> list[Need]:
         return [*_blocked(scene), *_unheard(scene)] if is_news else []
     requests = [_request(scene, each) for each in scene.requests]
     return [*_halted(scene), *requests, *_held(scene), *_blocked(scene), *_unheard(scene)]
+
+
+def of_channels(tx: Tx, head: ProjectHead, run: str) -> list[Need]:
+    """Notifications that do not get through. They belong to no run, and are shown with this one."""
+    about = (head.id, head.name, run, None, None)
+    offered = [Action("mend", "Test the channels", None, {}, "cohorte doctor --notify")]
+    return [
+        Need(f"channel {head.id} {name}", "held", *about, f"The {name} channel fails", text, since, offered)
+        for name, text, since in (notices.troubles(tx) if head.present else ())
+    ]
 
 
 def _halted(scene: Scene) -> Iterator[Need]:

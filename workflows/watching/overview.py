@@ -33,6 +33,7 @@ def overview(context: Context, request: OverviewRequest) -> Overview:
                 found = [*rows.recent_runs(own, max(request.limit, _RUNS_SEARCHED)), *rows.unfinished_runs(own)]
                 scenes = [Scene(own, project, head, run) for run in dict.fromkeys(found)]
                 waiting += (need for scene in scenes for need in needs.of_run(scene))
+                waiting += needs.of_channels(own, head, found[0].id if found else "")
                 shown = [each for at, each in enumerate(scenes) if at < request.limit or each.run.ended_at is None]
                 runs = [scene.run_head() for scene in shown]
                 listed.append(ProjectOverview(**vars(head), runs=runs, landed=_landed(shown)))
