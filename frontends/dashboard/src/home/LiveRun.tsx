@@ -2,7 +2,7 @@ import { useRead } from "../api/hooks";
 import type { Board, RunHead } from "../api/types";
 import { href } from "../app/router";
 import { Controls } from "../controls/Controls";
-import { count, counted, Duration, Message, money, StateBadge, StateIcon } from "../ui";
+import { count, counted, Duration, ErrorNotice, Message, money, StateBadge, StateIcon } from "../ui";
 import { spendText, total } from "./figures";
 import { TaskMeter } from "./RunTable";
 
@@ -11,7 +11,7 @@ const AGENTS_SHOWN = 5;
 /** An unfinished run at a glance: how far it is, who is at work, and its controls. */
 export function LiveRun({ run, projectName }: { run: RunHead; projectName: string | undefined }) {
   const place = { project: run.project, run: run.id };
-  const board = useRead<Board>("view.board", { run: run.id }, place).data;
+  const { data: board, error, reload } = useRead<Board>("view.board", { run: run.id }, place);
   const working = board?.running.filter(({ state }) => state === "working" || state === "verifying") ?? [];
   const cap = board?.budgets.find(({ feature }) => feature === null)?.cap.cost;
   const hasSpend = run.spend.cost !== null || Boolean(run.spend.tokens);
@@ -62,6 +62,7 @@ export function LiveRun({ run, projectName }: { run: RunHead; projectName: strin
           {working.length > AGENTS_SHOWN && <li class="fine">and {count(working.length - AGENTS_SHOWN)} more</li>}
         </ul>
       )}
+      {error && <ErrorNotice error={error} onRetry={reload} />}
       {board && <Controls small label={`Run ${run.id}`} actions={board.actions} />}
     </li>
   );
