@@ -10,6 +10,7 @@ A console error, an uncaught exception, a breach of the CSP, a dialog or a reque
 
 import asyncio
 import contextlib
+import json
 import shutil
 from urllib.parse import urlsplit
 
@@ -75,6 +76,12 @@ class Dashboard:
         before = self.ui.url
         self.ui.start()
         assert self.ui.url == before
+
+    def is_answered(self):
+        """Whether a page's last call has had its answer."""
+        self._contexts[-1].pages[0].evaluate("0")  # Playwright hears of messages only during a call
+        last = json.loads(next(each for each in reversed(self.sent) if each.startswith("{")))["id"]
+        return any(json.loads(each).get("id") == last for each in self.received)
 
     def close(self):
         for context in self._contexts:
