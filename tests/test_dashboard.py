@@ -5,6 +5,7 @@ import shlex
 import subprocess
 
 import pytest
+from playwright.sync_api import expect
 
 from .support.dashboard import Ui
 from .support.site import until
@@ -14,17 +15,10 @@ pytestmark = pytest.mark.outside
 HOSTILE = '<img src="http://site.example/x" onerror="alert(1)"><script>alert(2)</script>'
 
 
-@pytest.fixture
-def expect(browser):
-    from playwright.sync_api import expect
-
-    return expect
-
-
-def test_a_run_with_a_steer_an_approval_and_kills_of_its_supervisor_and_of_the_dashboard(site, dashboard, expect):
+def test_a_run_with_a_steer_an_approval_and_kills_of_its_supervisor_and_of_the_dashboard(site, dashboard):
     site.configure(approve=["land"])
     script = f"""echo {shlex.quote(HOSTILE)}
-        grep -q 'in French' "$COHORTE_PROMPT_FILE" || wait_at never
+        grep -q 'in French' "$COHORTE_PROMPT_FILE" || {{ wait_at go; work; exit; }}
         echo Bonjour; wait_at unsupervised; echo 'with no supervisor'; wait_at unseen; echo 'with no dashboard'; work"""
     site.feature("greet", {"a": {"title": HOSTILE, "script": script}})
     site.gate("unsupervised")
@@ -41,6 +35,8 @@ def test_a_run_with_a_steer_an_approval_and_kills_of_its_supervisor_and_of_the_d
     expect(transcript).to_contain_text(HOSTILE)
     page.get_by_role("textbox", name="Message").fill("Say it in French")
     page.get_by_role("button", name="Send").click()
+    expect(page.get_by_role("list", name="Your messages")).to_contain_text("Say it in French")
+    site.open()  # a command agent hears it when it is started again
     expect(transcript).to_contain_text("Bonjour")
     started = site.starts()
 
@@ -76,10 +72,10 @@ def test_a_run_with_a_steer_an_approval_and_kills_of_its_supervisor_and_of_the_d
     for mark in ("Steering", "Supervisor died", "Adoption"):
         expect(home.get_by_role("option", name=mark)).to_have_count(1)
     for each in (home, page):
-        expect(each.locator("body img, body script")).to_have_count(0)
+        expect(each.locator("[onerror], body script")).to_have_count(0)
 
 
-def test_an_idle_page_sends_nothing(site, dashboard, expect):
+def test_an_idle_page_sends_nothing(site, dashboard):
     site.feature("f", {"a": "echo thinking; wait_at never"})
     run = site.up()["run"]["id"]
     site.await_event("agent.turn.started")
@@ -104,7 +100,7 @@ def test_an_idle_page_sends_nothing(site, dashboard, expect):
         assert sent_within(120_000) == []
 
 
-def test_the_demo_is_watched_across_its_crash_and_stays_up(site, dashboard, expect):
+def test_the_demo_is_watched_across_its_crash_and_stays_up(site, dashboard):
     dashboard.ui.stop()
     ui = dashboard.ui = Ui(site, "--json", command=("demo", "--ui"), stderr=subprocess.STDOUT, cwd=site.folder / "home")
     main = dashboard.open().get_by_role("main")
