@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import stat
+import subprocess
 import sys
 
 import psutil
@@ -34,6 +35,12 @@ def idle(tmp_path_factory):
 
 def connect(ui, path, query=""):
     return open_websocket_url(f"ws://127.0.0.1:{ui.port}/{path}?token={ui.token}{query}", max_message_size=8 << 20)
+
+
+def fetching(ui):
+    """Python that prints the page."""
+    request = f"c = h.HTTPConnection('127.0.0.1', {ui.port}); c.request('GET', '/?token={ui.token}')"
+    return f"import http.client as h; {request}; print(c.getresponse().read().decode())"
 
 
 async def take(connection, count=1):
@@ -76,6 +83,13 @@ def test_token_host_and_origin_are_checked_on_every_request(idle, path, headers,
         assert answer(Origin=origin) == 403, origin
     for host in (f"site.example:{idle.port}", "127.0.0.1:1", "127.0.0.1", f"localhost.site.example:{idle.port}", ""):
         assert answer(Host=host) == 403, host
+
+
+def test_another_user_is_refused_even_with_the_token(idle):
+    assert "DOCTYPE" in subprocess.check_output([sys.executable, "-c", fetching(idle)], text=True).upper()
+    if os.geteuid() == 0:  # only root can be someone else
+        become = f"import http.client, encodings.idna, os; os.setuid(54321); {fetching(idle)}"
+        assert "another user" in subprocess.check_output([sys.executable, "-c", become], text=True)
 
 
 def test_odd_requests_get_no_file_and_end_nothing(idle):
@@ -186,10 +200,7 @@ async def test_it_holds_up_no_backup_or_restore_and_tells_of_what_follows(site):
 
 def test_changes_tell_of_events_a_transcript_and_a_dead_supervisor_and_agents_are_refused(site):
     ui = Ui(site)
-    fetch = (
-        f"import http.client as h; c = h.HTTPConnection('127.0.0.1', {ui.port}); c.request('GET', '/?token={ui.token}')"
-    )
-    fetch += "; print(c.getresponse().read().decode())"
+    fetch = fetching(ui)
     site.feature("f", {"a": f'signal asked "$({sys.executable} -c "{fetch}")"; wait_at go; echo more; wait_at never'})
     client = Client.on_stdio(site)
 
