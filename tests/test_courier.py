@@ -10,12 +10,13 @@ import trio
 
 from cohorte.actors import courier, tending
 from cohorte.domain import following
-from cohorte.domain.commands import Answer, Cancel, Down, Look, Merge, Pause, Resume, Ship
+from cohorte.domain.commands import Answer, Cancel, Down, Heed, Look, Merge, Pause, Resume, Ship
 from cohorte.domain.delivery import Ci, Comment, ForgeKind, MergeMethod
 from cohorte.domain.states import Gate, Stopping
 from cohorte.ports.forges.forge import ForgeError, Quota, Trouble
 from cohorte.ports.forges.tokens import without_logins
-from cohorte.storage import deliveries, inbox
+from cohorte.storage import comments, deliveries, inbox, projects
+from cohorte.workflows.calling.reading import read
 
 from .support.delivering import REMOTE, Depot, sent
 from .support.engine import task
@@ -353,3 +354,18 @@ def test_a_refresh_keeps_what_people_wrote():
         found = f"{above}Old\nwords{below}".replace("\n", chance.choice(["\n", "\r\n"]))
         assert following.refreshed(found, "Old\nwords\n", "New") == f"{above}New{below}".strip()
         assert following.refreshed(found.replace("words", "edited"), "Old\nwords\n", "New") is None
+
+
+async def test_a_pull_request_needs_a_merge_and_a_comment_on_its_diff_is_fixed_and_pushed(site, depot):
+    site.script("fixer.f", MEND)
+    depot.start(sent("f"))
+    depot.database.write(lambda tx: projects.register(tx, str(site.repo)))
+    async with depot.running():
+        await depot.rests(pushes=1)
+        (need,) = (each for each in read("view.overview", {}, str(site.data)).needs if each.feature)
+        assert (need.kind, [each.url for each in need.actions]) == ("merge", [None, depot.row().url])
+        await depot.world.store.write(lambda tx: comments.add(tx, depot.run, "f", ("f-a.txt", 1, "new", "Why?"), None))
+        await depot.order(Heed("f"))
+        await depot.rests(pushes=2)
+    assert "f-a.txt:1: Why?" in depot.prompts()[0]
+    assert "mended 1" in depot.host.git("show", "cohorte/f:f-a.txt")

@@ -297,3 +297,31 @@ def test_loops_run_beside_a_fleet_and_beside_each_other(inside):
     assert "build-cart" in inside.cohorte("fleet", "why", "cart", "--run", "one")
     assert inside.call("cancel", run_id=night)["status"] == "cancelled"
     until(lambda: not inside.project.supervisor_pid(), "the supervisor to leave")
+
+
+@pytest.mark.outside
+def test_the_views_buttons_resume_and_ship_a_loop_and_a_comment_withdraws_its_request(inside):
+    def press(name):
+        (action,) = (each for need in needs() for each in need["actions"] if each["id"] == name)
+        fields = {key: value for key, value in action["params"].items() if key != "cwd"}
+        return inside.call(action["method"], **fields)
+
+    def needs():
+        return inside.call("view overview")["needs"]
+
+    inside.script(WORKER, "exit 1")
+    inside.error("loop", **inside.fields())
+    inside.script(WORKER, WORK)
+    inside.script("fixer.cart", "touch core/fixed")
+    press("resume")
+    first = inside.await_event("approval.requested")["data"]["id"]
+    inside.await_event("run.waiting")
+    assert [(each["kind"], each["request"]) for each in needs()] == [("ship", first)]
+    inside.cohorte("fleet", "comment", "cart", "core/cart.txt:1", "Mend this")
+    second = inside.await_event("approval.requested", 2)["data"]["id"]
+    assert "Mend this" in inside.prompt("fixer.cart")
+    inside.add_remote()
+    inside.call("approve", request_id=str(second))
+    until(lambda: any(each["id"] == "ship" for need in needs() for each in need["actions"]))
+    press("ship")
+    assert "core/fixed" in inside.files(inside.remote_branches()["cohorte/cart-one"])

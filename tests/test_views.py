@@ -116,7 +116,8 @@ def test_what_is_not_there_is_refused(shown, method, params):
 
 def test_a_diff_has_renames_binaries_odd_names_and_huge_files(site):
     site.commit({"old.txt": "".join(f"{n}\n" for n in range(30)), "gone": "-- a\n", "link": "plain\n"})
-    script = r"""mv old.txt 'new name.txt'; sed -i 's/^15$/diff --git x/' 'new name.txt'; rm gone link; ln -s README link
+    script = r"""mv old.txt 'new name.txt'; sed -i 's/^15$/diff --git x/' 'new name.txt'
+        rm gone link; ln -s README link
         printf '\0\1' >bin; printf '\033[2J@@ -1 +1 @@' >$'odd\n\xff'; seq 5000 >many
         printf 'x\r\n' >z"""
     site.feature("f", {"a": {"touches": None, "script": script}})

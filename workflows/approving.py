@@ -100,7 +100,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
     answer = replace(answer, note=masked(printable(answer.note)))
     if found.gate is Gate.QUESTION:
         _check_reply(database, found, answer)
-    if found.state is ApprovalState.PENDING and database.read(lambda tx: _rests_alone(tx, found.run)):
+    if found.state is ApprovalState.PENDING and database.read(lambda tx: rests_alone(tx, found.run)):
         control.deliver(context.project, database, found.run, answer)
         if database.read(lambda tx: rows.run(tx, found.run)).workflow == rows.PLAN_WORKFLOW:
             context.emit(f"The planner goes on. Come back to it with `cohorte plan --resume {found.run}`.")
@@ -113,7 +113,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
     return Requests([view(database.read(lambda tx: approvals.find(tx, answer.request)) or found)])
 
 
-def _rests_alone(tx: Tx, run_id: str) -> bool:
+def rests_alone(tx: Tx, run_id: str) -> bool:
     """A waiting plan or loop keeps no supervisor. Its answer starts one, unless that would revive a fleet too."""
     run, fleet = rows.run(tx, run_id), rows.latest_fleet_run(tx)
     is_alone = not fleet or fleet.state not in SUPERVISED_RUN

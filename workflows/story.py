@@ -104,7 +104,7 @@ def why(context: Context, request: WorkRequest) -> Story:
         ]
         said: list[dict[str, object]] = [{"id": m.id, "text": m.text, "delivered": bool(m.heard_by)} for m in told]
         remarks = [] if task else comments.of_feature(tx, name)
-        said += ({"id": each.id, "text": str(each), "delivered": bool(each.addressed_by)} for each in remarks)
+        said.extend({"id": each.id, "text": str(each), "delivered": bool(each.addressed_by)} for each in remarks)
         decided: list[dict[str, object]] = [
             {"role": each.role, "task": each.task or None, **vars(each.decision)}
             for each in referrals.of_feature(tx, outing.run, name)

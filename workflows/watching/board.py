@@ -30,7 +30,10 @@ def _board(scene: Scene) -> Board:
         run=scene.run_head(),
         base=short_ref(plan.settings.base),
         slots=plan.settings.agents,
-        features=[_feature(scene, outlook, row, Spend(*spent.get(name, ()))) for name, row in scene.features.items()],
+        features=[
+            _feature(scene, outlook, row, Spend(*spent.get(name, (None, None, None))))
+            for name, row in scene.features.items()
+        ],
         critical_path=list(map(str, outlook.critical_path)),
         running=[
             OpenAttempt(

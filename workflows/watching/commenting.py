@@ -14,6 +14,7 @@ from ...storage.comments import Comment
 from ...storage.database import Tx
 from ...supervisor.compatibility import refuse_unreadable
 from .. import amending, control, preflight
+from ..approving import rests_alone
 from ..operations import Context
 from ..outings import Outing, find_work
 from ..steering import checked_message
@@ -49,7 +50,9 @@ def comment(context: Context, request: CommentRequest) -> Commented:
         ), is_open
 
     made, was_open = database.write(store)
-    if was_open:
+    if was_open and database.read(lambda tx: rests_alone(tx, run)):
+        control.await_obedience(project, database, run, key)
+    elif was_open:
         control.await_receipt(project, database, run, key)
     state = database.read(lambda tx: rows.feature(tx, run, name)).state
     is_settled = state in OPEN_FEATURE or made not in database.read(lambda tx: comments.waiting(tx, name))

@@ -2,6 +2,7 @@
 
 from ...domain.states import OPEN_FEATURE, FeatureState
 from ...storage import comments, rows, runs
+from ..approving import rests_alone
 from .scene import Scene
 from .shapes.comment import Course
 from .shapes.common import LineComment
@@ -52,7 +53,7 @@ def prospect(scene: Scene, name: str) -> tuple[Course, str]:
         return "redo", f"{name} has landed, so a fixer follows it up, through review and the gate."
     if row.state not in OPEN_FEATURE:
         return "retry", f"{name} is {row.state}, so it runs again, and a fixer gets the comment before it lands."
-    if not (scene.head.supervised and run.may_start_work):
+    if not ((scene.head.supervised or rests_alone(scene.tx, run_id)) and run.may_start_work):
         return "stored", f"A fixer gets it when the run goes on. {name} does not land before that."
     if when := _LATER.get(row.state):
         return "later", f"A fixer gets it once {when}. {name} does not land before that."

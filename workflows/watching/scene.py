@@ -28,7 +28,7 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,64}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,20
 class Scene:
     def __init__(self, tx: Tx, project: Project, head: ProjectHead, run: rows.RunRow) -> None:
         self.tx, self.project, self.head, self.run = tx, project, head, run
-        self.state = cast(RunStanding, run_view(run, head.supervised).state)
+        self.state: RunStanding = cast(RunStanding, run_view(run, head.supervised).state)
         self.is_fleet = run.workflow == rows.FLEET_WORKFLOW
 
     @cached_property
