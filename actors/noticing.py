@@ -6,9 +6,9 @@ import shlex
 from ..domain.events import Event
 from ..domain.notices import Notice, Sort
 from ..domain.refs import short_ref
-from ..domain.states import OPEN_FEATURE, ApprovalState, FeatureState, Gate, Hold, RunState, TaskState
+from ..domain.states import OPEN_FEATURE, ApprovalState, FeatureState, Gate, Hold, Role, RunState, TaskState
 from ..domain.text import counted, one_line
-from ..storage import approvals, deliveries, events, notices, rows, spend, waits
+from ..storage import approvals, attempts, deliveries, events, notices, rows, spend, waits
 from ..storage.database import Tx
 
 _WORDS = 600
@@ -84,9 +84,10 @@ def _need(tx: Tx, run: rows.RunRow, event: Event) -> Notice | None:
             command = command.format(number)
         case "run.stopping" if reason:
             text, command = f"Run {run.id} stopped by itself. {reason}", _going_on(run, f"up --resume {run.id}")
-        case "task.blocked" if not rows.attempt_counts(tx, run.id).get((event.feature or "", event.task or "")):
+        case "task.blocked" if not _was_tried(tx, run.id, event.feature or "", event.task or ""):
             return None  # it only depends on one that is
         case "feature.blocked" | "task.blocked":
+            reason = reason if event.task else _cause(tx, run.id, work) or reason
             text, command = f"{work} is blocked. {reason}", f"cohorte fleet why {shlex.quote(work)} --run {run.id}"
         case "work.held" if any((each.key, each.reason) == ("room", reason) for each in waits.of_run(tx, run.id)):
             return Notice(event.kind, one_line(reason, _WORDS), run.id, command="cohorte fleet gc")
@@ -95,6 +96,18 @@ def _need(tx: Tx, run: rows.RunRow, event: Event) -> Notice | None:
         case _:
             return None
     return Notice(event.kind, _cut(text), run.id, event.feature, event.task, command, link, number)
+
+
+def _cause(tx: Tx, run: str, feature: str) -> str | None:
+    """The blocked task that was tried, and why, without the words of its agent or check."""
+    for task in rows.tasks_in(tx, run, feature, {TaskState.BLOCKED}):
+        if task.reason and _was_tried(tx, run, feature, task.id):
+            return f"Task {task.id}: {task.reason.partition(' Details: ')[0]}"
+    return None
+
+
+def _was_tried(tx: Tx, run: str, feature: str, task: str) -> bool:
+    return bool(attempts.history(tx, run, feature, Role.WORKER, task))
 
 
 def _release(run: rows.RunRow, event: Event, reason: str, has_pull: bool) -> str:

@@ -77,7 +77,7 @@ def test_blocked_work_is_posted_after_the_supervisor_has_left_and_history_is_not
     assert "UNSET is not set" in " ".join(site.run("new", "later", code=1)["warnings"])
     first, second = service.nth(1), service.nth(2)
     assert second.at - first.at >= 2
-    assert "new is blocked" in second.text
+    assert "new is blocked. Task a: " in second.text
     assert "cohorte fleet why new" in second.text
     assert "later is blocked" in second.text
     assert "old" not in second.text

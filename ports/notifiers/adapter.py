@@ -77,7 +77,7 @@ class LocalNotifiers:
         except Unresolved as error:
             raise NotPosted(Fault.LASTING, f"{reference} has no value", str(error)) from None
         if not value:
-            advice = "Set it. A run has the variables of the command that started its supervisor."
+            advice = "Set it where you run cohorte; a live supervisor keeps the variables that it started with."
             raise NotPosted(Fault.LASTING, f"{reference.removeprefix('env:')} is not set", advice)
         self._secrets.add(value)
         return value
