@@ -51,12 +51,12 @@ export function NeedsYou({
   if (!needs.length) return null;
   return (
     <Card title="Needs you" count={needs.length} tone="warn" class="needs" flush>
-      <ul class="rows">
+      <ul class="need-list">
         {needs.slice(0, most).map((need) => (
           <NeedItem key={need.id} need={need} projects={projects} />
         ))}
         {needs.length > most && (
-          <li>
+          <li class="need-more">
             <Button small variant="ghost" icon="down" onClick={() => setMost(most + 50)}>
               Show more ({count(needs.length - most)})
             </Button>
