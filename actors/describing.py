@@ -16,12 +16,6 @@ from .prose import paragraphs, section
 TITLE_LENGTH = 240  # forges take 255 characters
 BODY_BYTES = 60_000  # GitHub takes 65,536
 _MARKER = "<!-- cohorte "
-_RESULTS = {
-    "passed": "passed",
-    "flaky": "passed when it was run again",
-    "failed": "failed, and is not required",
-    "not run": "not run",
-}
 
 
 def marker(run: str, feature: str) -> str:
@@ -80,7 +74,7 @@ def _sections(feature: Feature, evidence: Evidence, most: int) -> Iterable[str]:
     yield section("Criteria", _listed(criteria, most) or "Its spec has none.")
     tasks = [f"{code(task.id)} {inert_line(task.title)}{_standing(task)}" for task in evidence.tasks]
     yield section("Tasks", _listed(tasks, most))
-    checks = [f"Check {code(check.name)}: {_RESULTS[check.result]}{_on(evidence.checked)}" for check in evidence.checks]
+    checks = [f"Check {code(check.name)}: {check.told}{_on(check.commit)}" for check in evidence.checks]
     verdicts = [
         f"Review{f' by {code(each.reviewer)}' if each.reviewer else ''}: "
         f"{'approved' if each.approves else 'changes asked for'}{_on(each.commit)}"
@@ -102,7 +96,7 @@ def _criterion(criterion: Criterion) -> str:
 def _proof(task: TaskProof) -> str:
     if task.is_verified:
         return f"Task {code(task.id)} passed {code(command_line(task.verify))}{_in(task.commit)}"
-    return f"Task {code(task.id)} {f'is {task.state}' if task.verify else 'covers it, and has no `verify`'}."
+    return f"Task {code(task.id)} {task.lack}."
 
 
 def _standing(task: TaskProof) -> str:

@@ -90,6 +90,14 @@ def succeeded(tx: Tx, run: str, feature: str) -> list[Attempt]:
     )
 
 
+def runs_that_made(tx: Tx, key: TaskKey, commit: str) -> list[str]:
+    """Those in which an attempt at the task succeeded, and the task has this commit."""
+    sql = """SELECT runs.id FROM runs CROSS JOIN tasks ON tasks.run = runs.id
+             WHERE project = ?1 AND feature = ?2 AND tasks.id = ?3 AND commit_id = ?4 AND EXISTS
+             (SELECT 1 FROM attempts WHERE run = runs.id AND feature = ?2 AND task = ?3 AND state = 'succeeded')"""
+    return [run for (run,) in tx.rows(sql, tx.project, *key, commit)]
+
+
 def paths_merged(tx: Tx, run: str, feature: str) -> list[str]:
     """Also by tasks that an update has since dropped or rewritten, whose work is still on the branch."""
     merged = _select(tx, "WHERE run = ? AND feature = ? AND state = 'succeeded' ORDER BY id", run, feature)
