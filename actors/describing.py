@@ -10,7 +10,7 @@ from ..domain.states import TaskState
 from ..domain.text import command_line, counted
 from ..storage import rows, runs
 from ..storage.database import Tx
-from .evidence import Criterion, Evidence, TaskProof, gather
+from .evidence import CheckProof, Criterion, Evidence, TaskProof, gather
 from .prose import paragraphs, section
 
 TITLE_LENGTH = 240  # forges take 255 characters
@@ -74,7 +74,7 @@ def _sections(feature: Feature, evidence: Evidence, most: int) -> Iterable[str]:
     yield section("Criteria", _listed(criteria, most) or "Its spec has none.")
     tasks = [f"{code(task.id)} {inert_line(task.title)}{_standing(task)}" for task in evidence.tasks]
     yield section("Tasks", _listed(tasks, most))
-    checks = [f"Check {code(check.name)}: {check.told}{_on(check.commit)}" for check in evidence.checks]
+    checks = list(map(_check, evidence.checks))
     verdicts = [
         f"Review{f' by {code(each.reviewer)}' if each.reviewer else ''}: "
         f"{'approved' if each.approves else 'changes asked for'}{_on(each.commit)}"
@@ -89,8 +89,12 @@ def _sections(feature: Feature, evidence: Evidence, most: int) -> Iterable[str]:
 
 def _criterion(criterion: Criterion) -> str:
     head = f"**{'verified' if criterion.is_verified else 'unverified'}** {code(criterion.id)}"
-    proofs = [_proof(task) for task in criterion.tasks[:5]] or ["No task covers it."]
+    proofs = [*map(_check, criterion.checks), *map(_proof, criterion.telling_tasks)][:5] or ["No task covers it."]
     return "\n  - ".join([f"{head}: {inert_line(criterion.text, 1000)}", *proofs])
+
+
+def _check(check: CheckProof) -> str:
+    return f"Check {code(check.name)}: {check.told}{_on(check.commit)}"
 
 
 def _proof(task: TaskProof) -> str:

@@ -35,18 +35,6 @@ class TaskProof:
 
 
 @frozen
-class Criterion:
-    id: str
-    text: str
-    tasks: tuple[TaskProof, ...]  # that cover it
-
-    @property
-    def is_verified(self) -> bool:
-        is_built = all(task.state is TaskState.MERGED for task in self.tasks)
-        return is_built and any(task.is_verified for task in self.tasks)
-
-
-@frozen
 class CheckProof:
     name: str
     result: CheckResult
@@ -58,6 +46,26 @@ class CheckProof:
         if self.result == "failed" and not self.required:
             return "failed, and is not required"
         return "passed when it was run again" if self.result == "flaky" else self.result
+
+
+@frozen
+class Criterion:
+    id: str
+    text: str
+    tasks: tuple[TaskProof, ...]  # that cover it
+    checks: tuple[CheckProof, ...] = ()  # that its spec names as its proof
+
+    @property
+    def telling_tasks(self) -> tuple[TaskProof, ...]:
+        """Where checks are its proof, a task matters only until it has merged."""
+        return tuple(task for task in self.tasks if not self.checks or task.state is not TaskState.MERGED)
+
+    @property
+    def is_verified(self) -> bool:
+        is_built = all(task.state is TaskState.MERGED for task in self.tasks)
+        if self.checks:
+            return is_built and all(check.result in ("passed", "flaky") for check in self.checks)
+        return is_built and any(task.is_verified for task in self.tasks)
 
 
 @frozen
@@ -91,8 +99,15 @@ def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
     passed = attempts.succeeded(tx, run, feature.id)
     made_here = {each.task for each in passed if each.role is Role.WORKER}
     tasks = {task.id: _task_proof(tx, task, found.get(task.id), feature, made_here) for task in feature.tasks}
+    checks = tuple(_check_proofs(tx, attempts.history(tx, run, feature.id, Role.GATE), feature.checks(settings)))
+    named: Mapping[str, tuple[str, ...]] = feature.standard.proofs if feature.standard else {}
     criteria = (
-        Criterion(name, text, tuple(tasks[task.id] for task in feature.tasks if name in task.criteria))
+        Criterion(
+            name,
+            text,
+            tuple(tasks[task.id] for task in feature.tasks if name in task.criteria),
+            tuple(check for check in checks if check.name in named.get(name, ())),
+        )
         for name, text in feature.criteria.items()
     )
     gate = next((each for each in reversed(passed) if each.role is Role.GATE), None)
@@ -102,7 +117,7 @@ def gather(tx: Tx, run: str, feature: Feature, settings: Settings) -> Evidence:
         tuple(criteria),
         tuple(tasks.values()),
         gate.seed if gate else None,
-        tuple(_check_proofs(tx, attempts.history(tx, run, feature.id, Role.GATE), feature.checks(settings))),
+        checks,
         tuple(ReviewProof(name, verdicts[name], each.seed) for name, each in last_reviews.items() if name in verdicts),
         tuple(finding for finding in rows.findings(tx, run, feature.id) if finding.status != "fixed"),
         sum(each.role is Role.FIXER and not each.notes.let_stand for each in passed),

@@ -189,6 +189,7 @@ class Standard:
     since: str = ""  # a commit: one review covers all from there, the work of other features included
     profile: str = ""  # the file and the `--agent` that it was compiled with, for a retry
     agent: str = ""
+    proofs: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # criteria's own checks
 
 
 @frozen

@@ -73,6 +73,8 @@ OPERATIONS = {
     "fleet up": Operation("up", "up", "Run specs, or another tool's plan as it is; or resume a run."),
     "fleet status": Operation("status", "status", "Show what has landed, what runs and what needs you."),
     "ui": Operation("dashboard", "ui", "Open the dashboard: watch runs live, and act on them."),
+    "fleet watch": Operation("terminal_view", "watch", "Watch a run in the terminal; steer and approve.", streams=True),
+    "fleet report": _more("reporting.command", "report", "Write a run's outcome and evidence as HTML or Markdown."),
     "fleet wait": Operation("waiting", "wait", "Block until the run ends, waits, or loses its supervisor."),
     "fleet why": Operation("story", "why", "Tell the whole story of a feature or a task."),
     "fleet diff": Operation("story", "diff", "Show what a feature or a task changes."),

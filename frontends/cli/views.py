@@ -257,6 +257,7 @@ VIEWS = {
     "auth status": "agent_views.accounts",
     "auth verify": "agent_views.accounts",
     "auth login": "agent_views.accounts",
+    "fleet report": "report_view.reported",
     "fleet why": "work_views.why",
     "fleet diff": "work_views.diff",
     "view overview": "watch_views.overview",

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?)?(?:KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:_|$)", re.IGNORECASE)
 _ACCESS = ("ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "SSH_AUTH_SOCK")
@@ -23,7 +23,13 @@ def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
 
 def masked(text: str, more: Iterable[str] = ()) -> str:
     """For text that is stored or given to an agent: without this process's secrets, or these further values."""
-    return Redactor(os.environ, more).whole(text.encode(errors="replace")).decode(errors="replace")
+    return masker(more)(text)
+
+
+def masker(more: Iterable[str] = ()) -> Callable[[str], str]:
+    """`masked`, for many texts."""
+    redactor = Redactor(os.environ, more)
+    return lambda text: redactor.whole(text.encode(errors="replace")).decode(errors="replace")
 
 
 def is_reference(value: str) -> bool:

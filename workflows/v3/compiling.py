@@ -143,6 +143,8 @@ def _integration(features: Sequence[Feature], run_id: str, base: str) -> Feature
     task = Task("together", "Bring the features together", scope=scope, reservation=scope)
     documents = {f"{ABOUT_SPEC} of {each.id}": each.documents[ABOUT_SPEC] for each in features}
     documents[ABOUT_PROJECT] = features[0].documents[ABOUT_PROJECT]
+    is_reviewed = any(each.reviewed for each in standards)
+    proofs = {f"{f.id}/{name}": own for f in features if f.standard for name, own in f.standard.proofs.items()}
     titles = "; ".join(each.title for each in features)
     return Feature(
         INTEGRATION,
@@ -154,7 +156,7 @@ def _integration(features: Sequence[Feature], run_id: str, base: str) -> Feature
         content_hash([each.digest for each in features])[:16],
         source=f"the fleet {run_id}",
         documents=within(documents, limits.DOCUMENT_CHARACTERS),
-        standard=Standard(checks, surfaces, standards[0].blocking, any(each.reviewed for each in standards), base),
+        standard=Standard(checks, surfaces, standards[0].blocking, is_reviewed, base, proofs=proofs),
         done={task.id: ""},
     )
 

@@ -35,6 +35,7 @@ def feature_of(spec: FeatureSpec, label: str, profile: Profile, profile_label: s
         {name: paths[name] for name in spec.surfaces},
         tuple(profile.policy.review_blocking_severities),
         spec.dod.review_required,
+        proofs={each.id: tuple(each.check_ids) for each in spec.acceptance if each.verification == "automatic"},
     )
     documents = {ABOUT_SPEC: masked(about_spec(spec)), ABOUT_PROJECT: masked(about_project(profile))}
     return replace(

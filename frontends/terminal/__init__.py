@@ -1,0 +1,1 @@
+"""`fleet watch`: a run in the terminal."""

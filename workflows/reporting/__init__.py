@@ -1,0 +1,1 @@
+"""`fleet report`: one file that tells how a run went, and what shows it."""
