@@ -147,7 +147,7 @@ def _check_proofs(tx: Tx, gates: list[Attempt], checks: Mapping[str, Step]) -> I
     for gate in reversed(gates):
         leader = attempts.get(tx, gate.notes.leader) if gate.notes.leader else gate
         has_passed, notes = gate.state is AttemptState.SUCCEEDED, leader.notes
-        results = {name: _result(notes, name, has_passed and not step.paths) for name, step in checks.items()}
+        results: dict[str, CheckResult] = {name: _result(notes, name, has_passed and not step.paths) for name, step in checks.items()}
         if has_passed or (gate is leader and not notes.riders and set(results.values()) - {"not run"}):
             # A batch is checked once, at its last commit.
             commit = (attempts.get(tx, notes.riders[-1]) if notes.riders else leader).seed
@@ -159,5 +159,8 @@ def _check_proofs(tx: Tx, gates: list[Attempt], checks: Mapping[str, Step]) -> I
 
 def _result(notes: Notes, name: str, must_have_passed: bool) -> CheckResult:
     """A pass that the gate remembered leaves no step."""
-    seen = (result for step in reversed(notes.steps) for result in _SEEN if step.startswith(f"{name} {result}"))
-    return "failed" if name in notes.waived else next(seen, "passed" if must_have_passed else "not run")
+    for step in reversed(notes.steps):
+        for result in _SEEN:
+            if step.startswith(f"{name} {result}"):
+                return result
+    return "passed" if must_have_passed else "not run"

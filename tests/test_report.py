@@ -64,6 +64,7 @@ def test_a_report_is_honest_and_inert_while_a_run_is_interrupted_when_it_is_over
     site.open()
     run = site.wait(code=1)
     monkeypatch.setenv("SOME_TOKEN", SECRET)
+    site.env["SOME_TOKEN"] = SECRET
 
     text, written = markdown(site), site.json("fleet", "report", run["run"]["id"])
     page = Path(written["path"]).read_text(encoding="utf-8")

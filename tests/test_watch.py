@@ -106,7 +106,7 @@ def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
     site.feature(
         "f",
         {
-            "a": "[ $COHORTE_RUN = $(cat $SITE/first || echo $COHORTE_RUN | tee $SITE/first) ] && echo boom && exit 3; echo again; wait_at go"
+            "a": "mkdir $SITE/once && echo boom && exit 3; echo once more; wait_at go"
         },
     )
     first = site.run(code=1)["run"]["id"]
@@ -121,7 +121,7 @@ def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
         assert "view.board" not in reads[before:]
         await user.press("t")
         await user.types("no")
-        await user.sees("● running", "again", gone=first)
+        await user.sees("● running", "once more", gone=first)
         await user.press("x", "escape", "p", "enter")
         await user.sees("! paused")
         await user.press("enter")
@@ -134,8 +134,8 @@ def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
     watch(site, lambda user: user.sees(first, "✗ blocked"), run=first)
 
 
-@pytest.mark.parametrize("ending", ["q", pytest.param(signal.SIGTERM, marks=pytest.mark.outside)])
-def test_a_terminal_obeys_nothing_from_agents_or_specs_and_is_restored(site, ending):
+@pytest.mark.parametrize("number", [0, pytest.param(signal.SIGTERM, marks=pytest.mark.outside)])
+def test_a_terminal_obeys_nothing_from_agents_or_specs_and_is_restored(site, number):
     (site.folder / "hostile").write_text(f"said {HOSTILE}\n", encoding="utf-8", newline="")
     site.configure(retries=0)
     site.feature("f", {"a": {"title": f"T {HOSTILE}", "script": "cat $SITE/hostile; exit 1"}}, goal=HOSTILE)
@@ -156,10 +156,10 @@ def test_a_terminal_obeys_nothing_from_agents_or_specs_and_is_restored(site, end
     after(b"", b"Attempts")
     after(b"2", b"[blink]x[/nope]")
     after(b"t", b"(optional)")
-    after(b"\x1b", b"Transcript")
-    command.send_signal(ending) if ending != "q" else None
-    after(b"q" * (ending == "q"), b"\x1b[?1049l")
-    assert command.wait(PATIENCE) == (0 if ending == "q" else 128 + ending)
+    if number:
+        command.send_signal(number)
+    after(b"" if number else b"\x03", b"\x1b[?1049l")
+    assert command.wait(PATIENCE) == (number and 128 + number)
     assert termios.tcgetattr(theirs) == modes
     os.close(theirs)
     with contextlib.suppress(OSError):

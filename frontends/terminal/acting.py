@@ -44,8 +44,8 @@ def offers(board: Board, item: Item) -> list[Offer]:
 
 
 def by_key(board: Board, item: Item) -> dict[str, Offer]:
-    """Where no need is selected, a key that the selection has no use for means the first need that has one."""
+    """Where no need is selected, to approve or deny means the first request."""
     others = [] if item.need else [Offer(action, need) for need in board.needs for action in need.actions]
-    found = [*offers(board, item), *others]
+    found = [*offers(board, item), *(each for each in others if each.need and each.need.request)]
     chosen = {key: next((each for each in found if each.action.id in ids), None) for key, ids in KEYS.items()}
     return {key: offer for key, offer in chosen.items() if offer}

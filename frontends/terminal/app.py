@@ -25,19 +25,21 @@ from .notice import Notice
 from .widgets import Band, Picker
 
 _NOTHING = Item("", Row())
+_WIDE = 120  # columns, from which the details stand beside the list
+_TALL = 36
 _NO_RUN = "No run yet. Start one with `cohorte fleet up`, and it appears here."
 
 
 class WatchApp(App[None]):
     CSS_PATH = "watch.tcss"
     ENABLE_COMMAND_PALETTE = ALLOW_SELECT = False
-    HORIZONTAL_BREAKPOINTS: ClassVar[list[tuple[int, str]] | None] = [(0, "narrow"), (120, "wide")]
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (_WIDE, "wide")]  # noqa: RUF012
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("q", "quit"),
         Binding("ctrl+c", "quit", priority=True),
         Binding("question_mark", "help"),
         Binding("enter", "menu"),
-        Binding("escape", "back"),
+        Binding("escape", "to_the_list"),
         Binding("s", "steer"),
         Binding("n", "next_need"),
         Binding("space", "fold"),
@@ -136,7 +138,7 @@ class WatchApp(App[None]):
             return
         work = self._item.work
         kept = (self._list.key, work, work.partition("/")[0]) if self._has_chosen else ()
-        items = list(glance.items(self.board, self._turned))
+        items = list(glance.items(self.board, self._turned, self.size.height >= _TALL))
         self._items = {each.key: each for each in items if each.key}
         self._head.show(*glance.head(self.board))
         self._list.show([(each.key, each.row) for each in items], *kept)
@@ -157,7 +159,7 @@ class WatchApp(App[None]):
         offered = acting.by_key(self.board, self._item) if self.board else {}
         keys = [(key, offer.action.id.capitalize()) for key, offer in offered.items()]
         keys += [("s", "Steer")] * can_steer + [("Enter", "More")] * bool(self.board)
-        keys += [("n", "Next need"), ("1-4", "Tabs"), ("Tab", "Focus"), ("z", "Zoom")] * (self.size.width >= 120)
+        keys += [("n", "Next need"), ("1-4", "Tabs"), ("Tab", "Focus"), ("z", "Zoom")] * (self.size.width >= _WIDE)
         if is_typing:
             self._keys.show(Row(hints(("Enter", f"Send to {self._steered}"), ("Esc", "Back"))))
         else:
@@ -168,6 +170,9 @@ class WatchApp(App[None]):
             self._has_chosen = True
             self._notice.show()
             self._show_selection()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._draw)
 
     def on_detail_changed(self) -> None:
         self._draw_keys()
@@ -182,7 +187,7 @@ class WatchApp(App[None]):
     def action_help(self) -> None:
         self.push_screen(Help())
 
-    def action_back(self) -> None:
+    def action_to_the_list(self) -> None:
         self._body.remove_class("zoomed")
         self._notice.show()
         self._list.focus()

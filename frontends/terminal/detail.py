@@ -125,6 +125,7 @@ class Detail(Vertical):
         self._transcript_reader.ask()
         self.post_message(self.Changed())
         sources = (work.commit, [(each.id, each.state, each.has_diff) for each in work.attempts], work.comments)
+        sources = (*sources, [each.state for each in work.tasks], work.findings)
         is_stale = self.tab == "diff" and sources != self._diffed
         if is_stale and (diff := await self._read("diff", "view.diff", work=self.item.work)):
             self._diffed = sources

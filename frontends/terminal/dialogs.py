@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 _KEYS = {
     "↑ ↓  j k": "Select, or scroll. Also PgUp, PgDn, Home and End",
-    "Tab": "Go between the list, the details and the box to steer",
+    "Tab  Esc": "Between the list, details and the box; back",
     "n": "Go to the next thing that needs you",
     "Space": "Show or hide a feature's tasks",
     "1 2 3 4  ← →": "Summary, transcript, diff, checks",
@@ -31,7 +31,6 @@ _KEYS = {
     "t": "Retry blocked work",
     "s": "Steer: tell the selected work's agent something",
     "p  r  x": "Pause, resume, stop. Each asks first",
-    "Esc": "Back to the list",
     "q": "Quit. The run goes on",
 }
 

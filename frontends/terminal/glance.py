@@ -11,7 +11,7 @@ from ...workflows.watching.shapes.common import Need
 from .lines import BOLD, DIM, Row, Span, colour, elapsed, sign
 
 CRITICAL = "◆"
-_METER = 10
+_METER, _SHORT_PLAN = 10, 24
 _APART: Span = ("  ·  ", DIM)
 _BANNERS = {
     "interrupted": "The supervisor is gone. Agents may still be at work. Press r to resume.",
@@ -32,7 +32,7 @@ def head(board: Board) -> Iterator[Row]:
     run, is_on = board.run, board.run.ended_at is None
     state = (f"{run.state}{', stopping' * bool(run.stopping)}", f"bold {colour(run.state)}")
     took = () if run.ended_at is None else ((f"  {elapsed(run.ended_at - run.started_at)}", ""),)
-    needs = (_APART, (f"{len(board.needs)} for you", "bold yellow")) if board.needs else ()
+    needs = (_APART, (f"{len(board.needs)} need{'s' * (len(board.needs) == 1)} you", "bold yellow")) if board.needs else ()
     title = (sign(run.state), state, *needs, _APART, (board.project.name, BOLD))
     yield Row(title, ((f" {run.id}", DIM), *took), run.started_at if is_on else None)
     landed = sorted((each for each in board.features if each.state == "landed"), key=lambda each: -(each.ended_at or 0))
@@ -46,21 +46,22 @@ def head(board: Board) -> Iterator[Row]:
         yield Row(((f" {banner} ", "reverse bold" + " red" * (run.state == "interrupted")),))
 
 
-def items(board: Board, turned: Collection[str]) -> Iterator[Item]:
-    """A finished feature hides its tasks and any other shows them, unless it is among `turned`."""
+def items(board: Board, turned: Collection[str], is_roomy: bool) -> Iterator[Item]:
+    """In a long plan a finished feature hides its tasks. One among `turned` does the other thing."""
+    gap = [Item("", Row())] * is_roomy
     if board.needs:
-        yield _heading("Needs you", str(len(board.needs)), "bold yellow")
-        yield from map(_need, board.needs)
+        yield from (_heading("Needs you", str(len(board.needs)), "bold yellow"), *map(_need, board.needs), *gap)
     if board.running:
-        yield _heading("Running", f"{board.run.agents} of {counted(board.slots, 'agent')}")
-        yield from map(_attempt, board.running)
+        slots = f"{board.run.agents} of {counted(board.slots, 'agent')}"
+        yield from (_heading("Running", slots), *map(_attempt, board.running), *gap)
     yield _heading("Features", f"{CRITICAL} critical path" if board.critical_path else "")
-    width = min(24, max((len(each.id) for each in board.features), default=0))
+    lengths = [len(task.id) + 2 for each in board.features for task in each.tasks]
+    width = min(24, max([0, *lengths, *(len(each.id) for each in board.features)]))
+    is_long = not is_roomy or len(lengths) > _SHORT_PLAN
     for feature in board.features:
         yield _feature(feature, width)
-        if (feature.state in ("landed", "cancelled")) == (feature.id in turned):
-            longest = min(22, max([width - 2, *(len(each.id) for each in feature.tasks)]))
-            yield from (_task(feature.id, task, longest) for task in feature.tasks)
+        if (is_long and feature.state in ("landed", "cancelled")) == (feature.id in turned):
+            yield from (_task(feature.id, task, max(1, width - 2)) for task in feature.tasks)
 
 
 def work_name(feature: str | None, task: str | None) -> str:
@@ -117,8 +118,8 @@ def _attempt(attempt: OpenAttempt) -> Item:
     facts = [
         attempt.role,
         attempt.agent,
-        attempt.state != "working" and attempt.state,
-        attempt.number > 1 and f"attempt {attempt.number}",
+        "" if attempt.state == "working" else attempt.state,
+        f"attempt {attempt.number}" * (attempt.number > 1),
     ]
     left = (sign(attempt.state), (work, ""), (f"  {' · '.join(filter(None, facts))}", DIM))
     return Item(f"attempt {attempt.id}", Row(left, since=attempt.started_at), work, attempt=attempt.id)

@@ -1,6 +1,8 @@
 """What the four tabs say of the selected work."""
 
+import json
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ...domain.text import counted, listing
 from ...workflows.watching.shapes.common import Need, ReviewFinding
@@ -15,6 +17,7 @@ Paragraphs = Iterator[Paragraph]
 _GAP = Paragraph()
 _INDENT = ("  ", "")
 _FOLDED_LINES, _FOLDED_CHARACTERS = 4, 400
+_TELLING = ("command", "pattern", "query", "file_path", "path", "url")
 _CHANGES = {"added": ("+", "green"), "removed": ("-", "red"), "context": (" ", "")}
 _HEARD = {"delivered": "heard", "sent": "with the agent", "queued": "goes with the next prompt", "stored": "stored"}
 
@@ -74,7 +77,7 @@ def said(entries: Iterable[Entry], step: str, in_full: bool) -> Paragraphs:
             case "thinking":
                 yield Paragraph(short, "dim italic")
             case "tool":
-                yield Paragraph(short, "", (f"▸ {(entry.tool or 'tool')[:30]} ", "bold cyan"))
+                yield Paragraph(text if in_full else _folded(_gist(text)), "", (f"▸ {(entry.tool or 'tool')[:30]} ", "bold cyan"))
             case "result" if entry.outcome in ("failed", "denied"):
                 yield Paragraph(short, "", (f"  ✗ {entry.outcome} ", "red"))
             case "result":
@@ -106,7 +109,8 @@ def checks(work: Work) -> Paragraphs:
     if not work.checks:
         yield Paragraph("No check has run yet.", DIM)
     for check in reversed(work.checks):
-        facts = (check.state, check.exit_code and f"exit {check.exit_code}", check.seconds and f"{check.seconds:.1f}s")
+        took = "" if check.seconds is None else f"{check.seconds:.1f}s"
+        facts = (check.state, f"exit {check.exit_code}" if check.exit_code else "", took)
         name = f"{check.name} of {check.task}" if check.task else check.name
         yield Paragraph(f"{name}: {', '.join(filter(None, facts))}", BOLD, sign(check.state))
         yield Paragraph(check.command, DIM, ("  $ ", DIM))
@@ -154,6 +158,15 @@ def _titled(title: str, paragraphs: Iterable[Paragraph]) -> Paragraphs:
         yield from (_GAP, Paragraph(title, BOLD), *found)
 
 
+def _gist(tool_input: str) -> str:
+    """What a tool was called on, if its input is JSON that says so."""
+    try:
+        given: dict[str, Any] = json.loads(tool_input) if tool_input.startswith("{") else {}
+    except (ValueError, RecursionError):
+        return tool_input
+    return "  ".join(value for name in _TELLING if isinstance(value := given.get(name), str)) or tool_input
+
+
 def _folded(text: str) -> str:
-    short = "\n".join(text[:_FOLDED_CHARACTERS].split("\n")[:_FOLDED_LINES])
-    return short if short == text else f"{short} … (o shows all)"
+    short = "\n".join(text[:_FOLDED_CHARACTERS].split("\n")[:_FOLDED_LINES]).rstrip()
+    return short if short == text.rstrip() else f"{short} … (o shows all)"

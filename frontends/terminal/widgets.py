@@ -90,6 +90,7 @@ class Page(_Scroller):
 
     def _to_the_end(self) -> None:
         self.scroll_y = self.scroll_target_y = self.max_scroll_y
+        self.vertical_scrollbar.position = self.scroll_y  # one that is not shown yet would not follow
 
 
 class Picker(_Scroller):
