@@ -147,7 +147,9 @@ def _check_proofs(tx: Tx, gates: list[Attempt], checks: Mapping[str, Step]) -> I
     for gate in reversed(gates):
         leader = attempts.get(tx, gate.notes.leader) if gate.notes.leader else gate
         has_passed, notes = gate.state is AttemptState.SUCCEEDED, leader.notes
-        results: dict[str, CheckResult] = {name: _result(notes, name, has_passed and not step.paths) for name, step in checks.items()}
+        results: dict[str, CheckResult] = {
+            name: _result(notes, name, has_passed and not step.paths) for name, step in checks.items()
+        }
         if has_passed or (gate is leader and not notes.riders and set(results.values()) - {"not run"}):
             # A batch is checked once, at its last commit.
             commit = (attempts.get(tx, notes.riders[-1]) if notes.riders else leader).seed

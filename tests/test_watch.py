@@ -105,9 +105,7 @@ def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
     site.configure(retries=0)
     site.feature(
         "f",
-        {
-            "a": "mkdir $SITE/once && echo boom && exit 3; echo once more; wait_at go"
-        },
+        {"a": "mkdir $SITE/once && echo boom && exit 3; echo once more; wait_at go"},
     )
     first = site.run(code=1)["run"]["id"]
 

@@ -19,7 +19,7 @@ from . import acting, glance
 from .detail import TABS, Detail
 from .dialogs import Help, Menu, Question, hints
 from .glance import Item
-from .lines import BOLD, DIM, Row, plain
+from .lines import BOLD, DIM, Paragraph, Row, plain, wrapped
 from .link import Link, Rereader
 from .notice import Notice
 from .widgets import Band, Picker
@@ -109,10 +109,9 @@ class WatchApp(App[None]):
         try:
             board: Board = await self._link.read("view.board", run=self._wanted)
         except CohorteError as error:
-            if self.board or not isinstance(error, NotFound):
-                self._notice.say(f"This may be out of date. {error.message} {error.remediation}", "failed")
-            else:
-                self._head.show(Row(((_NO_RUN, BOLD),)))
+            text = _NO_RUN if isinstance(error, NotFound) and not self.board else f"{error.message} {error.remediation}"
+            lead = ("This may be out of date. ", "bold red") if self.board else ("", "")
+            self._head.show(*wrapped(Paragraph(text, BOLD, lead), self.size.width - 2))
             self._draw_keys()
             return
         if self.board and self.board.run.id != board.run.id:

@@ -32,7 +32,9 @@ def head(board: Board) -> Iterator[Row]:
     run, is_on = board.run, board.run.ended_at is None
     state = (f"{run.state}{', stopping' * bool(run.stopping)}", f"bold {colour(run.state)}")
     took = () if run.ended_at is None else ((f"  {elapsed(run.ended_at - run.started_at)}", ""),)
-    needs = (_APART, (f"{len(board.needs)} need{'s' * (len(board.needs) == 1)} you", "bold yellow")) if board.needs else ()
+    needs = (
+        (_APART, (f"{len(board.needs)} need{'s' * (len(board.needs) == 1)} you", "bold yellow")) if board.needs else ()
+    )
     title = (sign(run.state), state, *needs, _APART, (board.project.name, BOLD))
     yield Row(title, ((f" {run.id}", DIM), *took), run.started_at if is_on else None)
     landed = sorted((each for each in board.features if each.state == "landed"), key=lambda each: -(each.ended_at or 0))

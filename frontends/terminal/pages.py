@@ -77,7 +77,9 @@ def said(entries: Iterable[Entry], step: str, in_full: bool) -> Paragraphs:
             case "thinking":
                 yield Paragraph(short, "dim italic")
             case "tool":
-                yield Paragraph(text if in_full else _folded(_gist(text)), "", (f"▸ {(entry.tool or 'tool')[:30]} ", "bold cyan"))
+                yield Paragraph(
+                    text if in_full else _folded(_gist(text)), "", (f"▸ {(entry.tool or 'tool')[:30]} ", "bold cyan")
+                )
             case "result" if entry.outcome in ("failed", "denied"):
                 yield Paragraph(short, "", (f"  ✗ {entry.outcome} ", "red"))
             case "result":
