@@ -19,7 +19,6 @@ _ENDING = re.compile(
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"<(?=[!@#]|[a-z+.-]{1,20}:)", re.IGNORECASE)
-_LINK = re.compile(r"https?://[\w.:/~%\[\]-]{1,500}", re.ASCII)
 
 
 class Kind(StrEnum):
@@ -122,7 +121,7 @@ def inert(text: str) -> str:
 
 def own_link(url: str | None) -> str | None:
     """A forge gave it, so it must be an address and nothing else."""
-    return url if url and _LINK.fullmatch(url) else None
+    return url if url and re.fullmatch(r"https?://[\w.:/~%\[\]-]{1,500}", url, re.ASCII) else None
 
 
 def fitting(notices: Sequence[Notice]) -> int:
