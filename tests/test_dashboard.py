@@ -104,10 +104,11 @@ def test_the_demo_is_watched_across_its_crash_and_stays_up(site, dashboard):
     dashboard.ui.stop()
     ui = dashboard.ui = Ui(site, "--json", command=("demo", "--ui"), stderr=subprocess.STDOUT, cwd=site.folder / "home")
     main = dashboard.open().get_by_role("main")
-    expect(main).to_contain_text("Interrupted", timeout=90_000)
     result = json.loads(ui.process.stdout.readline())["data"]
     assert (result["url"], result["status"]["run"]["state"]) == (ui.url, "done")
     expect(main).to_contain_text("Done")
+    main.page.locator(f'a[href$="/{result["status"]["run"]["id"]}"]').first.click()
+    expect(main.get_by_role("option", name="Supervisor died")).to_have_count(1)
     main.page.close()
     assert ui.request("/?token=TOKEN").status == 200
     assert ui.stop()[:2] == (0, "")

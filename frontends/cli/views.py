@@ -222,7 +222,8 @@ def demo(result: Demo) -> Lines:
     if result.kept_at:
         yield f"The project and its state are in {result.kept_at}."
     if result.url:
-        yield f"The dashboard stays up until Ctrl-C{'' if result.kept_at else ', which removes the project'}: {result.url}"
+        ending = "Ctrl-C" if result.kept_at else "Ctrl-C, which removes the project"
+        yield f"The dashboard stays up until {ending}: {result.url}"
     elif not result.kept_at:
         yield "The project has been removed."
     yield "Next: in your own repository, write cohorte.toml and specs/NAME.toml, and run `cohorte fleet up`."

@@ -31,7 +31,7 @@ from ..waiting import exit_code_of, is_at_rest, reach, wait_until
 from .audience import Audience
 
 # How long an agent works, and how long the supervisor stays dead. On the dashboard a person must be able to follow.
-_BRISK, _WATCHABLE = (1.2, 0.0), (4.0, 6.0)
+_BRISK, _WATCHABLE = (1.2, 0.0), (5.0, 3.0)
 
 
 @dataclass(frozen=True)
