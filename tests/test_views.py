@@ -85,6 +85,9 @@ def test_a_page_has_checks_attempts_and_their_transcripts(shown):
     (failed,) = (each for each in entries if each.outcome == "failed")
     assert json.loads(calls[failed.call].text) == {"command": "pytest -q"} and failed.text.startswith("E   fixture")
     assert (entries[-1].kind, entries[-1].step, entries[-1].text) == ("output", "verify", "1 error in 0.42s")
+    checks = view(shown.site, "work", run=shown.finished, work="tax").checks
+    assert [(each.state, each.on_base) for each in checks if each.on_base] in ([], [("passed", True)])
+    assert [each.state for each in checks if not each.on_base][-2:] == ["failed", "passed"]
     logs = shown.site.cohorte("fleet", "logs", "shipping/labels")
     assert '> Bash {"command"' in logs and "_cohorte;" not in logs
 

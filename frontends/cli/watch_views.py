@@ -58,7 +58,7 @@ def work(result: Work) -> Lines:
     for each in result.attempts:
         who = " ".join(filter(None, (each.role, each.task)))
         yield f"    id {each.id}: {who}, attempt {each.number}, {each.state}. {one_line(each.failure or '')}".rstrip()
-    yield from (f"    {one_line(check.name)}: {check.state}" for check in result.checks)
+    yield from (f"    {one_line(each.name)}{' on the base' * each.on_base}: {each.state}" for each in result.checks)
     for comment in result.comments:
         yield f"    Comment on {one_line(comment.path)}:{comment.line} ({comment.state}): {one_line(comment.text)}"
 

@@ -1,5 +1,6 @@
 """From a run's or a request's id to its project, whatever folder the command is given in."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...domain.errors import NotFound
@@ -19,17 +20,17 @@ class Located(NamedTuple):
     run: rows.RunRow  # as it stood when it was found
 
 
-def locate_run(context: Context, run_id: str) -> Located:
+def locate_run(context: Context, run_id: str, opener: Callable[[Project], Database] = Project.open_database) -> Located:
     """The repository need not be there any more: what the store knows can still be read."""
     shared = Project.outside(context.cwd, context.data_dir)
-    database = shared.open_database()
+    database = opener(shared)
     owner, roots = database.read(lambda tx: (projects.of_run(tx, run_id), projects.roots(tx)))
     database.close()
     if owner is None:
         advice = "`cohorte status` lists the runs. Give the same --data-dir as when it was started."
         raise NotFound(f"There is no run `{one_line(run_id)}` in {shared.data_dir}.", advice)
     project = Project.known(owner, roots.get(owner, ""), shared.data_dir)
-    database = project.open_database()
+    database = opener(project)
     return Located(project, database, database.read(lambda tx: rows.run(tx, run_id)))
 
 

@@ -28,7 +28,9 @@ def for_request(scene: Scene, request: Approval) -> list[Action]:
         return [replace(answer, text_param="text", text_required=True, text_label="Your answer", command=command), deny]
     found = [_call(scene, "approve", _YES.get(gate, "Approve"), "approve", "primary", id=number)]
     if gate in BLANKET_GATES:
-        found.append(_call(scene, "approve_all", "Approve all like it", "approve", id=number, for_run=True))
+        blanket = _call(scene, "approve_all", "Approve all like it", "approve", id=number, for_run=True)
+        question = f"Approve every `{gate}` request for the rest of this run? That cannot be undone."
+        found.append(replace(blanket, confirm=question))
     if gate is Gate.ACCOUNT:
         users = (each for each in scene.plan.settings.roster.values() if each.account_name == request.task)
         known = [each.name for each in users if each.driver in (Driver.CLAUDE, Driver.CODEX)]

@@ -104,6 +104,8 @@ def _held(scene: Scene) -> Iterator[Need]:
     for wait in waits.of_run(tx, run):
         if wait.key == "room":
             yield _need(scene, "held", "", "", "The disk is nearly full", wait.reason, [])
+        elif wait.key.startswith(("claim ", "paths ")) and scene.state == "waiting":
+            yield _need(scene, "held", wait.feature, wait.task, "The run waits for work by hand", wait.reason, [])
 
 
 def _blocked(scene: Scene) -> Iterator[Need]:

@@ -64,9 +64,9 @@ class Scene:
 
 def look(context: Context, run_id: str | None, read: Callable[[Scene], T]) -> T:
     if run_id:
-        project, database, run = locate_run(context, run_id)
+        project, database, run = locate_run(context, run_id, Project.look)
     else:
-        project, (database, run) = context.project, open_run(context.project, None)
+        project, (database, run) = context.project, open_run(context.project, None, context.project.look())
     with contextlib.closing(database):
         head = project_head(project)  # first: a supervisor that finishes in between must not look like a crash
         return database.read(lambda tx: read(Scene(tx, project, head, rows.run(tx, run.id))))

@@ -133,4 +133,5 @@ def _checks(scene: Scene, tried: list[Attempt]) -> Iterator[CheckRun]:
                 exit_code=record["code"] if record else None,
                 seconds=record["seconds"] if record else None,
                 output=plain(folder.output_tail(_OUTPUT_BYTES).decode(errors="replace")),
+                on_base=own.role is Role.GATE and request["commit"] == attempt.base != attempt.seed,
             )

@@ -52,6 +52,7 @@ class CheckRun:
     exit_code: int | None
     seconds: float | None
     output: str  # its end
+    on_base: bool  # it ran on the base alone, after it was red with the feature
 
 
 @dataclass(frozen=True)

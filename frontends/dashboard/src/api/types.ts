@@ -96,6 +96,7 @@ export interface CheckRun {
   exit_code: number | null;
   seconds: number | null;
   output: string;
+  on_base: boolean;
 }
 
 export interface Commented {
