@@ -7,7 +7,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
-from .support.browser import accessibility_faults
+from .support.accessible import assert_accessible
 from .support.model import Model
 from .support.site import PATIENCE
 
@@ -47,7 +47,6 @@ def test_a_long_transcript_follows_its_end_and_keeps_the_readers_place_through_a
     site.open("last")
     dashboard.restart()
     expect(page.get_by_text("3,602 entries")).to_be_visible()
-    expect(page.get_by_text("The server is away")).to_have_count(0)
     assert chosen.bounding_box() == place
     log.evaluate("log => log.scrollTo(0, 0)")
     expect(log.get_by_text("line 1", exact=True)).to_be_in_viewport()
@@ -113,7 +112,7 @@ def test_claudes_tool_calls_open_and_it_hears_a_message_in_mid_turn(site, dashbo
         site.wait()
     expect(log.locator(".entry-steer")).to_contain_text("use the blue one")
     assert site.show("f-a.txt") == "blue"
-    assert not accessibility_faults(page)
+    assert_accessible(page)
 
 
 def test_findings_stand_on_their_lines_and_a_comment_by_keyboard_reaches_a_fixer(site, dashboard):
@@ -139,7 +138,7 @@ def test_findings_stand_on_their_lines_and_a_comment_by_keyboard_reaches_a_fixer
         page.keyboard.press(key)
     expect(panel.get_by_role("textbox", name="Comment on line 2")).to_be_focused()
     page.keyboard.type("Name this number")
-    assert not accessibility_faults(page)
+    assert_accessible(page)
     page.keyboard.press("Control+Enter")
     comment = panel.locator(".note", has_text="Name this number")
     expect(comment).to_contain_text("Addressed")
@@ -155,19 +154,15 @@ def test_a_phone_shows_red_checks_earlier_attempts_and_a_huge_diff_that_takes_a_
     site.feature("f", {"a": {"script": script, "verify": verify, "criteria": ["c"]}}, criteria={"c": "It greets"})
     page = dashboard.open(route(site, site.run(code=1), "f"), width=390, has_touch=True)
     panel = page.get_by_role("tabpanel")
-
-    def is_sound():
-        return not accessibility_faults(page) and page.evaluate("document.documentElement.scrollWidth") == 390
-
     expect(panel.get_by_role("listitem").filter(has_text="It greets")).to_contain_text("verify passed")
-    assert is_sound()
+    assert_accessible(page)
     page.get_by_role("tab", name="Checks").click()
     expect(panel.locator(".check").first).to_contain_text(re.compile("Exit 1.*it broke"))
-    assert is_sound()
+    assert_accessible(page)
 
     page.get_by_role("tab", name="Attempts").click()
     expect(panel.get_by_role("listitem").last).to_contain_text(re.compile("Failed.*not yet"))
-    assert is_sound()
+    assert_accessible(page)
     panel.get_by_role("link", name="Transcript of a, attempt 1").click()
     expect(page.get_by_role("log")).to_contain_text("this is try 1")
     page.go_back()

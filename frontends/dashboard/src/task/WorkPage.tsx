@@ -19,18 +19,8 @@ import { latestOf, nameOf, sortChecks } from "./work";
 export function WorkPage({ place, feature, task }: { place: RunPlace; feature: string; task: string | null }) {
   const { project, cwd, run } = place;
   const name = nameOf({ feature, task });
-  // Why work waits depends on the rest of the run.
-  const [waits, setWaits] = useState(false);
-  const read = useRead<Work>(
-    "view.work",
-    { cwd, run, work: name },
-    waits ? { project, run } : { project, run, feature },
-  );
+  const read = useRead<Work>("view.work", { cwd, run, work: name }, { project, run });
   const work = read.data;
-  useLayoutEffect(
-    () => setWaits(Boolean(work?.waiting ?? work?.tasks.some((each) => each.waiting && !task))),
-    [work, task],
-  );
   return (
     <>
       {work ? <Head work={work} /> : <PageHeader title={name} />}

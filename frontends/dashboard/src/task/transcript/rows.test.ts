@@ -40,7 +40,8 @@ test("a result joins its call in any order, and pieces join their line", () => {
 });
 
 test("a search looks in names, inputs and results", () => {
-  const ids = (show: Parameters<typeof select>[1], query: string) => select(rowsOf(ENTRIES), show, patternOf(query)).map((row) => row.id);
+  const ids = (show: Parameters<typeof select>[1], query: string) =>
+    select(rowsOf(ENTRIES), show, patternOf(query)).map((row) => row.id);
   expect(ids("all", "SUCH FILE")).toEqual([2]);
   expect(ids("tools", "bash")).toEqual([1, 5]);
   expect(ids("words", "")).toEqual([0]);
@@ -54,7 +55,13 @@ test.each(SEEDS)("pages of any size and lost calls leave no gap and no repeat (%
     const from = Number((params as { cursor: string }).cursor);
     const to = Math.min(ENTRIES.length, from + random(3));
     const more = to < ENTRIES.length && random(9) > 0;
-    const page: Transcript = { attempt: 1, entries: ENTRIES.slice(from, to), cursor: `${to}`, more, live: to < ENTRIES.length };
+    const page: Transcript = {
+      attempt: 1,
+      entries: ENTRIES.slice(from, to),
+      cursor: `${to}`,
+      more,
+      live: to < ENTRIES.length,
+    };
     return Promise.resolve(page as T);
   }
   let read: Read | undefined;
