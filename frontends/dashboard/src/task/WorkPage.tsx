@@ -19,8 +19,18 @@ import { latestOf, nameOf, sortChecks } from "./work";
 export function WorkPage({ place, feature, task }: { place: RunPlace; feature: string; task: string | null }) {
   const { project, cwd, run } = place;
   const name = nameOf({ feature, task });
-  const read = useRead<Work>("view.work", { cwd, run, work: name }, { project, run });
+  // Why work waits depends on the rest of the run.
+  const [waits, setWaits] = useState(false);
+  const read = useRead<Work>(
+    "view.work",
+    { cwd, run, work: name },
+    { project, run, feature: waits ? undefined : feature },
+  );
   const work = read.data;
+  useLayoutEffect(
+    () => setWaits([work, ...(work && !task ? work.tasks : [])].some((each) => each?.waiting)),
+    [work, task],
+  );
   return (
     <>
       {work ? <Head work={work} /> : <PageHeader title={name} />}
@@ -74,7 +84,8 @@ function Asked({ text }: { text: string }) {
 
 function tabsOf(work: Work): Tab[] {
   const red = sortChecks(work.checks).latest.filter((check) => check.state === "failed").length;
-  const open = work.findings.filter((finding) => finding.status === "open").length;
+  const isOwn = (path: string | null) => !work.task || work.attempts.some((each) => each.changed.includes(path ?? ""));
+  const open = work.findings.filter(({ status, path }) => status === "open" && isOwn(path)).length;
   return [
     ...(work.task ? [] : [{ id: "overview", label: "Overview" }]),
     { id: "transcript", label: "Transcript" },

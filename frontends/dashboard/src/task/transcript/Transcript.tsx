@@ -58,7 +58,7 @@ function AttemptLog({
   const { data, error, reload } = useFollow<Read>(
     JSON.stringify(params),
     (transport, last, more) => readOn(transport, params, last, more),
-    { run: work.run.id, attempt: attempt.id },
+    { run: work.run.id, feature: work.feature, attempt: attempt.id },
   );
   const live = data?.live ?? false;
   const blank = data ? (
