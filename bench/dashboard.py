@@ -1,4 +1,5 @@
-"""A run's page in real Chromium, with 1,000 tasks: first paint, an update, and frames while one drags, zooms or replays.
+"""A run's page in real Chromium, with 1,000 tasks: first paint, an update, and frames of a drag, a zoom or a replay.
+And a task's page, with a transcript of 10,000 entries and a line of a megabyte.
 
 python bench/dashboard.py [--tasks 1000] [--screenshots FOLDER]
 """
@@ -13,6 +14,8 @@ import subprocess
 from playwright.sync_api import sync_playwright
 from rig import COHORTE, WRITE, Rig, leave, show
 
+from cohorte.ports.local.tagging import tagged
+
 FLAGS = "--disable-background-networking --disable-component-update --disable-sync --disable-quic --no-first-run"
 AGENT = f'read -r _ <"$HOME/gate"; {WRITE}'
 FRAMES = 60
@@ -25,13 +28,14 @@ PAINTED = """async (selector) => {
 }"""
 ANIMATE = """async ([motion, frames]) => {
     const graph = document.querySelector(".plan-frame"), slider = document.querySelector(".run-replay input");
-    const { x, y, width, height } = graph.getBoundingClientRect();
+    const log = document.querySelector(".log"), { x, y, width, height } = (graph ?? log).getBoundingClientRect();
     const wheel = (init) => graph.dispatchEvent(
         new WheelEvent("wheel", { clientX: x + width / 2, clientY: y + height / 2, cancelable: true, ...init }));
     const step = {
         zoom: () => wheel({ deltaY: -4, ctrlKey: true }),
         pan: (at) => wheel({ deltaX: at < frames / 2 ? 24 : -24 }),
         replay: (at) => { slider.value = (slider.max * at) / frames; slider.dispatchEvent(new Event("input")); },
+        scroll: () => log.scrollBy(0, -200),
     }[motion];
     const times = [];
     for (let at = 0; at <= frames; at++) times.push(await new Promise(requestAnimationFrame)), step(at);
@@ -117,9 +121,53 @@ def plan_figures(features, tasks, screenshots):
             shoot("replay")
 
 
+def some_entry(number):
+    """Messages of 1 to 12 lines, and tool calls with their results."""
+    if number % 2:
+        return tagged("text", f"Entry {number}." + "\nThe next caller to move is in another module." * (number % 13))
+    call = tagged("tool", f'> Bash {{"command": "pytest tests/test_{number}.py"}}', number + 1, "Bash")
+    return call + tagged("result", "< " + "a test passed\n" * 20, number + 1, "ok")
+
+
+def transcript_figures(entries=10_000):
+    name = f"{entries:,} entries"
+    with Rig('cat "$HOME/said"; cat "$HOME/pipe"') as rig, contextlib.ExitStack() as stack:
+        (rig.folder / "said").write_bytes(b"".join(map(some_entry, range(entries))))
+        os.mkfifo(rig.folder / "pipe")
+        rig.plan({"talk": {}})
+        rig.cohorte("fleet", "up")
+        pipe = stack.enter_context(open(rig.folder / "pipe", "wb"))
+        page, url = stack.enter_context(dashboard(rig))
+        page.goto(f"{url}/bench/talk", wait_until="commit")
+        yield show(f"{name}: first paint of the transcript", page.evaluate(PAINTED, ".entry"), 2000, " ms")
+        page.get_by_text(name).wait_for()
+        used = work_meter(page)
+
+        def work(act, selector):
+            before = used()
+            act()
+            page.evaluate(PAINTED, selector)
+            return used() - before
+
+        def say(kind, text):
+            pipe.write(tagged(kind, text))
+            pipe.flush()
+
+        yield show(f"{name}: work for one more", work(lambda: say("notice", "More"), ".entry-notice"), 50, " ms")
+        yield frames(page, used, name, "scroll")
+        search = page.locator(".log-bar input")
+        yield show(f"{name}: work for a search", work(lambda: search.fill("entry 77"), ".log mark"), 100, " ms")
+        search.fill("")
+        long = work(lambda: say("text", "word " * 200_000), ".log .more")
+        yield show(f"{name}: work for a line of a megabyte", long, 200, " ms")
+        opened = work(lambda: page.locator(".log .more").dispatch_event("click"), ".entry .block")
+        yield show(f"{name}: work to open that line", opened, 100, " ms")
+
+
 def figures(tasks=1000, screenshots=None):
     for features in (tasks // 5, 1):
         yield from plan_figures(features, tasks, screenshots)
+    yield from transcript_figures()
 
 
 if __name__ == "__main__":
