@@ -3,7 +3,7 @@ import type { CheckRun, Work } from "../api/types";
 import { Card, CodeBlock, duration, Empty, Icon, sentence, StateIcon } from "../ui";
 import { linkTo } from "./Notes";
 import { inert } from "./text";
-import { labelOf, sortChecks } from "./work";
+import { checkName, labelOf, sortChecks } from "./work";
 
 export function Checks({ work }: { work: Work }) {
   const { latest, earlier } = sortChecks(work.checks);
@@ -15,7 +15,7 @@ export function Checks({ work }: { work: Work }) {
         ))}
       </Card>
     );
-  if (latest.length) return <>{[list("Latest", latest, true), list("Earlier", earlier, false)]}</>;
+  if (latest.length) return <>{[list("Latest", latest, true), list("Other runs", earlier, false)]}</>;
   return (
     <Card>
       <Empty icon="shield" title="No check has run">
@@ -35,11 +35,9 @@ function Check({ check, work, unfolded }: { check: CheckRun; work: Work; unfolde
     <div class="check">
       <button type="button" class="check-head" aria-expanded={open} onClick={() => setChosen(!open)}>
         <StateIcon state={check.state} />
-        <span class="strong">{inert(check.name)}</span>
+        <span class="strong">{inert(checkName(check))}</span>
         <span class="muted truncate">{attempt && labelOf(attempt, work)}</span>
-        <code class="muted truncate grow">
-          <span class="wide-only">{inert(check.command)}</span>
-        </code>
+        <code class="muted truncate grow">{!open && <span class="wide-only">{inert(check.command)}</span>}</code>
         <span class={`nowrap toned tone-${check.state === "failed" ? "bad" : "idle"}`}>
           {check.exit_code ? `Exit ${check.exit_code}` : sentence(check.state)}
         </span>
@@ -49,7 +47,7 @@ function Check({ check, work, unfolded }: { check: CheckRun; work: Work; unfolde
       {open && (
         <div class="check-body stack tight">
           <code class="prose muted">$ {inert(check.command)}</code>
-          <CodeBlock label={`Output of ${check.name}`} atEnd>
+          <CodeBlock label={`Output of ${checkName(check)}`} atEnd>
             {inert(check.output.trimEnd()) || "(no output)"}
           </CodeBlock>
           <a class="link small" href={linkTo(work, work.task, { tab: "transcript", attempt: `${check.attempt}` })}>

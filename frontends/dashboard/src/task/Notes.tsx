@@ -52,7 +52,7 @@ export function Comment({ comment, work, placed = false }: { comment: LineCommen
           <RelativeTime at={comment.at} />
         </span>
         <span class="note-state row">
-          {comment.attempt !== null && (
+          {(work.task ? comment.attempt !== null : work.attempts.some((each) => each.id === comment.attempt)) && (
             <a class="link" href={linkTo(work, null, { tab: "diff", attempt: `${comment.attempt}` })}>
               See the fix
             </a>

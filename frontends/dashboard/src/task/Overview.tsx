@@ -16,7 +16,7 @@ import {
 import { Fact, Paths } from "./Brief";
 import { linkTo, NoteList } from "./Notes";
 import { inert } from "./text";
-import { labelOf, sortChecks } from "./work";
+import { checkName, labelOf, sortChecks } from "./work";
 
 /** A feature as a whole. */
 export function Overview({ work }: { work: Work }) {
@@ -94,7 +94,12 @@ function Criterion({ criterion, work }: { criterion: WorkCriterion; work: Work }
             const state = work.tasks.find((each) => each.id === task)?.state;
             return (
               <a key={task} href={linkTo(work, task, { tab: "checks" })}>
-                <code>{task}</code>: {verify ? `verify ${verify.state}` : state}
+                <code>{task}</code>:{" "}
+                {verify
+                  ? `verify ${verify.state}`
+                  : state === "merged" && !criterion.verified
+                    ? "merged, with no verify"
+                    : state}
               </a>
             );
           })}
@@ -138,7 +143,7 @@ function Landing({ work }: { work: Work }) {
                   {checks.map((check) => (
                     <a key={check.step} class="row" href={linkTo(work, null, { tab: "checks" })}>
                       <StateIcon state={check.state} />
-                      {inert(check.name)}
+                      {inert(checkName(check))}
                     </a>
                   ))}
                 </div>

@@ -15,6 +15,8 @@ import { inert } from "./text";
 import { Transcript } from "./transcript/Transcript";
 import { latestOf, nameOf, sortChecks } from "./work";
 
+const OF_A_FEATURE = ["cancel", "retry", "redo", "revert"];
+
 /** The page of a task, or of a feature as a whole. */
 export function WorkPage({ place, feature, task }: { place: RunPlace; feature: string; task: string | null }) {
   const { project, cwd, run } = place;
@@ -42,12 +44,19 @@ export function WorkPage({ place, feature, task }: { place: RunPlace; feature: s
 function Head({ work }: { work: Work }) {
   const { attempts } = work;
   const agent = latestOf(attempts.filter((each) => each.role === "worker"))?.agent;
+  const offered = new Set(work.needs.flatMap((need) => need.actions.map((action) => action.command)));
+  // On a task's page too, these act on its whole feature.
+  const actions = work.actions
+    .filter((action) => !offered.has(action.command))
+    .map((action) =>
+      work.task && OF_A_FEATURE.includes(action.id) ? { ...action, label: `${action.label} feature` } : action,
+    );
   const ends = attempts.map((each) => each.ended_at);
   return (
     <PageHeader
       title={inert(work.title)}
       badge={<StateBadge state={work.state} />}
-      actions={<Controls actions={work.actions} />}
+      actions={<Controls actions={actions} />}
     >
       <code>{nameOf(work)}</code>
       {agent && <span>{agent}</span>}
@@ -90,7 +99,7 @@ function tabsOf(work: Work): Tab[] {
     ...(work.task ? [] : [{ id: "overview", label: "Overview" }]),
     { id: "transcript", label: "Transcript" },
     { id: "diff", label: "Changes", count: open, tone: "warn" },
-    { id: "checks", label: red ? "Checks failed" : "Checks", count: red, tone: "bad" },
+    { id: "checks", label: "Checks", count: red, tone: "bad" },
     { id: "attempts", label: "Attempts", count: work.attempts.length },
   ];
 }
@@ -101,33 +110,36 @@ function Body({ work, reload }: { work: Work; reload: () => void }) {
   const tab = (tabs.find((each) => each.id === query.get("tab")) ?? tabs[0])?.id ?? "";
   const chosen = Number(query.get("attempt")) || null;
   const why = work.waiting?.text ?? work.reason;
+  const isToldBelow = work.needs.some((need) => !work.task || need.task === work.task);
   const { tone, icon } = lookOf(work.state);
   return (
     <>
       {work.text && <Asked text={work.text} />}
-      {why && !work.needs.length && (
+      {why && !isToldBelow && (
         <Notice tone={tone} icon={icon}>
           <Message text={inert(why)} />
         </Notice>
       )}
       <NeedsYou needs={work.needs} />
-      <Tabs
-        label="Parts of the work"
-        tabs={tabs}
-        selected={tab}
-        onSelect={(id) => setQuery({ tab: id, attempt: null })}
-      >
-        {tab === "overview" && <Overview work={work} />}
-        {tab === "transcript" && (
-          <div class="beside">
-            <Transcript work={work} chosen={chosen} />
-            <Brief work={work} />
-          </div>
-        )}
-        {tab === "diff" && <Changes work={work} chosen={chosen} onCommented={reload} />}
-        {tab === "checks" && <Checks work={work} />}
-        {tab === "attempts" && <Attempts work={work} />}
-      </Tabs>
+      <div class="work-tabs">
+        <Tabs
+          label="Parts of the work"
+          tabs={tabs}
+          selected={tab}
+          onSelect={(id) => setQuery({ tab: id, attempt: null })}
+        >
+          {tab === "overview" && <Overview work={work} />}
+          {tab === "transcript" && (
+            <div class="beside">
+              <Transcript work={work} chosen={chosen} />
+              <Brief work={work} />
+            </div>
+          )}
+          {tab === "diff" && <Changes work={work} chosen={chosen} onCommented={reload} />}
+          {tab === "checks" && <Checks work={work} />}
+          {tab === "attempts" && <Attempts work={work} />}
+        </Tabs>
+      </div>
     </>
   );
 }

@@ -2,12 +2,13 @@ import { expect, test } from "vitest";
 import type { CheckRun, WorkAttempt } from "../api/types";
 import { latestOf, sortChecks } from "./work";
 
-test("red checks come first, and one that was run again is an earlier one", () => {
+test("red checks come first, and a pass on the base hides none", () => {
   const runs = ["test failed", "lint passed", "types failed", "test passed"];
   const checks = runs.map((run) => ({ task: null, name: run.split(" ")[0], state: run.split(" ")[1] }) as CheckRun);
-  const { latest, earlier } = sortChecks(checks);
+  const onBase = { task: null, name: "types", state: "passed", on_base: true } as CheckRun;
+  const { latest, earlier } = sortChecks([...checks, onBase]);
   expect(latest.map((check) => check.name)).toEqual(["types", "test", "lint"]);
-  expect(earlier).toEqual([checks[0]]);
+  expect(earlier).toEqual([checks[0], onBase]);
 });
 
 test("an agent at work is shown before a later one that has ended, and any agent before the gate", () => {

@@ -25,12 +25,15 @@ export function latestOf(attempts: readonly WorkAttempt[]): WorkAttempt | undefi
 
 const URGENCY = ["failed", "running", "stopped", "passed"];
 
-/** The latest run of each check, and those before it. Both have the red ones first. */
+/** The latest run of each check, and the others, with runs on the base. Both have the red ones first. */
 export function sortChecks(checks: readonly CheckRun[]): { latest: CheckRun[]; earlier: CheckRun[] } {
-  const last = new Set(new Map(checks.map((check) => [`${check.task} ${check.name}`, check])).values());
+  const own = checks.filter((check) => !check.on_base);
+  const last = new Set(new Map(own.map((check) => [`${check.task} ${check.name}`, check])).values());
   const sorted = checks.toReversed().sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
   return { latest: sorted.filter((check) => last.has(check)), earlier: sorted.filter((check) => !last.has(check)) };
 }
+
+export const checkName = (check: CheckRun): string => (check.on_base ? `${check.name}, on the base` : check.name);
 
 export function receiptOf({ state, attempt, mid_turn }: Pick<WorkMessage, "state" | "attempt" | "mid_turn">): string {
   return {

@@ -9,6 +9,7 @@ import { nameOf, whereOf } from "../work";
 import { Counts, File } from "./File";
 
 const FILES_AT_ONCE = 200;
+const SMALL_DIFF_LINES = 500;
 
 export function Changes({ work, chosen, onCommented }: { work: Work; chosen: number | null; onCommented: () => void }) {
   const kept = work.attempts.filter((each) => each.has_diff);
@@ -93,6 +94,7 @@ export function Changes({ work, chosen, onCommented }: { work: Work; chosen: num
                       work={work}
                       source={{ params, commit: diff.new }}
                       commentable={attempt === undefined}
+                      isSmall={diff.added + diff.removed <= SMALL_DIFF_LINES}
                       open={!folded.has(file.path)}
                       onToggle={() => fold(file.path, !folded.has(file.path))}
                       onCommented={onCommented}

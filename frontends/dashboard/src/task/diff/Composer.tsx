@@ -64,15 +64,17 @@ export function Composer({ work, path, line, onClose }: Props) {
       )}
       <div class="row wrap">
         <span class="muted note-hint">{!work.cannot_comment && <Message text={work.comment_effect} />}</span>
-        <Button onClick={() => onClose()}>Cancel</Button>
-        <Button
-          type="submit"
-          variant="primary"
-          busy={action.busy}
-          disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_comment)}
-        >
-          Send to a fixer
-        </Button>
+        <div class="card-actions">
+          <Button onClick={() => onClose()}>Cancel</Button>
+          <Button
+            type="submit"
+            variant="primary"
+            busy={action.busy}
+            disabled={action.disabled || !draft.text.trim() || Boolean(work.cannot_comment)}
+          >
+            Send to a fixer
+          </Button>
+        </div>
       </div>
     </form>
   );

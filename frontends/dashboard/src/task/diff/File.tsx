@@ -1,6 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { useRead } from "../../api/hooks";
 import type { Commented, DiffFile, DiffLine, Work, WorkDiff } from "../../api/types";
+import { href, navigate } from "../../app/router";
 import { Badge, Button, count, ErrorNotice, Icon, Message, sentence, toast } from "../../ui";
 import { Block } from "../Block";
 import { NoteList } from "../Notes";
@@ -20,6 +21,8 @@ interface Props {
   /** Of the call that gave the diff, and the commit that it ends at. */
   source: { params: object; commit: string | null };
   commentable: boolean;
+  /** A small diff is drawn whole, so that the browser's search and a screen reader have all of it. */
+  isSmall: boolean;
   open: boolean;
   onToggle: () => void;
   onCommented: () => void;
@@ -62,7 +65,7 @@ export function File(props: Props) {
   );
 }
 
-function Body({ listed, work, source, commentable, onCommented }: Props) {
+function Body({ listed, work, source, commentable, isSmall, onCommented }: Props) {
   const [wantsAll, setWantsAll] = useState(false);
   const read = useRead<WorkDiff>("view.diff", wantsAll ? { ...source.params, path: listed.path } : null, null);
   const file = read.data?.files[0] ?? listed;
@@ -90,7 +93,9 @@ function Body({ listed, work, source, commentable, onCommented }: Props) {
     setWriting(null);
     if (!result) return;
     toast(result.message);
-    onCommented();
+    // Work that had ended goes on in another run.
+    if (result.run === work.run.id) onCommented();
+    else navigate(href({ project: work.project.id, run: result.run, feature: work.feature }));
   }
   function below(line: DiffLine) {
     const notes = byLine.get(line);
@@ -109,7 +114,7 @@ function Body({ listed, work, source, commentable, onCommented }: Props) {
         <Block
           key={at}
           estimate={lines.length * LINE_HEIGHT + (header ? 28 : 0)}
-          pinned={writing !== null && lines.some(isWritingAt)}
+          pinned={isSmall || (writing !== null && lines.some(isWritingAt))}
           draw={() => (
             <>
               {header && <div class="hunk mono truncate">{inert(header)}</div>}

@@ -9,6 +9,7 @@ import { type Reading, RowView } from "./RowView";
 import { useTail } from "./useTail";
 
 const BLOCK_ROWS = 40;
+const DRAWN_WHOLE = 5; // blocks
 const ROW_HEIGHT = 28;
 const SHOWS: Record<Show, string> = {
   all: "Everything",
@@ -101,7 +102,7 @@ export function Log({ rows, live, blank, onFollow, children }: Props) {
               <Block
                 key={`${show} ${query} ${at}`}
                 estimate={block.length * ROW_HEIGHT}
-                pinned={at >= blocks.length - 2}
+                pinned={at >= blocks.length - (blocks.length > DRAWN_WHOLE ? 2 : DRAWN_WHOLE)}
                 draw={() => block.map(draw)}
               />
             ))}
