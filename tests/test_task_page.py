@@ -77,6 +77,8 @@ def test_a_message_has_a_receipt_and_a_refused_one_keeps_its_draft(site, dashboa
     steer(page, "Use blue")
     expect(receipts).to_contain_text("Queued for the next attempt")
     expect(box).to_have_value("")
+    site.kill_supervisor()
+    page.get_by_role("button", name="Resume").click()
     site.open()
     expect(receipts.get_by_role("listitem")).to_have_text([re.compile("Use blue.*Heard by attempt 2, with its prompt")])
     site.wait()

@@ -1,8 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useRead } from "../api/hooks";
-import type { Work } from "../api/types";
+import type { Board, Work } from "../api/types";
 import { type RunPlace, setQuery, useRoute } from "../app/router";
-import { Controls } from "../controls/Controls";
+import { Controls, SupervisorNotice } from "../controls/Controls";
 import { NeedsYou } from "../home/NeedsYou";
 import { Duration, Loaded, lookOf, Message, Notice, PageHeader, StateBadge, type Tab, Tabs } from "../ui";
 import { Attempts, Spent } from "./Attempts";
@@ -13,7 +13,7 @@ import { Overview } from "./Overview";
 import "./task.css";
 import { inert } from "./text";
 import { Transcript } from "./transcript/Transcript";
-import { latestOf, nameOf, sortChecks } from "./work";
+import { latestOf, nameOf, sortChecks, whereOf } from "./work";
 
 const OF_A_FEATURE = ["cancel", "retry", "redo", "revert"];
 
@@ -68,6 +68,11 @@ function Head({ work }: { work: Work }) {
   );
 }
 
+function Unsupervised({ work }: { work: Work }) {
+  const board = useRead<Board>("view.board", whereOf(work), null);
+  return <SupervisorNotice run={work.run} actions={board.data?.actions ?? []} />;
+}
+
 function Asked({ text }: { text: string }) {
   const [whole, setWhole] = useState(false);
   const [overflows, setOverflows] = useState(false);
@@ -110,12 +115,14 @@ function Body({ work, reload }: { work: Work; reload: () => void }) {
   const tab = (tabs.find((each) => each.id === query.get("tab")) ?? tabs[0])?.id ?? "";
   const chosen = Number(query.get("attempt")) || null;
   const why = work.waiting?.text ?? work.reason;
-  const isToldBelow = work.needs.some((need) => !work.task || need.task === work.task);
+  const isToldElsewhere =
+    work.waiting?.kind === "supervisor" || work.needs.some((need) => !work.task || need.task === work.task);
   const { tone, icon } = lookOf(work.state);
   return (
     <>
+      {work.run.state === "interrupted" && <Unsupervised work={work} />}
       {work.text && <Asked text={work.text} />}
-      {why && !isToldBelow && (
+      {why && !isToldElsewhere && (
         <Notice tone={tone} icon={icon}>
           <Message text={inert(why)} />
         </Notice>
