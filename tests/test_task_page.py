@@ -180,3 +180,23 @@ def test_a_phone_shows_red_checks_earlier_attempts_and_a_huge_diff_that_takes_a_
     panel.get_by_role("button", name="Send to a fixer").tap()
     site.agent("fixer.f")
     assert "Far too many" in site.prompt("fixer.f")
+
+
+def test_a_file_of_a_huge_diff_opens_from_the_list_and_a_comment_on_landed_work_starts_a_run(site, dashboard):
+    site.commit({"z.py": "kept = 1\ngone = 2\n"})
+    script = "for n in $(seq 250); do seq -f 'x = %g' 100 >m$n.py; done; echo 'kept = 1' >z.py"
+    site.feature("f", {"a": {"touches": ["*.py"], "script": script}})
+    site.script("fixer.f", "echo 'gone = 2' >>z.py")
+    first = site.run()
+    page = dashboard.open(route(site, first, "f/a?tab=diff"))
+    page.get_by_role("navigation", name="Changed files").get_by_title("z.py").click()
+    file = page.locator("[data-path='z.py']")
+    expect(file.get_by_role("heading")).to_be_in_viewport()
+    file.get_by_role("button", name="Show the file").click()
+    file.get_by_role("button", name="Comment on removed line 2").click()
+    assert page.locator(".line").count() < 1000
+    file.get_by_role("textbox").fill("Put it back")
+    file.get_by_role("button", name="Send to a fixer").click()
+    expect(page.locator(".note", has_text="Put it back")).to_contain_text("Addressed")
+    assert first["run"]["id"] not in page.url
+    assert "Put it back" in site.prompt("fixer.f")

@@ -97,9 +97,7 @@ function Criterion({ criterion, work }: { criterion: WorkCriterion; work: Work }
                 <code>{task}</code>:{" "}
                 {verify
                   ? `verify ${verify.state}`
-                  : state === "merged" && !criterion.verified
-                    ? "merged, with no verify"
-                    : state}
+                  : state}
               </a>
             );
           })}
