@@ -10,11 +10,14 @@ import pytest
 from markdown_it import MarkdownIt
 
 from cohorte.domain.errors import Refusal
+from cohorte.domain.run_report import Link
 from cohorte.workflows.operations import Context
 from cohorte.workflows.reporting.command import ReportRequest, report
 
 from .support.loops import LoopSite
+from .support.origin import Origin
 from .support.v3 import check
+from .test_pull_requests import GITHUB, without_forge_programs
 from .test_queue import line_up, plain
 
 HOSTILE = "<script>x</script> <img src=x> [a](http://evil.invalid) ![b](c) *em* a|b @all ``` \x1b[2J \u202e"
@@ -133,6 +136,7 @@ def test_a_feature_in_a_batch_has_the_results_and_the_commit_of_the_batch(inside
     assert f"`last`: passed on `{tip}`" in rider
 
 
+@pytest.mark.outside
 def test_a_task_that_came_merged_counts_only_under_the_verify_that_it_passed(inside):
     def plan(verify):
         tasks = {"a": {"verify": verify, "criteria": ["c"]}, "b": "test -e $SITE/mended && work"}
@@ -148,6 +152,26 @@ def test_a_task_that_came_merged_counts_only_under_the_verify_that_it_passed(ins
     inside.script("fixer.f", "echo more >>f-a.txt")
     inside.json("fleet", "redo", "f", "--note", "More", "--foreground")
     assert "**verified**" not in markdown(inside)
+
+
+@pytest.mark.outside
+def test_work_that_a_later_run_pushed_has_the_evidence_of_the_run_that_built_it(inside, monkeypatch):
+    Origin(inside)
+    without_forge_programs(inside, monkeypatch)
+    inside.configure({"unit": ["true"]}, land="branch", tables=GITHUB)
+    inside.feature("f", {"a": {"verify": ["true"], "criteria": ["c"]}}, criteria={"c": "Holds"})
+    built = inside.run()["run"]["id"]
+    inside.json("fleet", "pr", "f")
+    text = markdown(inside)
+    assert [
+        said for said in ("Pushed as `cohorte/f`", f"`{built}`, which built", "**verified**") if said not in text
+    ] == []
+
+
+def test_only_a_plain_web_address_becomes_a_link():
+    assert Link("", "https://forge.example:3000/a/b.c/-/merge_requests/7").can_be_followed
+    for url in ("javascript:alert(1)//https://a/", "https://a/b) [c](d", 'https://a/"b', "https://me:pw@a/b"):
+        assert not Link("", url).can_be_followed
 
 
 def test_a_v3_run_is_reported(tmp_path):

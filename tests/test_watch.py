@@ -94,6 +94,7 @@ def test_a_run_is_steered_resumed_after_a_kill_denied_and_approved(inside):
     assert "polite" in site.prompt("fixer.f")
 
 
+@pytest.mark.outside
 def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
     site, reads = inside, []
 

@@ -137,6 +137,8 @@ class WatchApp(App[None]):
             return
         work = self._item.work
         kept = (self._list.key, work, work.partition("/")[0]) if self._has_chosen else ()
+        if self._item.need and self.board.needs and not self._box.has_focus:  # once it is settled, on to the next
+            kept = (*kept[:1], f"need {self.board.needs[0].id}")
         items = list(glance.items(self.board, self._turned, self.size.height >= _TALL))
         self._items = {each.key: each for each in items if each.key}
         self._head.show(*glance.head(self.board))

@@ -60,13 +60,14 @@ class Detail(Vertical):
         before, self.item = self.item, item
         is_other_work, self._run = (run, item.work) != (self._run, before.work), run
         if is_other_work:
-            self.work, self._picked, self._diffed = None, None, None
+            self.work = self._diffed = None
             self._forget_transcript()
             for page in self.pages.values():
                 page.clear()
         if item.key != before.key and (item.need or (item.attempt and self.tab == "summary")):
             self.open("summary" if item.need else "transcript")
         if is_other_work or item.key != before.key:
+            self._picked = None
             self._work_reader.ask()
         self._draw()
 
@@ -113,6 +114,7 @@ class Detail(Vertical):
         except CohorteError as error:
             result = None
             if asked == (self._run, self.item.work):
+                self._diffed = None
                 self._forget_transcript()
                 self.pages[tab].show([Paragraph(error.message, "red"), Paragraph(error.remediation, DIM)])
         return result if asked == (self._run, self.item.work) else None

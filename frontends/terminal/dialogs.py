@@ -58,7 +58,12 @@ class _Dialog(ModalScreen[T | None], Generic[T]):
 class Question(_Dialog[str]):
     """Gives what was typed, which may be nothing, or None for a no."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter,y", "agree"), Binding("n", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter,y", "agree"),
+        Binding("n", "dismiss"),
+        Binding("down,pagedown", "read(3)"),
+        Binding("up,pageup", "read(-3)"),
+    ]
 
     def __init__(self, action: Action, about: Sequence[Paragraph], draft: str) -> None:
         self._needs_text = action.text_required
@@ -70,6 +75,9 @@ class Question(_Dialog[str]):
     def on_input_submitted(self, event: Input.Submitted) -> None:
         event.stop()
         self.action_agree()
+
+    def action_read(self, lines: int) -> None:
+        self.query_one(Page).scroll_relative(y=lines, animate=False)
 
     def action_agree(self) -> None:
         text = self._input.value.strip() if self._input else ""

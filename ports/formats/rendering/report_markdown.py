@@ -16,10 +16,7 @@ _OPENS_A_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[#>+=-]))")
 
 def markdown(report: Report) -> str:
     course = report.course
-    rows = (
-        (code(each.id).replace("|", "\\|"), each.state, _line(each.result), each.proven, each.cost)
-        for each in report.chapters
-    )
+    rows = ((code(each.id), each.state, _line(each.result), each.proven, each.cost) for each in report.chapters)
     return page(
         f"# {_text(report.outcome)}",
         f"Run {code(report.run)} of {code(report.project)}: **{report.state}**. {_text(report.about)}",
@@ -36,7 +33,9 @@ def markdown(report: Report) -> str:
 
 
 def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> list[str]:
-    return [f"| {' | '.join(row)} |" for row in (head, ("---",) * len(head), *rows)]
+    """A bar ends a cell even within code."""
+    cells = ([re.sub(r"(?<!\\)\|", r"\\|", cell) for cell in row] for row in rows)
+    return [f"| {' | '.join(row)} |" for row in (head, ("---",) * len(head), *cells)]
 
 
 def _chapter(chapter: Chapter) -> Iterator[str | list[str]]:
