@@ -29,7 +29,9 @@ def tab_to(page, target):
 def test_what_needs_you_is_settled_on_the_home_page_by_keyboard(site, dashboard):
     site.configure(approve=["land"], retries=0)
     site.feature("asks", {"a": """work; [ $attempt = 2 ] || report '{"question": "<b>Which</b> colour?"}'"""})
-    site.feature("fails", {"a": """grep -q "Use a ladder" "$COHORTE_PROMPT_FILE" && work || { echo too high; exit 1; }"""})
+    site.feature(
+        "fails", {"a": """grep -q "Use a ladder" "$COHORTE_PROMPT_FILE" && work || { echo too high; exit 1; }"""}
+    )
     page = dashboard.open()
     expect(page.get_by_text("No runs yet")).to_be_visible()
     site.run(code=4)

@@ -74,7 +74,7 @@ function NeedItem({ need, projects }: { need: Need; projects: boolean }) {
   const answer = need.actions.find((action) => action.id === "answer");
   const others = <Controls small label={need.title} actions={need.actions.filter((action) => action !== answer)} />;
   return (
-    <li class="need stack tight">
+    <li class="need">
       <div class="need-head">
         <Badge tone={tone} icon={icon}>
           {word}

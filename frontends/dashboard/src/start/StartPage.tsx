@@ -2,7 +2,19 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { useAction } from "../api/hooks";
 import type { Launched, ProjectOverview } from "../api/types";
 import { href, navigate } from "../app/router";
-import { Button, Card, counted, Empty, ErrorNotice, Loading, Message, Notice, PageHeader, toast } from "../ui";
+import {
+  Button,
+  Card,
+  counted,
+  Empty,
+  ErrorNotice,
+  Loading,
+  Message,
+  Notice,
+  PageHeader,
+  sentence,
+  toast,
+} from "../ui";
 import { type Choice, paramsOf, PlanFields } from "./PlanForm";
 import { commandLine, Pairs, PlanPreview } from "./PlanPreview";
 import "./start.css";
@@ -149,13 +161,14 @@ function Plan({
     .filter(([, argv]) => argv.length > 0)
     .map(([who, argv]): [string, string] => [who, commandLine(argv)]);
   const warnings = [...new Set([...plan.unread, ...plan.warnings])];
-  const leftOut = Object.entries(plan.left_out).map(([name, why]) => `${name} (${why})`);
+  const leftOut = new Map<string, string[]>();
+  for (const [name, why] of Object.entries(plan.left_out)) leftOut.set(why, [...(leftOut.get(why) ?? []), name]);
   const held = commands.length > 0 && !allowed;
   return (
     <>
       {warnings.length > 0 && (
         <Notice tone="warn" title={counted(warnings.length, "warning")}>
-          <ul>
+          <ul class="warnings">
             {warnings.map((warning) => (
               <li key={warning}>
                 <Message text={warning} />
@@ -164,7 +177,6 @@ function Plan({
           </ul>
         </Notice>
       )}
-      {leftOut.length > 0 && <Notice>Left out: {leftOut.join(", ")}</Notice>}
       {plan.preview ? (
         <>
           {commands.length > 0 && (
@@ -196,6 +208,11 @@ function Plan({
           <Empty icon="done" title="There is nothing to run">
             <Message text="Write a spec with `cohorte spec new` or `cohorte plan`, or choose a plan file." />
           </Empty>
+        </Card>
+      )}
+      {leftOut.size > 0 && (
+        <Card title="Left out">
+          <Pairs pairs={[...leftOut].map(([why, names]) => [sentence(why), names.join(", ")])} />
         </Card>
       )}
     </>
