@@ -5,7 +5,8 @@ from pathlib import Path
 _AXE = Path(__file__).parents[2] / "frontends/dashboard/node_modules/axe-core/axe.min.js"
 _FINDINGS = """async () => {
     await Promise.all(document.getAnimations()
-        .filter((each) => each.effect.getTiming().iterations !== Infinity).map((each) => each.finished.catch(() => {})));
+        .filter((each) => each.effect.getTiming().iterations !== Infinity)
+        .map((each) => each.finished.catch(() => {})));
     const { violations } = await axe.run({ resultTypes: ["violations"], preload: false });
     return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}\\n${node.failureSummary}`));
 }"""
