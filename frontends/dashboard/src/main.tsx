@@ -1,6 +1,7 @@
 import "./styles/tokens.css";
 import "./styles/base.css";
 import "./styles/components.css";
+import "./styles/notices.css";
 import "./styles/overlays.css";
 import { render } from "preact";
 import { TransportContext } from "./api/hooks";
