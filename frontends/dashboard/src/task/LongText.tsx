@@ -1,4 +1,4 @@
-import { count } from "../ui";
+import { count, Message } from "../ui";
 import { Block } from "./Block";
 import { excerpt, inert, pieces } from "./text";
 
@@ -17,13 +17,15 @@ export function Marked({ text, pattern = null }: { text: string; pattern?: RegEx
 interface Props {
   text: string;
   pattern?: RegExp | null;
+  /** Prose, in which what stands in backticks is set as code. */
+  isProse?: boolean;
   whole: boolean;
   onToggle: () => void;
 }
 
 /** Text of any length. A long one is cut short until the reader asks, and then drawn piece by piece. */
-export function LongText({ text, pattern = null, whole, onToggle }: Props) {
-  if (text.length <= SHORT) return <Marked text={text} pattern={pattern} />;
+export function LongText({ text, pattern = null, isProse = false, whole, onToggle }: Props) {
+  if (text.length <= SHORT) return isProse && !pattern ? <Message text={inert(text)} /> : <Marked text={text} pattern={pattern} />;
   return (
     <>
       <button type="button" class="text-button more" aria-expanded={whole} onClick={onToggle}>

@@ -146,7 +146,7 @@ function FileList({ diff, onVisit }: { diff: WorkDiff; onVisit: (path: string, a
         return (
           <button key={file.path} type="button" title={inert(file.path)} onClick={() => onVisit(file.path, at)}>
             <span class="truncate grow">
-              {inert(file.path.slice(cut))} <span class="muted">{inert(file.path.slice(0, Math.max(0, cut - 1)))}</span>
+              {inert(file.path.slice(cut))} <span class="muted">{inert(file.path.slice(0, cut))}</span>
             </span>
             {file.findings.some((each) => each.status === "open") && (
               <span class="state-icon tone-warn" role="img" aria-label="Has open findings">
