@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from .support.accessible import assert_accessible
 from .support.model import Model
+from .support.origin import Origin
 from .support.site import PATIENCE
 
 pytestmark = pytest.mark.outside
@@ -200,3 +201,13 @@ def test_a_file_of_a_huge_diff_opens_from_the_list_and_a_comment_on_landed_work_
     expect(page.locator(".note", has_text="Put it back")).to_contain_text("Addressed")
     assert first["run"]["id"] not in page.url
     assert "Put it back" in site.prompt("fixer.f")
+
+
+def test_a_feature_shows_where_it_is_delivered(site, dashboard):
+    site.configure(land="pr")
+    Origin(site)
+    site.feature("f")
+    page = dashboard.open(route(site, site.up(), "f"))
+    card = page.get_by_role("region", name="Pull request")
+    expect(card.get_by_role("definition").first).to_have_text("cohorte/f")
+    assert_accessible(page)

@@ -25,7 +25,8 @@ interface Props {
 
 /** Text of any length. A long one is cut short until the reader asks, and then drawn piece by piece. */
 export function LongText({ text, pattern = null, isProse = false, whole, onToggle }: Props) {
-  if (text.length <= SHORT) return isProse && !pattern ? <Message text={inert(text)} /> : <Marked text={text} pattern={pattern} />;
+  if (text.length <= SHORT)
+    return isProse && !pattern ? <Message text={inert(text)} /> : <Marked text={text} pattern={pattern} />;
   return (
     <>
       <button type="button" class="text-button more" aria-expanded={whole} onClick={onToggle}>

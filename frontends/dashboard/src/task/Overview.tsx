@@ -94,10 +94,7 @@ function Criterion({ criterion, work }: { criterion: WorkCriterion; work: Work }
             const state = work.tasks.find((each) => each.id === task)?.state;
             return (
               <a key={task} href={linkTo(work, task, { tab: "checks" })}>
-                <code>{task}</code>:{" "}
-                {verify
-                  ? `verify ${verify.state}`
-                  : state}
+                <code>{task}</code>: {verify ? `verify ${verify.state}` : state}
               </a>
             );
           })}

@@ -10,10 +10,13 @@ import { Brief } from "./Brief";
 import { Checks } from "./Checks";
 import { Changes } from "./diff/Changes";
 import { Overview } from "./Overview";
-import "./task.css";
 import { inert } from "./text";
 import { Transcript } from "./transcript/Transcript";
 import { latestOf, nameOf, sortChecks, whereOf } from "./work";
+import "./task.css";
+import "./transcript/transcript.css";
+import "./diff/diff.css";
+import "./widths.css";
 
 const OF_A_FEATURE = ["cancel", "retry", "redo", "revert"];
 

@@ -23,7 +23,15 @@ export function RowView({ row, reading }: { row: Row; reading: Reading }) {
   const { pattern, toggled, toggle } = reading;
   const long = (text: string, part = "text") => {
     const key = `${row.id} ${part}`;
-    return <LongText text={text} pattern={pattern} isProse={row.kind === "text"} whole={toggled.has(key)} onToggle={() => toggle(key)} />;
+    return (
+      <LongText
+        text={text}
+        pattern={pattern}
+        isProse={row.kind === "text"}
+        whole={toggled.has(key)}
+        onToggle={() => toggle(key)}
+      />
+    );
   };
   const fold = (icon: IconName, name: string, line: string, end: ComponentChildren, body: () => ComponentChildren) => {
     const isMatchInside = pattern !== null && !pattern.test(`${name} ${line.slice(0, 60)}`);
