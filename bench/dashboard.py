@@ -22,7 +22,13 @@ FRAMES = 60
 
 # Each of these runs in the page. A frame has been drawn when the next one begins.
 PAINTED = """async (selector) => {
-    while (!document.querySelector(selector)) await new Promise(requestAnimationFrame);
+    await new Promise((found) => {
+        const look = () => document.querySelector(selector) && found(observer.disconnect());
+        const observer = new MutationObserver(look);
+        observer.observe(document, { subtree: true, childList: true, attributes: true });
+        look();
+    });
+    await new Promise(requestAnimationFrame);
     await new Promise(requestAnimationFrame);
     return performance.now();
 }"""
@@ -83,7 +89,7 @@ def updates(page, used, gate):
     for merged in range(1, 6):
         before = used()
         os.write(gate, b"\n")
-        page.get_by_role("img", name=f"{merged} of ").wait_for()
+        page.evaluate(PAINTED, f'.run-summary [aria-label^="{merged} of "]')
         yield used() - before
 
 

@@ -4,7 +4,7 @@ import { href, type RunPlace } from "../app/router";
 import { Badge, Button, Card, count, counted, Duration, sentence, StateBadge } from "../ui";
 import { keyOf } from "./layout";
 
-const FIRST = 12;
+const FIRST = 8;
 const DUTIES: Record<string, string> = {
   supervisor: "Hosts the runs",
   integrator: "Runs the merge queue",
@@ -23,6 +23,9 @@ function Actor({ place, node, attempts }: ActorProps) {
   const [role = "", subject] = node.name.split(" ");
   const [feature, task] = subject?.split("/") ?? [];
   const attempt = attempts.get(node.name);
+  const weight = (child: Node) => child.crashes + child.children.length;
+  const children =
+    node.children.length > FIRST ? node.children.toSorted((a, b) => weight(b) - weight(a)) : node.children;
   const hidden = isAll ? 0 : Math.max(0, node.children.length - FIRST);
   return (
     <li>
@@ -59,7 +62,7 @@ function Actor({ place, node, attempts }: ActorProps) {
       </div>
       {node.children.length > 0 && (
         <ul>
-          {node.children.slice(0, node.children.length - hidden).map((child) => (
+          {children.slice(0, children.length - hidden).map((child) => (
             <Actor key={child.name} place={place} node={child} attempts={attempts} />
           ))}
           {hidden > 0 && (

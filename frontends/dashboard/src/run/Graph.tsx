@@ -33,19 +33,24 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
   const move = (change: (now: Camera) => Camera) => setMoved((now) => tethered(change(now ?? fit), layout, frame));
   const zoom = (factor: number, at: Point = [width / 2, height / 2]) =>
     move((now) => zoomed(now, factor, at, Math.min(fit.scale, 0.4)));
-  const pan = (dx: number, dy: number) => move((now) => ({ ...now, x: now.x + dx, y: now.y + dy }));
+  // A layer of its own moves without being painted again, but would blur if it were zoomed.
+  const [pannedAt, setPannedAt] = useState(0);
+  function pan(dx: number, dy: number) {
+    setPannedAt(camera.scale);
+    move((now) => ({ ...now, x: now.x + dx, y: now.y + dy }));
+  }
 
   const box = selected ? layout.boxes.get(selected) : undefined;
-  // Of a feature that may be wider than the frame, its name must show.
-  const focus: Box | undefined =
-    box?.key === box?.feature ? box && { ...box, width: Math.min(box.width, 400), height: HEAD } : box;
   const shown = useRef<string | null>(null);
   useLayoutEffect(() => {
     if (width === 1 || shown.current === selected) return;
     shown.current = selected;
-    const next = focus && showing(camera, focus, frame);
-    if (next && next !== camera) setMoved(next);
-  });
+    if (!box) return;
+    // Of a feature that may be wider than the frame, its name must show.
+    const focus: Box = box.key === box.feature ? { ...box, width: Math.min(box.width, 400), height: HEAD } : box;
+    const next = showing(camera, focus, { width, height });
+    if (next !== camera) setMoved(next);
+  }, [width, height, selected, box, camera]);
 
   useGestures(element, {
     pan,
@@ -102,7 +107,14 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
           aria-activedescendant={box && nodeId(box.key)}
           onKeyDown={press}
         >
-          <div class="plan-world" style={{ transform, "--pixel": `${1 / scale}px` }}>
+          <div
+            class="plan-world"
+            style={{
+              transform,
+              willChange: pannedAt === camera.scale ? "transform" : "auto",
+              "--pixel": `${1 / scale}px`,
+            }}
+          >
             {world}
           </div>
         </div>

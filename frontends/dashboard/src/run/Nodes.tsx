@@ -102,6 +102,7 @@ export function FeatureNode(props: FeatureProps) {
           {icon}
           <span class="truncate">{look === "far" ? `${feature.title} · ${merged}/${all}` : feature.id}</span>
         </span>
+        {look === "folded" && feature.critical && <i class="plan-critical" />}
         {look === "folded" && <i class="plan-progress" style={{ width: `${(100 * merged) / (all || 1)}%` }} />}
       </div>
     );

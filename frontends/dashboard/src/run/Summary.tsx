@@ -99,10 +99,7 @@ export function Summary({ place, board, at }: { place: RunPlace; board: Board; a
       >
         {budget && <BudgetMeters budget={budget} />}
         <div>
-          {[
-            tokens !== null ? `${compact(tokens)} tokens` : cost === null && "No agent has reported any",
-            !budget && "no budget",
-          ]
+          {[tokens !== null ? `${compact(tokens)} tokens` : cost === null && "None reported", !budget && "no budget"]
             .filter(Boolean)
             .join(" · ")}
         </div>
