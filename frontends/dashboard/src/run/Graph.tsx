@@ -41,16 +41,18 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
   }
 
   const box = selected ? layout.boxes.get(selected) : undefined;
+  // Of a feature that may be wider than the frame, its name must show.
+  const focus: Box | undefined = useMemo(
+    () => (box && box.key === box.feature ? { ...box, width: Math.min(box.width, 400), height: HEAD } : box),
+    [box],
+  );
   const shown = useRef<string | null>(null);
   useLayoutEffect(() => {
     if (width === 1 || shown.current === selected) return;
     shown.current = selected;
-    if (!box) return;
-    // Of a feature that may be wider than the frame, its name must show.
-    const focus: Box = box.key === box.feature ? { ...box, width: Math.min(box.width, 400), height: HEAD } : box;
-    const next = showing(camera, focus, { width, height });
-    if (next !== camera) setMoved(next);
-  }, [width, height, selected, box, camera]);
+    const next = focus && showing(camera, focus, { width, height });
+    if (next && next !== camera) setMoved(next);
+  }, [width, height, selected, focus, camera]);
 
   useGestures(element, {
     pan,
