@@ -18,7 +18,7 @@ from .sharing import users
 
 # Where copies are kept, and what they hold.
 ENGINE, SERVICE = "builds", "service-builds"
-_ENGINE = ("domain", "storage", "ports", "actors", "supervisor")
+_ENGINE = ("domain", "storage", "ports", "knowledge", "actors", "supervisor")
 _FOLDERS = {ENGINE: _ENGINE, SERVICE: (*_ENGINE, "workflows", "frontends")}
 _PAGE, _PAGE_SOURCE = "frontends/web/static", "frontends/dashboard"
 _ROOT = os.path.dirname(os.path.dirname(__file__))

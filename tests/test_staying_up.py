@@ -44,7 +44,7 @@ def reboot(*sites):
 def other_build(site, edits):
     """From now on the site's commands are those of a copy of cohorte with these changes."""
     package = site.folder / "installed/cohorte"
-    for name in ("actors", "domain", "frontends", "ports", "storage", "supervisor", "workflows"):
+    for name in ("actors", "domain", "frontends", "knowledge", "ports", "storage", "supervisor", "workflows"):
         shutil.copytree(ROOT / name, package / name)
     for name, (old, new) in edits.items():
         text = (package / name).read_text() if old else ""

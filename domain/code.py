@@ -1,0 +1,112 @@
+"""What one source file says, in any language. It follows from the file's content alone, so it is stored once.
+
+A *chain* is an expression, reduced to what finding its meaning needs: steps joined by dots. `self.store.find(x).name`
+is `@self.store.find.().name`. A declared type `T` is `T.()`, an instance of it.
+"""
+
+from typing import NamedTuple
+
+CALL = "()"
+SELF, SUPER = "@self", "@super"  # as a first step: the enclosing type's instance, and that of its bases
+OPAQUE = "?"  # a value of which nothing is known
+FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
+EVERYTHING = "*"
+FILE = -1  # the scope of what no definition holds
+
+TYPES = frozenset({"class", "interface", "struct", "enum", "trait", "type", "contract"})
+CALLABLES = frozenset({"function", "method", "constructor", "macro"})
+KINDS = TYPES | CALLABLES | {"namespace", "property", "constant", "variable", "component"}
+
+
+class Definition(NamedTuple):
+    name: str
+    kind: str
+    scope: int  # the index of the definition that holds it, or FILE
+    line: int  # from 1. It includes decorators, and not the comment above
+    end: int
+    signature: str
+    doc: str = ""
+    owner: str = ""  # the type that it belongs to, if it stands outside that: a Go method, a Rust `impl`
+    bases: tuple[str, ...] = ()
+    gives: str = ""  # the chain of what a call returns, or of what a property or variable holds
+    is_private: bool = False
+    is_prototype: bool = False  # it only announces a definition that is elsewhere
+
+
+class Import(NamedTuple):
+    module: str  # as the language spells it
+    name: str  # "" for the module itself, or EVERYTHING
+    alias: str  # the name that it gets here; "" if none
+    scope: int
+    line: int
+
+
+class Binding(NamedTuple):
+    """A parameter, a variable or a field. One whose value is OPAQUE still hides an outer name."""
+
+    name: str  # `@self.x` is a field of the enclosing type
+    value: str
+    scope: int
+
+
+class Call(NamedTuple):
+    callee: str  # a chain
+    scope: int
+    line: int
+
+    @property
+    def name(self) -> str:
+        return self.callee.rpartition(".")[2]
+
+
+class Comment(NamedTuple):
+    """One that is no definition's doc."""
+
+    text: str
+    scope: int
+    line: int
+
+
+class Route(NamedTuple):
+    framework: str
+    method: str  # in capitals, or ANY
+    pattern: str
+    handler: str  # a chain; "" if it is written in place
+    scope: int
+    line: int
+    router: str = ""  # the chain of what it is registered on
+
+
+class Facts(NamedTuple):
+    definitions: tuple[Definition, ...] = ()  # in the order of the text
+    imports: tuple[Import, ...] = ()
+    bindings: tuple[Binding, ...] = ()
+    calls: tuple[Call, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    routes: tuple[Route, ...] = ()
+    purpose: str = ""  # the file's own doc
+    package: str = ""  # as the file declares it
+    error_line: int = 0  # of the first syntax error. The rest of the file is read all the same
+
+
+class Symbol(NamedTuple):
+    path: str
+    number: int  # its index in the file's definitions
+    qualified: str  # with the definitions that hold it: `Cart.add`
+    definition: Definition
+
+
+class Edge(NamedTuple):
+    path: str
+    line: int
+    caller: Symbol | None  # None: the file's own top level
+    callee: Symbol
+    is_guess: bool  # only the name says so
+
+
+def symbols_of(path: str, definitions: tuple[Definition, ...]) -> list[Symbol]:
+    found: list[Symbol] = []
+    for number, each in enumerate(definitions):
+        holder = found[each.scope].qualified if each.scope != FILE else ""
+        found.append(Symbol(path, number, ".".join(filter(None, (holder, each.owner, each.name))), each))
+    return found

@@ -1,0 +1,1 @@
+"""What is known of the code and of past work: the graph, memory, briefings and drift."""

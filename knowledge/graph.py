@@ -1,0 +1,64 @@
+"""One view of the code graph: the files of a worktree or a commit, and what they define and call.
+
+Only what each file says is stored. A call is linked to its definition when it is asked for, so an edit costs one
+file's parse, a new worktree costs none, and no edge is ever out of date.
+"""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import apsw
+
+from ..domain.code import Call, Comment, Facts, Symbol, symbols_of
+from ..storage.graph import contents, views
+
+if TYPE_CHECKING:
+    from .linking.edges import Edges
+
+
+class Graph:
+    def __init__(self, connection: apsw.Connection, view: int, label: str) -> None:
+        self.connection, self.view, self.label = connection, view, label  # the label is a branch's name, or a commit
+        self._outlines: dict[str, Facts] = {}
+        self._symbols: dict[str, list[Symbol]] = {}
+
+    @cached_property
+    def files(self) -> dict[str, int]:
+        """Each path's content. Text that is not code is there too, with no facts."""
+        return views.files(self.connection, self.view)
+
+    @cached_property
+    def edges(self) -> "Edges":
+        from .linking.edges import Edges
+
+        return Edges(self)
+
+    def outline(self, path: str) -> Facts:
+        """All of its facts but calls and comments."""
+        if path not in self._outlines:
+            self._outlines[path] = contents.outline(self.connection, self.files[path])
+        return self._outlines[path]
+
+    def calls(self, path: str) -> tuple[Call, ...]:
+        return contents.calls(self.connection, self.files[path])
+
+    def comments(self, path: str) -> tuple[Comment, ...]:
+        return contents.comments(self.connection, self.files[path])
+
+    def source(self, path: str) -> str:
+        return contents.source(self.connection, self.files[path])
+
+    def symbols(self, path: str) -> list[Symbol]:
+        if path not in self._symbols:
+            self._symbols[path] = symbols_of(path, self.outline(path).definitions)
+        return self._symbols[path]
+
+    def mentioning(self, how: contents.Mention, name: str) -> list[str]:
+        return contents.mentioning(self.connection, self.view, how, name)
+
+    def named(self, name: str) -> list[Symbol]:
+        """By its own name, or with those that hold it: `add`, `Cart.add`."""
+        found = (
+            symbol for path in self.mentioning("defines", name.rpartition(".")[2]) for symbol in self.symbols(path)
+        )
+        return [symbol for symbol in found if f".{symbol.qualified}".endswith(f".{name}")]

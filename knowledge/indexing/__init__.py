@@ -1,0 +1,1 @@
+"""Keeps the graph true to a worktree or a commit."""

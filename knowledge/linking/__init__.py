@@ -1,0 +1,1 @@
+"""From a call as it is written to the definition that it means."""

@@ -1,0 +1,1 @@
+"""How each family of languages finds its modules."""

@@ -1,0 +1,1 @@
+"""Reads source files to facts, with tree-sitter."""

@@ -1,0 +1,22 @@
+"""Which language a file is in. Nothing heavy is imported until one is read."""
+
+from importlib import import_module
+
+from ...domain.code import Facts
+
+# By the name of the module that reads it.
+ENDINGS = {
+    "python": "py pyi pyw",
+}
+_BY_ENDING = {ending: language for language, endings in ENDINGS.items() for ending in endings.split()}
+
+
+def language_of(path: str) -> str:
+    """Empty for a file that is not code."""
+    stem, _, ending = path.rpartition(".")
+    return _BY_ENDING.get(ending.lower(), "") if stem else ""
+
+
+def read(language: str, source: bytes) -> Facts:
+    """`source` is UTF-8, with LF line ends."""
+    return import_module(f".languages.{language}", __package__).read(source) if language else Facts()

@@ -1,0 +1,92 @@
+"""Parsed contents. A worker packs one, so that the writer has only to insert it."""
+
+import marshal
+import zlib
+from typing import Any, Literal, NamedTuple
+
+import apsw
+
+from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route
+
+Mention = Literal["defines", "calls", "imports"]
+
+
+class Packed(NamedTuple):
+    blob: str
+    language: str
+    outline: bytes
+    calls: bytes
+    remarks: bytes
+    source: bytes
+    mentions: tuple[str, str, str]
+
+
+def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
+    outline = (*map(_plain, (facts.definitions, facts.imports, facts.bindings, facts.routes)), facts[6:])
+    mentions = (
+        " ".join({each.name for each in facts.definitions} | {each.owner for each in facts.definitions}),
+        " ".join({each.name for each in facts.calls}),
+        " ".join({word for each in facts.imports for word in (each.module, each.name)}),
+    )
+    parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))
+    return Packed(blob, language, next(parts), next(parts), next(parts), zlib.compress(source, 1), mentions)
+
+
+def _plain(rows: tuple[tuple[Any, ...], ...]) -> list[tuple[Any, ...]]:
+    return list(map(tuple, rows))
+
+
+def add(connection: apsw.Connection, packed: Packed) -> int:
+    connection.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)", packed[:6])
+    content = connection.last_insert_rowid()
+    sql = "INSERT INTO mentions (rowid, defines, calls, imports) VALUES (?, ?, ?, ?)"
+    connection.execute(sql, (content, *packed.mentions))
+    return content
+
+
+def find(connection: apsw.Connection, blob: str, language: str) -> int | None:
+    return connection.execute("SELECT id FROM contents WHERE blob = ? AND language = ?", (blob, language)).get
+
+
+def outline(connection: apsw.Connection, content: int) -> Facts:
+    """Without its calls and comments, which few questions need."""
+    definitions, imports, bindings, routes, rest = marshal.loads(_column(connection, "outline", content))
+    return Facts(
+        _made(Definition, definitions),
+        _made(Import, imports),
+        _made(Binding, bindings),
+        (),
+        (),
+        _made(Route, routes),
+        *rest,
+    )
+
+
+def calls(connection: apsw.Connection, content: int) -> tuple[Call, ...]:
+    return _made(Call, marshal.loads(_column(connection, "calls", content)))
+
+
+def comments(connection: apsw.Connection, content: int) -> tuple[Comment, ...]:
+    return _made(Comment, marshal.loads(_column(connection, "remarks", content)))
+
+
+def source(connection: apsw.Connection, content: int) -> str:
+    return zlib.decompress(_column(connection, "source", content)).decode(errors="replace")
+
+
+def mentioning(connection: apsw.Connection, view: int, how: Mention, name: str) -> list[str]:
+    """Paths that may mention the name: case and punctuation are not told apart."""
+    from re import findall
+
+    words = " AND ".join(f'{how}:"{word}"' for word in findall(r"[\w$]+", name))
+    sql = "SELECT path FROM mentions CROSS JOIN files ON content = mentions.rowid AND view = ? WHERE mentions MATCH ?"
+    return sorted(path for (path,) in connection.execute(sql, (view, words))) if words else []
+
+
+def _column(connection: apsw.Connection, name: str, content: int) -> bytes:
+    return connection.execute(f"SELECT {name} FROM contents WHERE id = ?", (content,)).get
+
+
+def _made(kind: Any, rows: list[tuple[Any, ...]]) -> tuple[Any, ...]:
+    make: Any = tuple.__new__  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
+    return tuple([make(kind, row) for row in rows])
