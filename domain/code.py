@@ -31,6 +31,7 @@ class Definition(NamedTuple):
     gives: str = ""  # the chain of what a call returns, or of what a property or variable holds
     is_private: bool = False
     is_prototype: bool = False  # it only announces a definition that is elsewhere
+    arity: tuple[int, ...] = ()  # the fewest and the most arguments that it takes, where overloads differ by that
 
 
 class Import(NamedTuple):
@@ -53,6 +54,7 @@ class Call(NamedTuple):
     callee: str  # a chain
     scope: int
     line: int
+    arguments: int = -1  # how many, where overloads differ by that
 
     @property
     def name(self) -> str:

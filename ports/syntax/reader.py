@@ -116,9 +116,9 @@ class Reader:
         self.scope = len(self.definitions) - 1
         self._open.append(node.end_byte)
 
-    def call(self, node: Node, callee: str) -> None:
+    def call(self, node: Node, callee: str, arguments: int = -1) -> None:
         if not callee.endswith((OPAQUE, CALL)):
-            self.calls.append(Call(callee, self.scope, node.start_point[0] + 1))
+            self.calls.append(Call(callee, self.scope, node.start_point[0] + 1, arguments))
 
     def bind(self, name: str, value: str = OPAQUE) -> None:
         self.bindings[Binding(name, value, self.scope)] = None
