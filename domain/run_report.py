@@ -45,6 +45,7 @@ class Section(NamedTuple):
     entries: tuple[Entry, ...]
     remark: str = ""  # it stands under the entries, or in their place
     is_folded: bool = False
+    is_evidence: bool = True  # or else it only says how the work went
 
 
 class Chapter(NamedTuple):
@@ -97,6 +98,7 @@ class Report(NamedTuple):
     needs: Section
     chapters: tuple[Chapter, ...]
     course: Course
+    left_out: str = ""  # of one that is abridged
 
 
 def tone_of(state: str) -> Tone:

@@ -38,6 +38,10 @@ def last_activity(tx: Tx, run: str, feature: str) -> float | None:
     return tx.value("SELECT max(ended_at) FROM attempts WHERE run = ? AND feature = ?", run, feature)
 
 
+def last_sign_of_work(tx: Tx, run: str) -> float | None:
+    return tx.value("SELECT max(coalesce(ended_at, started_at)) FROM attempts WHERE run = ?", run)
+
+
 def was_cancelled_since(tx: Tx, run: str, feature: str, time: float) -> bool:
     """To cancel a blocked feature changes no state, and only the inbox remembers it."""
     sql = """SELECT 1 FROM commands WHERE run = ? AND kind = 'Cancel' AND detail ->> '$.feature' = ?

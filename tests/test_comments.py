@@ -102,3 +102,10 @@ def test_a_blocked_feature_is_retried_and_needs_no_one_after(site):
     assert comment(site)["course"] == "retry"
     assert_heeded(site)
     assert site.json("view", "overview")["needs"] == []
+
+
+def test_a_slip_of_the_hand_costs_no_fixer(site):
+    site.run()
+    assert comment(site, place="f-a.txt:2", code=3)["message"] == "`f-a.txt` has only 1 line."
+    assert comment(site, " ", code=2)["message"] == "The comment is empty."
+    assert states(site) == []

@@ -293,7 +293,9 @@ def test_loops_run_beside_a_fleet_and_beside_each_other(inside):
     assert "at work" in inside.cohorte("fleet", "logs", "--run", "one")
     inside.cohorte("fleet", "steer", "cart", "Keep it small", "--run", "one")
     inside.open()
-    assert "Ready to ship: cohorte/cart-one" in loop.communicate()[0]
+    said = loop.communicate()[0]
+    assert "Ready to ship: cohorte/cart-one" in said
+    assert "Next: cohorte ship one --live" in inside.cohorte(*said.rpartition("Next: cohorte ")[2].split())
     assert "build-cart" in inside.cohorte("fleet", "why", "cart", "--run", "one")
     assert inside.call("cancel", run_id=night)["status"] == "cancelled"
     until(lambda: not inside.project.supervisor_pid(), "the supervisor to leave")

@@ -9,11 +9,14 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from cohorte.actors.describing import BODY_BYTES
 from cohorte.domain.errors import Refusal
-from cohorte.domain.run_report import Link
+from cohorte.domain.run_report import Chapter, Course, Entry, Link, Report, Section
+from cohorte.ports.formats.rendering.report_markdown import markdown_within
 from cohorte.workflows.operations import Context
 from cohorte.workflows.reporting.command import ReportRequest, report
 
+from .support.large_run import large_run
 from .support.loops import LoopSite
 from .support.origin import Origin
 from .support.v3 import check
@@ -166,6 +169,34 @@ def test_work_that_a_later_run_pushed_has_the_evidence_of_the_run_that_built_it(
     assert [
         said for said in ("Pushed as `cohorte/f`", f"`{built}`, which built", "**verified**") if said not in text
     ] == []
+
+
+def test_markdown_of_a_large_run_fits_in_a_comment_and_says_what_it_leaves_out(site):
+    run = large_run(site, entries=0).run
+    whole, fitted = markdown(site, run_id=run, full=True), markdown(site, run_id=run)
+    assert len(fitted.encode()) <= BODY_BYTES < len(whole.encode())
+    assert "Shortened" not in whole and f"`cohorte fleet report {run} --format markdown --full`" in fitted
+    assert fitted.partition("\n> ")[0].count("\n- **") == 4 and "The run is interrupted" in fitted
+    table = [line for line in whole.split("\n") if line.startswith("| ")]
+    assert all(row in fitted for row in table) and table[-1].endswith("| nothing |")
+
+
+def test_what_went_wrong_is_the_last_to_be_left_out():
+    long = "é*" * 5000
+
+    def chapter(number):
+        entries = [Entry("verified", (f"good {each} {long[:300]}",)) for each in range(40)]
+        entries.append(Entry("unverified", ("The doubtful one ", long), output=long))
+        state, sections = "blocked" if number == 119 else "landed", (Section("Criteria", tuple(entries)),)
+        return Chapter(f"f{number}", "Title", state, (), "", "", (), sections)
+
+    needs, course = Section("Needs you", ()), Course(1, (), ())
+    for chapters, most in ((range(118, 120), BODY_BYTES), (range(114, 120), 5000)):
+        whole = Report("shop", "run", "blocked", "Outcome", long, (), needs, tuple(map(chapter, chapters)), course)
+        text = markdown_within(whole, most)
+        assert len(text.encode()) <= most
+        assert "The doubtful one" in text.partition("### `f119`")[2]
+    assert "Left out: 40 more." in text and "evidence and timeline of 5 features" in text
 
 
 def test_only_a_plain_web_address_becomes_a_link():

@@ -94,6 +94,36 @@ def test_a_run_is_steered_resumed_after_a_kill_denied_and_approved(inside):
     assert "polite" in site.prompt("fixer.f")
 
 
+def test_an_approval_with_no_supervisor_is_said_to_be_stored_and_its_note_reaches_the_agent(inside):
+    site = inside
+    asks = """[ $attempt = 1 ] && report '{"permission": "drop the table"}' || work"""
+    site.feature("f", {"a": asks, "b": "wait_at go; work"})
+    site.script("fixer.f", "echo polite >>f-a.txt")
+    site.up()
+    site.await_event("approval.requested")
+    site.agent("worker.f.b")
+    site.cohorte("fleet", "comment", "f", "f-a.txt:1", "Say please")
+    site.kill_supervisor()
+    board = site.json("view", "board")
+    assert board["needs"][0]["kind"] == "interrupted"
+    assert board["needs"][0]["since"] >= board["running"][0]["started_at"]
+
+    async def scene(user):
+        await user.sees("The run is interrupted")
+        await user.press("n", "z")
+        await user.sees("waiting: f-a.txt:1 Say please", "Tell f/a", "─" * 120)
+        await user.press("escape", "a")
+        await user.types("gently")
+        await user.sees("Approve: stored.")
+        await user.press("r", "enter")
+        await user.sees("Resume: done.")
+
+    watch(site, scene, (120, 50))
+    site.open()
+    site.wait()
+    assert "gently" in site.prompt("worker.f.a", 2)
+
+
 @pytest.mark.outside
 def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
     site, reads = inside, []

@@ -47,7 +47,7 @@ def _candidate(result: Candidate) -> Lines:
         yield f"           {finding.severity}: {one_line(' '.join(filter(None, (finding.path, finding.message))))}"
     yield f"  fixes    {result.fix_cycles}"
     yield ""
-    yield f"Nothing is pushed until `cohorte approve {result.ship_request_id}` and then `cohorte ship RUN --live`."
+    yield f"Nothing is pushed until you approve it and ship it. Next: cohorte approve {result.ship_request_id}"
 
 
 def decided(result: Decision) -> Lines:

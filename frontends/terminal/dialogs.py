@@ -27,7 +27,7 @@ _KEYS = {
     "o": "Show or fold tools' long input and output",
     "z": "Give the details the whole screen",
     "Enter": "Every action for what is selected, and for the run",
-    "a  d": "Approve or answer; deny. Each takes a note",
+    "a  d": "Approve or answer; deny. Each asks first",
     "t": "Retry blocked work",
     "s": "Steer: tell the selected work's agent something",
     "p  r  x": "Pause, resume, stop. Each asks first",

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ...domain.errors import CohorteError
+from ...domain.states import ApprovalState
 from ...workflows.steering import Receipt
 from ...workflows.watching.shapes.common import Action
 from .lines import Paragraph, sign, wrapped
@@ -26,9 +27,12 @@ class Notice(Band):
     async def act(self, action: Action, method: str, text: str) -> None:
         typed = {action.text_param: text} if action.text_param and text else {}
         self.drafts[action.command] = text
-        if await self._call(action.label, method, action.params | typed):
+        if result := await self._call(action.label, method, action.params | typed):
             self.drafts.pop(action.command, None)
-            self.say(f"{action.label}: done.", "done")
+            if any(each["state"] == ApprovalState.PENDING for each in result.get("requests", ())):
+                self.say(f"{action.label}: stored. It holds once the run has a supervisor again.", "waiting")
+            else:
+                self.say(f"{action.label}: done.", "done")
 
     async def steer(self, run: str, work: str, text: str) -> bool:
         if receipt := await self._call(f"Telling {work}", "fleet.steer", {"run": run, "task": work, "message": text}):

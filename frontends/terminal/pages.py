@@ -57,6 +57,8 @@ def summary(work: Work | None, need: Need | None) -> Paragraphs:
     yield from _titled("Criteria", (Paragraph(each.text, "", (f"  {word:11}", colour(word))) for each, word in proofs))
     yield from _titled("Findings", (_finding(each, "  ") for each in work.findings))
     yield from _titled("Messages", (Paragraph(m.text, "", (f"  {_HEARD[m.state]}: ", DIM)) for m in work.messages))
+    remarks = (Paragraph(f"{c.path}:{c.line} {c.text}", "", (f"  {c.state}: ", DIM)) for c in work.comments)
+    yield from _titled("Comments", remarks)
     yield from _titled("Attempts", (line for each in work.attempts for line in _attempt(each)))
 
 

@@ -63,16 +63,17 @@ class Chronicler:
         is_settled = shown.state is FeatureState.LANDED
         reasons = {each.id: each.reason or (each.waiting.text if each.waiting else "") for each in shown.tasks}
         tasks = tuple(_task(each, reasons.get(each.id, "")) for each in evidence.tasks)
-        yield Section("Tasks", tasks, is_folded=is_settled)
+        yield Section("Tasks", tasks, is_folded=is_settled, is_evidence=False)
         if tried := self._attempts.get(feature.id):
             went_well = not any(each.state is AttemptState.FAILED for each in tried)
-            yield Section("Attempts", tuple(map(self._attempt, tried)), is_folded=went_well)
+            yield Section("Attempts", tuple(map(self._attempt, tried)), is_folded=went_well, is_evidence=False)
 
     def _attempt(self, attempt: Attempt) -> Entry:
         failure = None if attempt.state is AttemptState.SUCCEEDED else attempt.notes.failure
         facts = [f"attempt {attempt.number}"]
         if attempt.agent:
-            facts += [f"by {attempt.agent}", f"cost {cost_of(spend.of_attempt(self._tx, attempt.id).cost, 0)}"]
+            cost = spend.of_attempt(self._tx, attempt.id).cost
+            facts += [f"by {attempt.agent}", f"cost {cost_of(cost, unpriced=cost is None)}"]
         if attempt.ended_at:
             facts.append(duration(max(0, attempt.ended_at - attempt.started_at)))
         line = (
@@ -86,8 +87,9 @@ class Chronicler:
 
 
 def cost_of(cost: float | None, unpriced: int) -> str:
+    """With neither a cost nor an attempt that lacks one, no agent has run."""
     if cost is None:
-        return "unknown"
+        return "unknown" if unpriced else "nothing"
     return f"{'at least ' * bool(unpriced)}${cost:,.{4 if 0 < cost < 0.01 else 2}f}"
 
 

@@ -5,11 +5,12 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...actors.describing import BODY_BYTES
 from ...domain.errors import Refusal, UsageError
 from ...domain.text import one_line
 from ...ports.formats.config_edit import write_whole
 from ...ports.formats.rendering.report_html import html
-from ...ports.formats.rendering.report_markdown import markdown
+from ...ports.formats.rendering.report_markdown import markdown, markdown_within
 from ..operations import Context, RunRequest, option
 from ..status import open_run
 from .gathering import gather_report
@@ -25,6 +26,7 @@ class ReportRequest(RunRequest):
         None, "the file to write, or - to print it; by default one in the data directory", metavar="FILE", short="-o"
     )
     format: str | None = option(None, "html or markdown; by default as FILE ends, or else html", metavar="FORMAT")
+    full: bool = option(False, "leave nothing out, though Markdown may then be too long for a forge")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,10 @@ def report(context: Context, request: ReportRequest) -> Reported:
     kind, project = _format(request), context.project
     database, run = open_run(project, request.run_id or request.run)
     gathered = gather_report(context, database, run.id)
-    text = (html if kind == "html" else markdown)(gathered)
+    if kind == "html":
+        text = html(gathered)
+    else:
+        text = markdown(gathered) if request.full else markdown_within(gathered, BODY_BYTES)
     about = (run.id, gathered.state, gathered.outcome, kind)
     if request.output in _STANDARD_OUTPUT:
         return Reported(*about, None, text)

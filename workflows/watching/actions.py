@@ -17,6 +17,7 @@ _Tone = Literal["primary", "plain", "danger"]
 _POSITIONAL = ("id", "feature", "features")
 _YES = {Gate.BUDGET: "Allow as much again", Gate.SPEND: "Allow as much again", Gate.ACCOUNT: "Try again"}
 _NO = {Gate.QUESTION: "Decline to answer", Gate.ACCOUNT: "Stop the run"}
+_WORK_GOES_ON = (Gate.RETRY, Gate.PERMISSION, Gate.LOOP, Gate.ESCALATION, Gate.SPEND, Gate.TASK)  # so a note is read
 
 
 def for_request(scene: Scene, request: Approval) -> list[Action]:
@@ -26,7 +27,8 @@ def for_request(scene: Scene, request: Approval) -> list[Action]:
         answer = _call(scene, "answer", "Answer", "answer", "primary", id=number)
         command = f"{answer.command} TEXT"
         return [replace(answer, text_param="text", text_required=True, text_label="Your answer", command=command), deny]
-    found = [_call(scene, "approve", _YES.get(gate, "Approve"), "approve", "primary", id=number)]
+    approve = _call(scene, "approve", _YES.get(gate, "Approve"), "approve", "primary", id=number)
+    found = [_noted(approve, "Note for the agent") if gate in _WORK_GOES_ON else approve]
     if gate in BLANKET_GATES:
         blanket = _call(scene, "approve_all", "Approve all like it", "approve", id=number, for_run=True)
         question = f"Approve every `{gate}` request for the rest of this run? That cannot be undone."

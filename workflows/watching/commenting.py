@@ -7,7 +7,7 @@ from ...domain.commands import Heed
 from ...domain.errors import NotFound, Refusal, UsageError
 from ...domain.scope import Scope
 from ...domain.states import OPEN_FEATURE, FeatureState
-from ...domain.text import did_you_mean, one_line, printable
+from ...domain.text import counted, did_you_mean, one_line, printable
 from ...ports.git.process import Git
 from ...storage import attempts, comments, inbox, rows
 from ...storage.comments import Comment
@@ -24,11 +24,14 @@ from .scene import look
 from .shapes.comment import Commented, CommentRequest
 
 _PLACE = re.compile(r"(.{1,4096}):([1-9]\d{0,8})", re.ASCII | re.DOTALL)
+_COUNTED_BYTES = 8 << 20
 
 
 def comment(context: Context, request: CommentRequest) -> Commented:
     if not (place := _PLACE.fullmatch(request.place)):
         raise UsageError(f"`{one_line(request.place)}` is no line of a file.", "Write it as src/cart.py:42.")
+    if not request.text.strip():
+        raise UsageError("The comment is empty.", "Say in quotes what the fixer is to change.")
     path, text = printable(place[1].removeprefix("./")), checked_message(request.text)
     project, database, key = context.project, context.project.open_database(), os.urandom(16).hex()
     outing, task = find_work(database, request.feature)
@@ -39,6 +42,7 @@ def comment(context: Context, request: CommentRequest) -> Commented:
     git = preflight.checked_git(project)
     ends = database.read(lambda tx: ends_of(tx, git, run, outing.row, task))
     database.read(lambda tx: _check_path(tx, git, outing, ends, path))
+    database.read(lambda tx: _check_line(tx, git, outing, ends, (path, int(place[2])), request.old))
     refuse_unreadable(project, database, Heed(name))
 
     def store(tx: Tx) -> tuple[Comment, bool]:
@@ -83,3 +87,20 @@ def _check_path(tx: Tx, git: Git, outing: Outing, ends: Ends, path: str) -> None
             return
     advice = f"{did_you_mean(path, known)}`cohorte fleet diff {outing.row.id} --stat` lists what it changes."
     raise NotFound(f"The work of {outing.row.id} has no file `{one_line(path)}`.", advice)
+
+
+def _check_line(tx: Tx, git: Git, outing: Outing, ends: Ends, place: tuple[str, int], is_old: bool) -> None:
+    """It may be a line of any attempt's diff. Where no saved work has the file yet, any line will do."""
+    (path, line), lengths = place, list[int]()
+    tried = (
+        each for each in attempts.of_feature(tx, outing.run, outing.row.id, None, -1) if path in each.notes.changed
+    )
+    commits = [ends.old if is_old else ends.new, *(each.base if is_old else each.candidate for each in tried)]
+    for commit in filter(None, dict.fromkeys(commits)):
+        if (file := git("cat-file", "blob", f"{commit}:{path}", allow=None, limit=_COUNTED_BYTES)).code == 0:
+            lengths.append(file.out.removesuffix(b"\n").count(b"\n") + 1)
+        if len(file.out) >= _COUNTED_BYTES or line <= max(lengths, default=0):
+            return
+    if lengths:
+        problem = f"`{one_line(path)}` {'had' if is_old else 'has'} only {counted(max(lengths), 'line')}."
+        raise NotFound(problem, f"`cohorte view diff {outing.row.id}` numbers them. A removed line takes --old.")

@@ -154,14 +154,14 @@ def _need(
 ) -> Need:
     tx, run, head = scene.tx, scene.run, scene.head
     tried = attempts.of_feature(tx, run.id, feature, task or None, 200) if feature else []
-    since = max((each.ended_at or 0 for each in tried), default=0) or run.started_at
+    since = max((each.ended_at or 0 for each in tried), default=0) if feature else glances.last_sign_of_work(tx, run.id)
     standing = tried[-1:] if task else [each for each in tried if each.state is AttemptState.SUCCEEDED]
     files = sorted({printable(path) for each in standing for path in each.notes.changed})
     failure = tried[-1].notes.failure if tried else None
     findings = [each for each in scene.findings(feature) if each.status != "fixed"] if feature and not task else []
     return Need(
         *(f"{kind} {run.id} {feature}/{task}", kind, head.id, head.name, run.id, feature or None, task or None),
-        *(title, plain(summary or "")[:8_000], since, offered),
+        *(title, plain(summary or "")[:8_000], since or run.started_at, offered),
         output=plain(failure.output[-_OUTPUT_CHARACTERS:]).rstrip() if failure else "",
         findings=findings[:_MOST_FINDINGS],
         files=files[:_MOST_FILES],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from ....domain.abridging import abridgements
 from ....domain.drawing.course import text_lines
 from ....domain.markup import code, inert, inert_line
 from ....domain.run_report import Chapter, Code, Entry, Line, Link, Report, Section
@@ -14,6 +15,14 @@ _SIGNS = re.compile(r"[\\`*\[\]<|~]|\$(?!\d)|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(\d{1,9}(?=[.)](?: |$))|(?=[#>+=-]))")
 
 
+def markdown_within(report: Report, most_bytes: int) -> str:
+    """Its longest form that fits."""
+    text, shorter = markdown(report), abridgements(report)
+    while len(text.encode()) > most_bytes and (form := next(shorter, None)):
+        text = markdown(form)
+    return text
+
+
 def markdown(report: Report) -> str:
     course = report.course
     rows = ((code(each.id), each.state, _line(each.result), each.proven, each.cost) for each in report.chapters)
@@ -21,15 +30,21 @@ def markdown(report: Report) -> str:
         f"# {_text(report.outcome)}",
         f"Run {code(report.run)} of {code(report.project)}: **{report.state}**. {_text(report.about)}",
         [f"- **{each.name}:** {each.value} ({_text(each.note)})" for each in report.figures],
+        _abridged(report),
         *_section(report.needs, "##"),
         "## Features",
         _table(("Feature", "State", "Result", "Criteria", "Cost"), rows),
-        *(part for each in report.chapters for part in _chapter(each)),
+        *(part for each in report.chapters if each.sections for part in _chapter(each)),
         "## Timeline",
         _fenced("\n".join(text_lines(course))),
         [f"- After {duration(each.time)}: {_text(each.text)}" for each in course.moments],
         _text(course.remark),
     )
+
+
+def _abridged(report: Report) -> str:
+    whole = code(f"cohorte fleet report {report.run} --format markdown --full")
+    return report.left_out and f"> Shortened to fit in a comment. It leaves out {report.left_out}. For all: {whole}"
 
 
 def _table(head: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> list[str]:
