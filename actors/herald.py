@@ -26,16 +26,18 @@ class Herald:
         channels: Callable[[], Sequence[Channel]],  # none once it is to leave
         changed: Callable[[], Awaitable[None]],  # returns after a commit that it has not yet told of
         failed: Callable[[], Awaitable[None]] = trio.lowlevel.checkpoint,
+        patience: Callable[[], float] = lambda: math.inf,  # how long it may still stay; with none, a round is its last
     ) -> None:
         self._store, self._notifiers = store, notifiers
         self._channels, self._changed, self._failed = channels, changed, failed
+        self._patience = patience
         self._busy: set[Kind] = set()
         self._rest = trio.CancelScope()
 
     async def run(self) -> None:
         async with trio.open_nursery() as nursery:
             while channels := self._channels():
-                self._rest = trio.CancelScope()
+                self._rest, patience = trio.CancelScope(), self._patience()
                 if self._store.read(notices.has_news):
                     await self._store.write(noticing.collect)
                 pauses = [math.inf]
@@ -45,14 +47,14 @@ class Herald:
                     else:
                         self._busy.add(channel.kind)
                         nursery.start_soon(self._serve, channel)
-                if not self._busy and min(pauses) == math.inf:
+                if patience <= 0 or (not self._busy and min(pauses) >= patience):
                     return
                 with self._rest, trio.move_on_after(min(pauses)):
                     await trio.sleep(_REST_SECONDS)
                     await self._changed()
 
     async def _serve(self, channel: Channel) -> None:
-        await trio.sleep(GATHER_SECONDS)
+        await trio.sleep(GATHER_SECONDS * (self._patience() > 0))
         try:
             async with poster_of(self._store, self._notifiers, channel) as poster:
                 if channel in self._channels() and not poster.asked_to_wait():

@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import math
 import os
 import sys
 import time
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..storage import bell, notices
 from ..storage.database import Database
-from . import channels, link, sharing
+from . import channels, dismissal, link, sharing
 from .project import Project
 
 if TYPE_CHECKING:
@@ -53,13 +54,18 @@ class _Shift:
     def channels(self) -> "tuple[Channel, ...]":
         from ..ports.notifiers.settings import silencer
 
-        if self._project.holder().pid:
-            self._supervised_at = time.monotonic()
-        is_relieved = os.pread(self._lock, len(self._name), 0) != self._name
-        if is_relieved or time.monotonic() > self._supervised_at + ALONE_SECONDS:
+        if os.pread(self._lock, len(self._name), 0) != self._name:  # it is relieved
             return ()
         pinned = channels.pinned(self._project)
         return () if not pinned.channels or silencer(pinned.root) else pinned.channels
+
+    def patience(self) -> float:
+        if self._project.holder().pid:
+            self._supervised_at = time.monotonic()
+            return math.inf
+        if dismissal.is_ordered(self._project.folder):
+            return 0
+        return self._supervised_at + ALONE_SECONDS - time.monotonic()
 
     def work(self) -> None:
         import trio
@@ -78,7 +84,7 @@ class _Shift:
         pinned = channels.pinned(self._project)
         notifiers = notifiers_of(self._project, pinned.root, pinned.withheld)
         with contextlib.closing(bell.Listener(self._project.database)) as listener:
-            trio.run(Herald(InlineStore(self._database), notifiers, self.channels, changed, failed).run)
+            trio.run(Herald(InlineStore(self._database), notifiers, self.channels, changed, failed, self.patience).run)
 
 
 def tell_supervisor(project: Project) -> None:

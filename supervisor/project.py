@@ -78,7 +78,7 @@ class Project:
                 return found
         return cls(root, "", data_dir, project_id)
 
-    def open_database(self) -> Database:
+    def open_database(self, is_looking: bool = False) -> Database:
         """An empty one in memory if there is none yet, so that looking changes nothing."""
         try:
             os.stat(self.database)
@@ -86,12 +86,12 @@ class Project:
             return Database(":memory:", self.id)
         except OSError as error:
             raise self.unusable(error) from None
-        return Database(self.database, self.id, guard=self._refuse_migration)
+        return self._open(is_looking)
 
     def look(self) -> Database:
         """For one read. While an older build's supervisor keeps the database in its format, that is of a copy."""
         try:
-            return self.open_database()
+            return self.open_database(is_looking=True)
         except Refusal as refusal:
             if refusal.code != "UPGRADE_WAITS":
                 raise
@@ -108,7 +108,7 @@ class Project:
                 os.close(os.open(self.database, os.O_WRONLY | os.O_CREAT, 0o600))
         except OSError as error:
             raise self.unusable(error) from None
-        return Database(self.database, self.id, guard=self._refuse_migration)
+        return self._open()
 
     def holder(self) -> Holder:
         pid, text = locks.probe(self.lock)
@@ -139,6 +139,17 @@ class Project:
     def feed_url(self) -> str | None:
         address = self.saved_feed_address()
         return address and "ws://127.0.0.1:{}/events?token={}".format(*address)
+
+    def _open(self, is_looking: bool = False) -> Database:
+        try:
+            return Database(self.database, self.id, guard=self._refuse_migration)
+        except Refusal as refusal:
+            if is_looking or refusal.code != "UPGRADE_WAITS":
+                raise
+        from .sharing import dismiss_heralds
+
+        dismiss_heralds(self.data_dir)  # not in the guard, where the write lock would keep them from recording a post
+        return Database(self.database, self.id, guard=self._refuse_migration)
 
     def _refuse_migration(self) -> None:
         from .sharing import refuse_migration

@@ -11,6 +11,7 @@ from ..ports import locks
 from ..ports.local.launching import module_command
 from ..storage import events, notices
 from ..storage.store import Store
+from . import dismissal
 from .project import Project
 from .pulse import Pulse
 
@@ -51,4 +52,6 @@ class Summoner:
             return
         places = (project.root, project.common_dir, project.data_dir)
         argv = [*module_command("supervisor.herald"), *places, own]
-        self._started.append(subprocess.Popen(argv, stdin=subprocess.DEVNULL, start_new_session=True))
+        with dismissal.enlisted(project.folder) as roll:
+            herald = subprocess.Popen(argv, stdin=subprocess.DEVNULL, pass_fds=[roll], start_new_session=True)
+        self._started.append(herald)

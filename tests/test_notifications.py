@@ -11,21 +11,15 @@ from .support.loopback import Answer
 from .support.loops import LoopSite
 from .support.model import Model
 from .support.origin import Origin
-from .support.receiver import KEY, TABLES, Receiver
-from .support.site import kill, to_toml, until
+from .support.receiver import KEY, Receiver, switch_on
+from .support.site import kill, until
 
 
 @pytest.fixture
 def service(site):
-    receiver = Receiver()
-    site.env |= receiver.variables
-    yield receiver
-    receiver.close()
-
-
-def switch_on(site, *kinds, **more):
-    table = {key: value for kind in kinds for key, value in TABLES[kind].items()}
-    site.write("cohorte.local.toml", to_toml({"notify": table | more}))
+    with contextlib.closing(Receiver()) as receiver:
+        site.env |= receiver.variables
+        yield receiver
 
 
 def stored(site):
@@ -107,7 +101,6 @@ def test_a_service_that_hangs_holds_up_no_command_and_an_answered_request_is_not
     service.nth(1)
     site.cohorte("fleet", "approve", "1")
     site.wait()
-    site.cohorte("fleet", "down")
     service.released.set()
     until(lambda: not site.processes(), "every process to end")
     assert len(service.got["slack"]) == 1

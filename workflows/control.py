@@ -12,6 +12,7 @@ from ..ports import room
 from ..ports.local.stops import StopNote
 from ..storage import attempts, inbox, rows
 from ..storage.database import Database, Tx
+from ..supervisor import dismissal
 from ..supervisor.compatibility import refuse_unreadable
 from ..supervisor.link import connect, ensure_supervisor, refuse_other_data_dir
 from ..supervisor.project import Project
@@ -65,7 +66,19 @@ def down(context: Context, request: DownRequest) -> Status:
     database, run = open_run(context.project, request.run)
     how = Stopping.DRAIN if request.drain else Stopping.ABANDON if request.abandon else Stopping.NOW
     stop(context.project, database, run.id, how)
+    if _has_unposted_needs(context.project, database):
+        context.emit("Not all that needs you has been posted. `cohorte digest` posts it, as does the next run.")
     return read_status(context.project, database, run.id)
+
+
+def _has_unposted_needs(project: Project, database: Database) -> bool:
+    if not os.path.exists(project.channels) or project.holder().pid:
+        return False
+    from ..actors.posting import due
+    from ..domain.notices import Sort
+    from ..supervisor.channels import pinned
+
+    return database.read(lambda tx: any(due(tx, each, Sort.NEED) for each in pinned(project).channels))
 
 
 def stop(project: Project, database: Database, run_id: str, how: Stopping) -> None:
@@ -77,6 +90,7 @@ def stop(project: Project, database: Database, run_id: str, how: Stopping) -> No
         while _await_stop(project, database, note):
             _stop_by_note(project, database, note)
     see_off(project, database)
+    dismissal.dismiss(project.folder, project.database, lambda: project.holder().pid)
 
 
 def _await_stop(project: Project, database: Database, note: StopNote) -> bool:

@@ -80,6 +80,7 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, request: Re
     if request.refs_only:
         refs = _restore_refs(git, folder / BUNDLE) if has_refs else []
         return Restored(manifest and manifest.taken_at, None, refs, {}, warnings, refs_only=True)
+    sharing.dismiss_heralds(project.data_dir)
     with sharing.door(project.data_dir):
         if pids := " ".join(map(str, sharing.users(project.data_dir))):
             advice = f"Run `cohorte fleet down` in each repository that has a run. If that fails, `kill {pids}`."

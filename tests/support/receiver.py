@@ -7,10 +7,15 @@ import time
 from typing import NamedTuple
 
 from .loopback import Answer, Loopback
-from .site import until
+from .site import to_toml, until
 
 KEY = "whsec_" + base64.b64encode(b"a key that only these tests know").decode()
 TABLES = {"slack": {"slack": "env:TEAM"}, "webhook": {"webhook": "env:PLACE", "webhook_secret": "env:SEAL"}}
+
+
+def switch_on(site, *kinds, **more):
+    table = {key: value for kind in kinds for key, value in TABLES[kind].items()}
+    site.write("cohorte.local.toml", to_toml({"notify": table | more}))
 
 
 class Received(NamedTuple):
