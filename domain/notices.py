@@ -14,10 +14,12 @@ NEEDS_IN_A_POST = 1000
 _SITE = re.compile(r"(?:://|\bwww(?=\.))[^\s/]*", re.IGNORECASE)
 # The last dot of a bare address. A file's name, such as app.py, is left as it is.
 _ENDING = re.compile(
-    r"(?<=\w)\.(?=(?:com|net|org|edu|gov|info|biz|io|co|ai|app|dev|me|ly|xyz|top|ru|cn|uk|de|fr|us)\b(?!\.\w)"
+    r"(?<=\w)\.(?=(?:com|net|org|edu|gov|info|biz|io|co|ai|app|dev|me|ly|xyz|top|shop|site|online|cloud|tech|club"
+    r"|ru|cn|uk|de|fr|us|ca|au|eu|nl|be|ch|it|es|se|br|jp|kr|tv|tk|gg|xn--[a-z0-9-]+)\b(?!\.\w)"
     r"|[a-z]{2,24}(?::\d{1,5})?/)",
     re.IGNORECASE,
 )
+_NUMERIC = re.compile(r"\b(\d{1,3}(?:\.\d{1,3}){2})\.(?=\d{1,3}(?::\d{1,5})?/)")
 _MARKUP = re.compile(r"<(?=[!@#]|[a-z+.-]{1,20}:)", re.IGNORECASE)
 
 
@@ -115,6 +117,7 @@ def inert(text: str) -> str:
     """No chat program finds a mention or a link in it."""
     text = _MARKUP.sub("\N{SINGLE LEFT-POINTING ANGLE QUOTATION MARK}", without_tokens(printable(text)))
     text = _SITE.sub(lambda found: found[0].replace(".", "[.]"), text).replace("://", "[:]//")
+    text = _NUMERIC.sub(r"\1[.]", text)
     text = re.sub(r"@(?=[\w&!])", "@\N{ZERO WIDTH SPACE}", _ENDING.sub("[.]", text))
     return text.replace("](", "] (")
 

@@ -20,15 +20,20 @@ EXAMPLES = Path(__file__).parent.parent / "examples"
     ],
     ids=lambda argv: argv[-1],
 )
-def test_it_prints_what_has_landed_and_what_lands_later(site, argv):
+def test_it_prints_what_has_landed_and_what_lands_after_a_crash(site, argv):
     site.feature("early")
+    site.feature("second", {"a": f"{site.gate('also')}; echo 1 >second-a.txt"})
     site.feature("late", {"a": f"{site.gate('go')}; echo 1 >late-a.txt"})
     status = site.up()
     site.await_event("feature.landed")
-    env = site.env | {"PATH": f"{Path(COHORTE).parent}:{site.env['PATH']}"}
-    words = [*argv[:-1], EXAMPLES / argv[-1], status["feed_url"]]
+    env = site.env | {"PATH": f"{Path(COHORTE).parent}:{site.env['PATH']}", "FEED_URL": status["feed_url"]}
+    words = [*argv[:-1], EXAMPLES / argv[-1]]
     process = subprocess.Popen(words, cwd=site.repo, env=env, stdout=subprocess.PIPE, text=True)
     assert process.stdout.readline() == "feature.landed early\n"
+    site.kill_supervisor()
+    site.up("--resume")
+    site.open("also")
+    assert process.stdout.readline() == "feature.landed second\n"
     site.open()
     assert process.stdout.readline() == "feature.landed late\n"
     assert process.stdout.readline() == f"run.finished {status['run']['id']}\n"

@@ -53,7 +53,7 @@ def test_down_awaits_the_answer_to_a_post_and_starts_no_retry(site, slack):
     assert not left(site)
     assert len(slack.texts()) == 1
     site.cohorte("digest")
-    assert slack.texts()[1] == slack.texts()[0]  # not marked as a repeat: it is known not to have arrived
+    assert slack.texts()[2:] == slack.texts()[:1]  # after the outcomes, and not marked as a repeat
 
 
 def test_down_ends_a_program_that_hangs_and_the_next_run_posts_its_notice(site, slack):

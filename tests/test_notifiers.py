@@ -47,6 +47,11 @@ def test_plain_words_stay_and_a_forged_link_goes():
     assert post_of("x", link=f"{PULL}|click> <!here").notices[0].link is None
 
 
+@pytest.mark.parametrize("bare", ["pay.example.shop", "pay.ca", "pay.xn--p1ai", "192.0.2.17/pay", "192.0.2.1:81/"])
+def test_a_bare_address_is_broken(bare):
+    assert inert(bare).replace("[.]", ".") == bare != inert(bare)
+
+
 def test_a_mac_gets_text_only_as_arguments():
     *script, title, body = payloads.for_desktop(post_of('" & (do shell script "id") & "'), "darwin")
     assert "shell" in body
