@@ -109,3 +109,16 @@ def test_a_slip_of_the_hand_costs_no_fixer(site):
     assert comment(site, place="f-a.txt:2", code=3)["message"] == "`f-a.txt` has only 1 line."
     assert comment(site, " ", code=2)["message"] == "The comment is empty."
     assert states(site) == []
+
+
+def test_one_whose_redo_cannot_start_needs_you_until_a_fixer_has_it(site):
+    site.run()
+    spec = (site.repo / "specs/f.toml").read_text()
+    site.write("specs/f.toml", "broken [")
+    assert comment(site)["course"] == "kept"
+    site.write("specs/f.toml", spec)
+    (need,) = site.json("view", "overview")["needs"]
+    assert (need["kind"], need["summary"]) == ("comment", "f-a.txt:1: Say please")
+    site.cohorte(*need["actions"][0]["command"].split()[1:])
+    assert_heeded(site)
+    assert site.json("view", "overview")["needs"] == []
