@@ -13,6 +13,13 @@ FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 EVERYTHING = "*"
 FILE = -1  # the scope of what no definition holds
 
+ANY = "ANY"  # a route's method, when it takes them all
+HERE = "@here"  # a route's handler, when that is the definition which is the route's scope
+# In place of a method, for what is no route but puts its `pattern` before those of others:
+PREFIX = "@prefix"  # `router` has this prefix of its own
+MOUNT = "@mount"  # `handler` (a router, or a function, class or module that holds routes) hangs under `router`
+REMOUNT = "@remount"  # the same, and this prefix replaces the handler's own
+
 TYPES = frozenset({"class", "interface", "struct", "enum", "trait", "type", "contract"})
 CALLABLES = frozenset({"function", "method", "constructor", "macro"})
 KINDS = TYPES | CALLABLES | {"namespace", "property", "constant", "variable", "component"}
@@ -71,12 +78,12 @@ class Comment(NamedTuple):
 
 class Route(NamedTuple):
     framework: str
-    method: str  # in capitals, or ANY
+    method: str  # in capitals, or ANY, PREFIX, MOUNT or REMOUNT
     pattern: str
-    handler: str  # a chain; "" if it is written in place
+    handler: str  # a chain, or HERE; "" if it is written in place and is no definition
     scope: int
     line: int
-    router: str = ""  # the chain of what it is registered on
+    router: str = ""  # the chain of what it is registered on; "" for its scope
 
 
 class Facts(NamedTuple):

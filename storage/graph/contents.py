@@ -9,6 +9,7 @@ import apsw
 from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route
 
 Mention = Literal["defines", "calls", "imports"]
+ROUTES = "$routes$"  # a content that has routes mentions this among its imports
 
 
 class Packed(NamedTuple):
@@ -26,7 +27,8 @@ def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
     mentions = (
         " ".join({each.name for each in facts.definitions} | {each.owner for each in facts.definitions}),
         " ".join({each.name for each in facts.calls}),
-        " ".join({word for each in facts.imports for word in (each.module, each.name)}),
+        " ".join({word for each in facts.imports for word in (each.module, each.name)})
+        + f" {ROUTES}" * bool(facts.routes),
     )
     parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))
     return Packed(blob, language, next(parts), next(parts), next(parts), zlib.compress(source, 1), mentions)

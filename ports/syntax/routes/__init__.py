@@ -1,0 +1,1 @@
+"""Web frameworks: which calls, decorators and attributes declare a route."""
