@@ -170,6 +170,7 @@ OPERATIONS = {
     "auth disconnect": _more("connecting", "disconnect", "Keep new runs from using an account, and leave its login."),
     "status": _more("v3.listing", "status", "List the runs of every project, or show one."),
     "export": _more("v3.exporting", "export", "Give all that is stored of a run as one JSON document."),
+    "code routes": _more("code.routes", "routes", "List web routes, with their handlers."),
     "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
     "config get": _more("configuration", "get", "Print one setting."),
     "config set": _more("configuration", "set_value", "Change one setting, keeping comments."),

@@ -17,6 +17,7 @@ _SECTIONS = {
     **dict.fromkeys(("fleet", "ui", "view", "events"), "The fleet:"),
     "spec": "Plans:",
     "task": "Working by hand:",
+    **dict.fromkeys(("code", "memory", "drift"), "Code and memory:"),
     **dict.fromkeys(("loop", V3_FLEET, "status", "resume", "pause", "cancel", "approve", "deny"), _FROM_V3),
     **dict.fromkeys(("ship", "delivery-status", "check", "export"), _FROM_V3),
     "": "Set-up and upkeep:",

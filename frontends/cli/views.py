@@ -327,6 +327,7 @@ VIEWS = {
     "digest": "notify_views.digest",
     "notify": "notify_views.notify",
     "plan": "plan_view.planned",
+    "code routes": "routes_view.routes",
     "config show": "config_views.show",
     "config get": "config_views.get",
     "config set": "config_views.set_value",
