@@ -4,8 +4,9 @@ Only what each file says is stored. A call is linked to its definition when it i
 file's parse, a new worktree costs none, and no edge is ever out of date.
 """
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import apsw
 
@@ -15,8 +16,12 @@ from ..storage.graph import contents, views
 if TYPE_CHECKING:
     from .linking.edges import Edges
 
+T = TypeVar("T")
+
 
 class Graph:
+    """A snapshot: no later pass shows in it. Nothing may be written through its connection."""
+
     def __init__(self, connection: apsw.Connection, view: int, label: str) -> None:
         self.connection, self.view, self.label = connection, view, label  # the label is a branch's name, or a commit
         self._outlines: dict[str, Facts] = {}
@@ -26,6 +31,17 @@ class Graph:
     def files(self) -> dict[str, int]:
         """Each path's content. Text that is not code is there too, with no facts."""
         return views.files(self.connection, self.view)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for any two views whose paths have the same contents."""
+        return views.digest(self.connection, self.view)
+
+    def cached(self, name: str, work_out: Callable[[], T]) -> T:
+        """For what follows from the files alone and is slow to work out. It must be of Python's plain types."""
+        from ..storage.graph import caches
+
+        return caches.through(self.connection, name, self.digest, work_out)
 
     @cached_property
     def edges(self) -> "Edges":

@@ -46,6 +46,12 @@ def add(connection: apsw.Connection, packed: Packed) -> int:
     return content
 
 
+def remove(connection: apsw.Connection, content: int) -> None:
+    """All that `add` wrote."""
+    connection.execute("DELETE FROM mentions WHERE rowid = ?", (content,))
+    connection.execute("DELETE FROM contents WHERE id = ?", (content,))
+
+
 def find(connection: apsw.Connection, blob: str, language: str) -> int | None:
     return connection.execute("SELECT id FROM contents WHERE blob = ? AND language = ?", (blob, language)).get
 

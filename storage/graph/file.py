@@ -16,10 +16,36 @@ CREATE TABLE contents (  -- a file's content, parsed once for all paths, branche
     source BLOB NOT NULL,
     UNIQUE (blob, language)
 ) STRICT;
-CREATE TABLE views (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;  -- a worktree or a commit
-CREATE TABLE files (
-    view INTEGER NOT NULL, path TEXT NOT NULL, content INTEGER NOT NULL, PRIMARY KEY (view, path)
+CREATE TABLE readings (  -- what came of each blob. One that was skipped has no content
+    blob TEXT NOT NULL,
+    language TEXT NOT NULL,
+    content INTEGER,
+    size INTEGER NOT NULL,
+    lines INTEGER NOT NULL,
+    reason TEXT NOT NULL,
+    detail TEXT NOT NULL,
+    read_at REAL NOT NULL,
+    PRIMARY KEY (blob, language)
 ) STRICT, WITHOUT ROWID;
+CREATE TABLE views (  -- a worktree or a commit
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL UNIQUE,
+    digest INTEGER NOT NULL DEFAULT 0,  -- its files' marks, XORed
+    used_at REAL NOT NULL DEFAULT 0,
+    worktree BLOB,  -- its folder
+    stamps BLOB
+) STRICT;
+CREATE TABLE files (
+    view INTEGER NOT NULL,
+    path TEXT NOT NULL,
+    content INTEGER NOT NULL,
+    mark INTEGER NOT NULL,  -- a hash of the path and the blob
+    PRIMARY KEY (view, path)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE flaws (  -- the files that were skipped, or read only in part
+    view INTEGER NOT NULL, path TEXT NOT NULL, reason TEXT NOT NULL, detail TEXT NOT NULL, PRIMARY KEY (view, path)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE caches (name TEXT NOT NULL, digest TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (name, digest)) STRICT;
 CREATE INDEX files_by_content ON files (content, view);
 -- The names that a content defines, calls, and imports. The row's id is the content's.
 CREATE VIRTUAL TABLE mentions USING fts5(
