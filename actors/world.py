@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature
+from ..ports.code import Code
 from ..ports.executor import Executor
 from ..ports.plan_files import PlanFiles
 from ..ports.remotes import Remotes
@@ -43,6 +44,7 @@ class World:
     probe: leases.Probe
     was_edited: Callable[[Feature], Awaitable[bool]]  # whether its spec now asks for something else
     plan_files: PlanFiles
+    code: Code
     remotes: Remotes | None = None  # None where nothing is delivered
     courier: Mailbox[DeliveriesChanged] = field(default_factory=Mailbox[DeliveriesChanged])
     integrator: Mailbox[IntegratorMessage] = field(default_factory=Mailbox[IntegratorMessage])

@@ -14,8 +14,7 @@ def compile_outline(outline: Outline, label: str) -> Feature:
     """With every task, whatever its status. Nothing is predicted, grouped or checked."""
     tasks = tuple(map(_task, outline.tasks))
     feature = Feature(outline.id, outline.title, tasks, outline.goal.strip(), outline.requires, outline.criteria)
-    symbols = {item.id: item.kept.get("symbols", ()) for item in outline.tasks}
-    digest = outline.digest or digest_of(feature, symbols)
+    digest = outline.digest or digest_of(feature)
     return replace(feature, digest=digest, source=label, roles=outline.roles, budget=outline.budget)
 
 
@@ -32,10 +31,11 @@ def _task(item: Item) -> Task:
         criteria=item.criteria,
         terms=item.terms,
         priority=item.priority,
+        symbols=tuple(dict.fromkeys(item.kept.get("symbols", ()))),
     )
 
 
-def digest_of(feature: Feature, symbols: Mapping[str, Sequence[str]]) -> str:
+def digest_of(feature: Feature) -> str:
     """Of what it asks for, whatever its layout and marks. It is written into history, so it must never change.
 
     Empty values are left out, so that a key added to the format alters no existing hash. Who does the
@@ -58,7 +58,7 @@ def digest_of(feature: Feature, symbols: Mapping[str, Sequence[str]]) -> str:
                 touches=sorted(task.scope),
                 verify=task.verify,
                 criteria=sorted(task.criteria),
-                symbols=sorted(set(symbols[task.id])),
+                symbols=sorted(set(task.symbols)),
             )
             for task in feature.tasks
         },

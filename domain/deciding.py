@@ -68,7 +68,7 @@ def with_decisions(old: Feature, new: Feature) -> Feature:
     for task in new.tasks:
         if (earlier := before.get(task.id)) and earlier.asks == task.asks:
             tasks += [replace(before[name], terms=task.terms) for name in earlier.parts]
-            task = replace(earlier, terms=task.terms, by_hand=task.by_hand)
+            task = replace(earlier, terms=task.terms, by_hand=task.by_hand, symbols=task.symbols)
         tasks.append(task)
     return replace(new, tasks=tuple(tasks), guidance=old.guidance, widened=old.widened)
 
@@ -98,7 +98,8 @@ def _split(task: Task, decision: Decision, taken: set[str]) -> list[Task]:
     for name, part in zip(free, firsts, strict=False):
         own = replace(task, id=name, title=part.title, do=part.do, part_of=task.id)
         needs = (parts[-1].id,) if parts else task.requires
-        parts.append(replace(own, requires=needs, verify=(), covers=(), guidance=(whole, decision.guidance)))
+        own = replace(own, requires=needs, verify=(), covers=(), symbols=())
+        parts.append(replace(own, guidance=(whole, decision.guidance)))
     names = tuple(each.id for each in parts)
     left = f"The task was split, and its earlier parts are done. What is left: {last.title}\n{last.do}".strip()
     return [*parts, replace(task, requires=(*task.requires, *names), parts=names, guidance=(decision.guidance, left))]

@@ -147,6 +147,7 @@ class Task:
     priority: int = 0  # among tasks that are otherwise equal, higher goes first
     predicted: bool = False  # its reservation is a guess from its text
     titles: Mapping[str, str] = field(default_factory=dict[str, str])  # if it covers others: its own, and theirs
+    symbols: tuple[str, ...] = ()  # names that it is to define or change; not in `asks`, since older plans lack them
     # What manager agents have added. None of it is part of what the task asks for.
     guidance: tuple[str, ...] = ()
     widened: tuple[str, ...] = ()

@@ -25,6 +25,7 @@ from ..ports.git.process import Git
 from ..ports.local import liveness
 from ..ports.local.executor import LocalExecutor
 from ..ports.local.folder import JobFolder
+from ..ports.local.librarian import Librarian
 from ..ports.local.pool import Pool
 from ..ports.local.provisioning import Provisioner
 from ..ports.local.stops import StopNote
@@ -72,7 +73,8 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         GitPlanFiles(git, project.common_dir, project.folder),
     )
     remotes = GitRemotes(git, project.folder)
-    world = World(store, repository, executor, _own_name(), probe, _was_edited, plan_files, remotes)
+    librarian = Librarian(git, project.common_dir.removesuffix("/.git"), project.folder)
+    world = World(store, repository, executor, _own_name(), probe, _was_edited, plan_files, librarian, remotes)
     told_to_stop = Pulse()
 
     def take_stop_notes(tx: Tx) -> None:
@@ -121,6 +123,7 @@ async def serve(project: Project, announce: Callable[[], None]) -> None:
         if summoner := summoner or _summoner(project, store):
             summoner.look()
         executor.close()
+        librarian.close()
         feed.part(NOTHING_LEFT if tree.finished_a_run else GOING_AWAY)
         with trio.move_on_after(PARTING_SECONDS):
             # A subscriber may be about to reconnect for the last event, unless a command needs a new supervisor.

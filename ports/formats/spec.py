@@ -114,7 +114,7 @@ def read_spec(path: Path, label: str) -> Spec:
     tasks = tuple(_compile(name, task) for name, task in spec.tasks.items())
     goal, requires = spec.goal.strip(), _distinct(spec.requires)
     feature = Feature(path.stem, spec.title, tasks, goal, requires, spec.criteria, source=label)
-    digest = digest_of(feature, {name: task.symbols for name, task in spec.tasks.items()})
+    digest = digest_of(feature)
     feature = replace(feature, digest=digest, roles=spec.roles.terms(), budget=spec.budget.compiled())
     if not spec.draft:
         check_feature(feature)
@@ -163,6 +163,7 @@ def _compile(name: str, task: _Task) -> Task:
         criteria=_distinct(task.criteria),
         terms=task.terms() if task.model_fields_set & TermsTable.model_fields.keys() else None,
         priority=task.priority,
+        symbols=_distinct(task.symbols),
     )
 
 

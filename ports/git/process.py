@@ -79,13 +79,13 @@ class Git:
         """`allow=None` takes any exit code. Output past `limit` is dropped. `alone` passes on no inherited lock."""
         settings = (word for setting in _SETTINGS for word in ("-c", setting))
         argv = ["git", *settings, *self._options, *arguments]
-        result = _run(argv, self.environment, stdin, limit, timeout, _inheritable() if alone else [])
+        result = _run(argv, self.environment, stdin, limit, timeout, inheritable() if alone else [])
         if allow is not None and result.code not in allow:
             raise GitError(f"git {' '.join(arguments[:3])} exited with {result.code}: {result.error.strip()[-1000:]}")
         return result
 
 
-def _inheritable() -> list[int]:
+def inheritable() -> list[int]:
     found: list[int] = []
     for fd in map(int, os.listdir("/dev/fd")):
         with contextlib.suppress(OSError):

@@ -16,6 +16,7 @@ from cohorte.supervisor.recovery import recover
 from cohorte.supervisor.tree import Tree
 
 from .agents import Cast
+from .code import SimulatedCode
 from .executor import SimulatedExecutor
 from .fate import Fate
 from .forge import SimulatedRemotes, delivered
@@ -74,7 +75,7 @@ class Simulation:
         self.watch = Watch(self.graph, self.store, self._first_plan.settings)
         self.executor = SimulatedExecutor(Cast(self.graph, self.fate, self.now), self.fate, self.watch)
         self._repository = SimulatedRepository(self.graph, self.fate, self.watch)
-        self._onlooker = World(self.store, None, None, "", None, None, None)
+        self._onlooker = World(self.store, None, None, "", None, None, None, None)
         self.watch.plan = self.plan
         self.remotes = SimulatedRemotes(self) if self.fate.delivers else None
         self._tree, self._called = None, trio.Event()
@@ -137,7 +138,7 @@ class Simulation:
             return feature.id in self.edited
 
         parts = (self.store, self._repository, self.executor, f"supervisor {number}", _is_alive, was_edited)
-        world = watched_world(self.watch, *parts, self.plan_files, self.remotes)
+        world = watched_world(self.watch, *parts, self.plan_files, SimulatedCode(self.fate), self.remotes)
         try:
             with trio.CancelScope() as self.fate.supervisor:
                 await recover(world)

@@ -15,6 +15,7 @@ from cohorte.ports.formats.templates import read_templates
 from cohorte.ports.git.adapter import GitRepository
 from cohorte.ports.git.plan_files import GitPlanFiles
 from cohorte.ports.git.process import Git
+from cohorte.ports.local.librarian import Librarian
 from cohorte.storage import events, inbox, rows
 from cohorte.storage.store import GroupCommitStore
 from cohorte.supervisor import service
@@ -68,7 +69,8 @@ class Engine:
         ports = wrap(store), wrap(repository), wrap(executor)
         remotes = wrap(GitRemotes(Git(["-C", project.root]), project.folder, self._forge_for))
         name = f"supervisor {os.urandom(4).hex()}"
-        self.world = World(*ports, name, lambda _: False, never_edited, plan_files, remotes)
+        librarian = Librarian(Git(["-C", project.root]), project.root, project.folder)
+        self.world = World(*ports, name, lambda _: False, never_edited, plan_files, librarian, remotes)
         try:
             async with trio.open_nursery() as nursery:
                 nursery.start_soon(store.serve)
@@ -79,6 +81,7 @@ class Engine:
                 nursery.cancel_scope.cancel()
         finally:
             executor.close()
+            librarian.close()
             writer.close()
 
     def submit(self, compiled, workflow="fleet"):

@@ -1,0 +1,19 @@
+"""Which function answers each question."""
+
+from importlib import import_module
+from typing import TypeVar
+
+from ...domain.questions import Question
+from .library import Library
+
+Answer = TypeVar("Answer")
+
+# By the question's class: a module of `knowledge`, and its function of the library and the question.
+_ANSWERED_BY = {
+    "ChangedSymbols": "asking.differing:answer",
+}
+
+
+def answer(library: Library, question: Question[Answer]) -> Answer | None:
+    module, _, function = _ANSWERED_BY[type(question).__name__].partition(":")
+    return getattr(import_module(f"..{module}", __package__), function)(library, question)
