@@ -4,10 +4,15 @@ A *chain* is an expression, reduced to what finding its meaning needs: steps joi
 is `@self.store.find.().name`. A declared type `T` is `T.()`, an instance of it.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 CALL = "()"
 SELF, SUPER = "@self", "@super"  # as a first step: the enclosing type's instance, and that of its bases
+OWN_TYPE = "@type"  # as a first step: the enclosing type itself
+LIST, MAP = "@list", "@map"  # a list, or a map, of what the chain meant so far
+ITEM, EACH = "@item", "@each"  # what a subscript takes from it, and what a loop does
+RETURNED = "@returned"  # a binding's name, for what a function with no declared type returns
 OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 EVERYTHING = "*"
@@ -22,7 +27,8 @@ REMOUNT = "@remount"  # the same, and this prefix replaces the handler's own
 
 TYPES = frozenset({"class", "interface", "struct", "enum", "trait", "type", "contract"})
 CALLABLES = frozenset({"function", "method", "constructor", "macro"})
-KINDS = TYPES | CALLABLES | {"namespace", "property", "constant", "variable", "component"}
+VALUES = frozenset({"property", "constant", "variable"})
+KINDS = TYPES | CALLABLES | VALUES | {"namespace", "component"}
 
 
 class Definition(NamedTuple):
@@ -111,6 +117,22 @@ class Edge(NamedTuple):
     caller: Symbol | None  # None: the file's own top level
     callee: Symbol
     is_guess: bool  # only the name says so
+    via: Symbol | None = None  # the method that the call names, when it reaches the callee as an override of that
+
+
+def last_step(chain: str) -> str:
+    return chain.rpartition(".")[2]
+
+
+def renamings(facts: Facts, default: str = "") -> Iterator[tuple[str, str, int]]:
+    """Each name that may get another here, that other as a chain, and its scope. `default` names a whole module."""
+    for brought in facts.imports:
+        if brought.alias and (name := brought.name or default) and name != brought.alias:
+            yield name, brought.alias, brought.scope
+    held = ((each.name, each.gives, each.scope) for each in facts.definitions if each.kind in VALUES)
+    for new, value, scope in (*facts.bindings, *held):
+        if value and value[-1] not in "?!)" and (old := last_step(value))[:1] != "@" and old != last_step(new):
+            yield old, new, scope
 
 
 def symbols_of(path: str, definitions: tuple[Definition, ...]) -> list[Symbol]:

@@ -4,7 +4,7 @@ Only what each file says is stored. A call is linked to its definition when it i
 file's parse, a new worktree costs none, and no edge is ever out of date.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -55,8 +55,9 @@ class Graph:
             self._outlines[path] = contents.outline(self.connection, self.files[path])
         return self._outlines[path]
 
-    def calls(self, path: str) -> tuple[Call, ...]:
-        return contents.calls(self.connection, self.files[path])
+    def calls(self, path: str, names: Collection[str] = ()) -> tuple[Call, ...]:
+        """Those of these names, or all."""
+        return contents.calls(self.connection, self.files[path], names)
 
     def comments(self, path: str) -> tuple[Comment, ...]:
         return contents.comments(self.connection, self.files[path])
@@ -71,6 +72,12 @@ class Graph:
 
     def mentioning(self, how: contents.Mention, name: str) -> list[str]:
         return contents.mentioning(self.connection, self.view, how, name)
+
+    def renaming(self, name: str) -> list[str]:
+        return self.mentioning("imports", contents.RENAMED + name)
+
+    def extending(self, name: str) -> list[str]:
+        return self.mentioning("imports", contents.EXTENDED + name)
 
     def named(self, name: str) -> list[Symbol]:
         """By its own name, or with those that hold it: `add`, `Cart.add`."""

@@ -24,7 +24,7 @@ from ..domain.code import (
 )
 from ..storage.graph.contents import ROUTES
 from .graph import Graph
-from .linking.linker import Instance, Module
+from .linking.values import Instance, Module
 from .path_routes import routes_by_path
 
 _MOST_HOPS = 12  # through imports and aliases

@@ -1,11 +1,14 @@
 """Who calls whom, and which file imports which."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from ...domain.code import FILE, OPAQUE, TYPES, Call, Edge, Symbol
+from ...domain.code import CALLABLES, FILE, OPAQUE, TYPES, VALUES, Call, Edge, Symbol
+from .guessing import Guesser
 from .linker import Linker
 from .rules import family_of
+from .spellings import Spelling, Spellings
+from .values import Instance, Module, Value
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -14,17 +17,32 @@ if TYPE_CHECKING:
 class Edges:
     def __init__(self, graph: "Graph") -> None:
         self._graph, self.linker = graph, Linker(graph)
-        self._guesses: dict[tuple[str, str], Symbol | None] = {}
+        self._spellings, self._guesser = Spellings(graph, self), Guesser(graph, self)
+        self._imported: dict[str, list[str]] = {}
 
     def callers(self, symbol: Symbol) -> list[Edge]:
         """One for each place. Constructing a type calls it, and its constructor."""
-        own, symbols = symbol.definition, self._graph.symbols(symbol.path)
-        names = self._aliases(own.name)
-        if own.kind == "constructor" and own.scope != FILE:
-            names |= self._aliases(symbols[own.scope].definition.name)
-        paths = sorted({path for name in names for path in self._graph.mentioning("calls", name)})
-        calls = ((path, call) for path in paths for call in self._graph.calls(path) if call.name in names)
-        return [edge for path, call in calls for edge in self._of_call(path, call) if edge.callee[:2] == symbol[:2]]
+        spellings = set(self._spellings.of(symbol))
+        if symbol.definition.kind == "constructor" and (kind := self.linker.types.holder(symbol)):
+            spellings.update(*map(self._spellings.of, self._heirs(kind)))
+        edges = (edge for path, call in self._spelled(symbol, spellings) for edge in self._of_call(path, call))
+        return [edge for edge in edges if edge.callee == symbol]
+
+    def callers_through_bases(self, method: Symbol) -> list[Edge]:
+        """Calls of what it overrides or implements, which may reach it as the program runs. `via` is what they name."""
+        types, name = self.linker.types, method.definition.name
+        kind = types.holder(method) if method.definition.kind == "method" else None
+        lineage = types.lineage(kind) if kind else ()
+        found: list[Edge] = []
+        for base in lineage[1:]:
+            if not isinstance(overridden := types.own_member(base, name), Symbol):
+                continue
+            for path, call in self._spelled(overridden, [(name, "")]):
+                for edge in self._of_call(path, call):
+                    is_its = edge.callee.qualified == overridden.qualified and edge.callee.path == overridden.path
+                    if is_its and self._is_like(edge.callee, method) and self._may_be(path, call, lineage):
+                        found.append(edge._replace(callee=method, via=edge.callee))
+        return found
 
     def callees(self, symbol: Symbol) -> list[Edge]:
         calls = (call for call in self._graph.calls(symbol.path) if call.scope == symbol.number)
@@ -35,46 +53,96 @@ class Edges:
 
     def imported_by(self, path: str) -> list[str]:
         """The project's files that this one imports."""
-        found: set[str] = set()
-        for each in self._graph.outline(path).imports:
-            rules = self.linker.rules(path)
-            if files := rules.module(path, each.module):
-                found.update((each.name and rules.submodule(files, each.name)) or files)
-        return sorted(found - {path})
+        if path not in self._imported:
+            found: set[str] = set()
+            for each in self._graph.outline(path).imports:
+                if files := self.linker.module(path, each.module):
+                    found.update((each.name and self.linker.rules(path).submodule(files, each.name)) or files)
+            self._imported[path] = sorted(found - {path})
+        return self._imported[path]
 
     def importers_of(self, path: str) -> list[str]:
-        family = family_of(path)
-        return sorted(
-            each for each in self._graph.files if family == family_of(each) and path in self.imported_by(each)
+        if not (family := family_of(path)):
+            return []
+        others = sorted(set(self.linker.rules(path).may_import(path)))
+        return [each for each in others if family == family_of(each) and path in self.imported_by(each)]
+
+    def target(self, value: Value) -> Value:
+        """What runs when the value is called: a variable that only renames a function is passed over."""
+        if isinstance(value, Module) and (default := self.linker.rules(value.files[0]).default_export):
+            value = self.linker.of_module(value.files, default) or value
+        if isinstance(value, Symbol) and value.definition.kind in VALUES and value.definition.kind != "property":
+            held = self.linker.held(value)
+            return held if isinstance(held, Symbol) else value
+        return value
+
+    def _spelled(self, symbol: Symbol, spellings: Iterable[Spelling]) -> Iterator[tuple[str, Call]]:
+        names: dict[str, set[str]] = {}
+        for name, where in spellings:
+            for path in [where] if where else self._graph.mentioning("calls", name):
+                names.setdefault(path, set()).add(name)
+        family = family_of(symbol.path)
+        for path in sorted(each for each in names if family_of(each) == family):
+            yield from ((path, call) for call in self._graph.calls(path, names[path]))
+
+    def _of_call(self, path: str, call: Call) -> list[Edge]:
+        found, name = self.target(self.linker.value(path, call.scope, call.callee)), call.name
+        is_guess = found == OPAQUE and "." in call.callee and self._is_unknown(path, call)
+        callee = self._guesser.guess(path, name) if is_guess else found
+        if not isinstance(callee, Symbol) or not self._spellings.allows(callee, path, name):
+            return []
+        rules = self.linker.rules(path)
+        callees = [rules.overload(callee, call)]
+        if callee.definition.kind in TYPES and (made := self._constructor(callee)):
+            callees.append(rules.overload(made, call))
+        caller = self._graph.symbols(path)[call.scope] if call.scope != FILE else None
+        return [Edge(path, call.line, caller, each, is_guess) for each in callees]
+
+    def _is_unknown(self, path: str, call: Call) -> bool:
+        """Whether the receiver leaves room for a guess. A module, or a type with a field of that name, does not."""
+        receiver = self.linker.value(path, call.scope, call.callee.rpartition(".")[0])
+        if isinstance(receiver, Symbol) and receiver.definition.kind in VALUES:
+            receiver = self.linker.held(receiver)
+        if isinstance(receiver, Instance) and not receiver.is_super:
+            return self.linker.types.member(receiver.of, call.name) is None
+        return receiver == OPAQUE
+
+    def _constructor(self, kind: Symbol) -> Symbol | None:
+        for each in self.linker.types.lineage(kind):
+            if made := self._own_constructor(each):
+                above = [kind]
+                for heir in above:
+                    above += [one for one in self._inherits_from(heir) if one not in above]
+                return made if each in above else None
+        return None
+
+    def _inherits_from(self, kind: Symbol) -> list[Symbol]:
+        return [] if self._own_constructor(kind) else self._spellings.parents(kind)
+
+    def _own_constructor(self, kind: Symbol) -> Symbol | None:
+        return self.linker.ask(None, self.linker.rules(kind.path).constructor, kind)
+
+    def _heirs(self, kind: Symbol) -> list[Symbol]:
+        """The type, and those that are built by its constructor."""
+        found = {kind: None}
+        waiting = [kind]
+        while waiting:
+            children = self._spellings.children(waiting.pop())
+            waiting += (new := [each for each in children if each not in found and not self._own_constructor(each)])
+            found.update(dict.fromkeys(new))
+        return list(found)
+
+    def _may_be(self, path: str, call: Call, lineage: tuple[Symbol, ...]) -> bool:
+        """Whether the receiver may be of the first of these types. `super` and a type's own name are never."""
+        if not (chain := call.callee.rpartition(".")[0]):
+            return self.linker.types.around(path, call.scope) in lineage
+        receiver = self.linker.value(path, call.scope, chain)
+        if isinstance(receiver, Symbol) and receiver.definition.kind in VALUES:
+            receiver = self.linker.held(receiver)
+        return receiver == OPAQUE or (
+            isinstance(receiver, Instance) and not receiver.is_super and receiver.of in lineage
         )
 
-    def _aliases(self, name: str) -> set[str]:
-        names = [name]
-        for each in names:
-            imports = (
-                one for path in self._graph.mentioning("imports", each) for one in self._graph.outline(path).imports
-            )
-            names += {one.alias for one in imports if one.name == each and one.alias} - set(names)
-        return set(names)
-
-    def _of_call(self, path: str, call: Call) -> Iterator[Edge]:
-        found = self.linker.value(path, call.scope, call.callee)
-        callee = found if isinstance(found, Symbol) else self._guess(path, call) if found == OPAQUE else None
-        if callee is None:
-            return
-        caller = self._graph.symbols(path)[call.scope] if call.scope != FILE else None
-        yield Edge(path, call.line, caller, callee, callee is not found)
-        if callee.definition.kind in TYPES:
-            inside = (each for each in self._graph.symbols(callee.path) if each.definition.scope == callee.number)
-            made = next((each for each in inside if each.definition.kind == "constructor"), None)
-            yield from [Edge(path, call.line, caller, made, False)] if made else ()
-
-    def _guess(self, path: str, call: Call) -> Symbol | None:
-        """For an unknown receiver: the one method of that name."""
-        if "." not in call.callee:
-            return None
-        key = (family_of(path), call.name)
-        if key not in self._guesses:
-            named = [each for each in self._graph.named(call.name) if family_of(each.path) == key[0]]
-            self._guesses[key] = named[0] if len(named) == 1 and named[0].definition.kind == "method" else None
-        return self._guesses[key]
+    @staticmethod
+    def _is_like(overridden: Symbol, method: Symbol) -> bool:
+        return overridden.definition.kind in CALLABLES and overridden.definition.arity == method.definition.arity

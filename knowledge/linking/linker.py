@@ -1,167 +1,217 @@
 """Works out what a chain means, through scopes, imports and types. It is the same for every language."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from ...domain.code import CALL, EVERYTHING, FILE, FOREIGN, OPAQUE, SELF, SUPER, TYPES, Binding, Import, Symbol
+from ...domain.code import (
+    CALL,
+    EACH,
+    FILE,
+    FOREIGN,
+    ITEM,
+    LIST,
+    MAP,
+    OPAQUE,
+    OWN_TYPE,
+    RETURNED,
+    SELF,
+    SUPER,
+    TYPES,
+    VALUES,
+    Binding,
+    Import,
+    Symbol,
+)
+from .memo import Memo
+from .names import Names
 from .rules import BaseRules, family_of, rules_of
+from .types import Types
+from .values import Holder, Instance, Module, Value
 
 if TYPE_CHECKING:
     from ..graph import Graph
 
-_DEEPEST = 40
-
-
-class Module(NamedTuple):
-    files: tuple[str, ...]
-
-
-class Instance(NamedTuple):
-    of: Symbol
-    is_super: bool = False
-
-
-Value = Symbol | Module | Instance | str  # or else FOREIGN or OPAQUE
-_Entry = Symbol | Import | Binding
+_MOST_REEXPORTS = 16
+_ITS_RECEIVER = (SELF, f"{OWN_TYPE}.{CALL}")
 
 
 class Linker:
     def __init__(self, graph: "Graph") -> None:
-        self._graph = graph
+        self._graph, self.ask = graph, Memo().ask
+        self.types = Types(graph, self)
+        self._families: dict[str, BaseRules] = {}
         self._rules: dict[str, BaseRules] = {}
-        self._tables: dict[str, dict[tuple[int, str], list[_Entry]]] = {}
-        self._values: dict[tuple[str, int, str], Value] = {}
-        self._members: dict[tuple[str, int, str, bool], Value | None] = {}
-        self._depth = 0
+        self._names: dict[str, Names] = {}
 
     def rules(self, path: str) -> BaseRules:
-        family = family_of(path)
-        if family not in self._rules:
-            self._rules[family] = rules_of(family, self._graph)
-        return self._rules[family]
+        if path not in self._rules:
+            if (family := family_of(path)) not in self._families:
+                self._families[family] = rules_of(family, self._graph)
+            self._rules[path] = self._families[family]
+        return self._rules[path]
+
+    def names(self, path: str) -> Names:
+        if path not in self._names:
+            self._names[path] = Names(self._graph.outline(path), self._graph.symbols(path))
+        return self._names[path]
 
     def value(self, path: str, scope: int, chain: str) -> Value:
-        key = (path, scope, chain)
-        if key in self._values or self._depth > _DEEPEST:
-            return self._values.get(key, OPAQUE)
-        self._values[key] = OPAQUE  # for a chain that depends on itself
-        self._depth += 1
+        return self.ask(OPAQUE, self._value, path, scope, chain)
+
+    def module(self, path: str, spelled: str) -> tuple[str, ...]:
+        return self.ask((), self._module, path, spelled)
+
+    def _module(self, path: str, spelled: str) -> tuple[str, ...]:
+        return tuple(self.rules(path).module(path, spelled))
+
+    def _value(self, path: str, scope: int, chain: str) -> Value:
         before, _, step = chain.rpartition(".")
-        found = self._step(self.value(path, scope, before), step) if before else self._head(path, scope, step)
-        self._depth -= 1
-        self._values[key] = found
-        return found
+        if not before:
+            return self._head(path, scope, step)
+        value = self.value(path, scope, before)
+        if step == CALL and "." in before and isinstance(value, Symbol) and self._gives_its_receiver(value):
+            receiver = self.value(path, scope, before.rpartition(".")[0])
+            if isinstance(receiver, Instance):
+                return Instance(receiver.of)
+            if isinstance(receiver, Symbol) and receiver.definition.kind in TYPES:
+                return Instance(receiver)
+        return self.step(value, step)
+
+    def _gives_its_receiver(self, method: Symbol) -> bool:
+        if method.definition.gives:
+            return method.definition.gives in _ITS_RECEIVER and method.definition.kind not in VALUES
+        returned = self.names(method.path).get(method.number, RETURNED)
+        return bool(returned) and all(isinstance(each, Binding) and each.value in _ITS_RECEIVER for each in returned)
 
     def _head(self, path: str, scope: int, name: str) -> Value:
         if name in (OPAQUE, FOREIGN, ""):
             return name or OPAQUE
         rules, symbols = self.rules(path), self._graph.symbols(path)
-        if name in (SELF, SUPER):
-            kind = self._type_around(path, scope)
-            return Instance(kind, name == SUPER) if kind else OPAQUE
+        if name in (SELF, SUPER, OWN_TYPE):
+            kind = self.types.around(path, scope)
+            return OPAQUE if not kind else kind if name == OWN_TYPE else Instance(kind, name == SUPER)
+        if found := rules.head(path, scope, name):
+            return found
         at = scope
         while at != FILE:
             own = symbols[at].definition
-            if (at == scope or own.kind not in TYPES) and (found := self._entry(path, at, name)):
+            if (at == scope or own.kind not in TYPES) and (found := self.entry(path, at, name)):
                 return found
             is_member = own.kind in TYPES or own.owner
-            kind = rules.has_implicit_self and is_member and self._type_around(path, at)
-            if kind and isinstance(found := self.member(kind, name), Symbol | Instance):
+            kind = rules.has_implicit_self and is_member and self.types.around(path, at)
+            if kind and (found := self.types.member(kind, name)):
                 return found
             at = own.scope
-        found = self._exported(path, name, set())
-        others = (self._entry(other, FILE, name, own_only=True) for other in rules.neighbours(path, name))
-        return found or next(filter(None, others), FOREIGN)
+        return rules.free(path, name) or self.ask(OPAQUE, self._free, path, name)
 
-    def _step(self, value: Value, step: str) -> Value:
+    def _free(self, path: str, name: str) -> Value:
+        others = (self.entry(other, FILE, name, own_only=True) for other in self.rules(path).neighbours(path, name))
+        return self._exported(path, name, {}, 0) or next(filter(None, others), FOREIGN)
+
+    def step(self, value: Value, step: str) -> Value:
+        """What is reached through something foreign is foreign."""
+        if step in (LIST, MAP):
+            return FOREIGN if isinstance(value, Holder) and isinstance(value.item, Holder) else Holder(step, value)
+        if isinstance(value, Symbol) and value.definition.kind in VALUES:
+            value = self.held(value)
         if isinstance(value, str):
-            return OPAQUE if step == CALL else value
+            return value
+        if isinstance(value, Holder):
+            return _taken(value, step)
         if isinstance(value, Module):
-            return self._of_module(value.files, step, set()) or OPAQUE
+            name = step if step != CALL else self.rules(value.files[0]).default_export
+            found = name and self.of_module(value.files, name)
+            return OPAQUE if not found else found if step != CALL else self.ask(OPAQUE, self.step, found, CALL)
         if isinstance(value, Instance):
-            return (step != CALL and self.member(value.of, step, value.is_super)) or OPAQUE
-        own = value.definition
-        if own.kind in TYPES or own.kind == "namespace":
-            return Instance(value) if step == CALL else self.member(value, step) or OPAQUE
-        given = self.value(value.path, own.scope, own.gives)
-        if own.kind in ("property", "constant", "variable"):
-            return self._step(given, step)
-        return given if step == CALL else OPAQUE
+            found = self.types.member(value.of, step, value.is_super) if step not in (CALL, ITEM, EACH) else OPAQUE
+            return found or (FOREIGN if self.types.has_foreign_base(value.of) else OPAQUE)
+        if value.definition.kind in TYPES or value.definition.kind == "namespace":
+            return Instance(value) if step == CALL else value if step == ITEM else self.step(Instance(value), step)
+        return self._given(value) if step == CALL else OPAQUE
 
-    def member(self, kind: Symbol, name: str, inherited_only: bool = False) -> Value | None:
-        key = (kind.path, kind.number, name, inherited_only)
-        if key not in self._members:
-            self._members[key] = None
-            found = None if inherited_only else self._entry(kind.path, kind.number, name) or self._outlying(kind, name)
-            bases = (self.value(kind.path, kind.definition.scope, base) for base in kind.definition.bases)
-            inherited = (self.member(base, name) if isinstance(base, Symbol) else None for base in bases)
-            self._members[key] = found or next(filter(None, inherited), None)
-        return self._members[key]
+    def held(self, variable: Symbol) -> Value:
+        """What a variable, a constant or a property stands for."""
+        return self.ask(OPAQUE, self._held, variable)
 
-    def _outlying(self, kind: Symbol, name: str) -> Symbol | None:
-        named = self._graph.named(f"{kind.definition.name}.{name}") if self.rules(kind.path).reopens_types else ()
-        own = (each for each in named if family_of(each.path) == family_of(kind.path))
-        return next((each for each in own if self._type_around(each.path, each.number) == kind), None)
+    def _held(self, variable: Symbol) -> Value:
+        found = self._given(variable)
+        return self.held(found) if isinstance(found, Symbol) and found.definition.kind in VALUES else found
 
-    def _type_around(self, path: str, scope: int) -> Symbol | None:
-        symbols = self._graph.symbols(path)
-        while scope != FILE and (own := symbols[scope].definition).kind not in TYPES:
-            if own.owner:
-                owner = self.value(path, own.scope, own.owner)
-                return owner if isinstance(owner, Symbol) else None
-            scope = own.scope
-        return symbols[scope] if scope != FILE else None
+    def _given(self, symbol: Symbol) -> Value:
+        own = symbol.definition
+        if own.gives:
+            return self.value(symbol.path, symbol.number if own.gives in _ITS_RECEIVER else own.scope, own.gives)
+        return self.entry(symbol.path, symbol.number, RETURNED) or OPAQUE
 
-    def _of_module(self, files: Sequence[str], name: str, seen: set[str]) -> Value | None:
-        found = next(filter(None, (self._exported(file, name, seen) for file in files)), None)
-        inner = not isinstance(found, Symbol | Module | Instance) and self.rules(files[0]).submodule(files, name)
+    def of_module(self, files: Sequence[str], name: str) -> Value | None:
+        return self._of_module(files, name, {}, 0)
+
+    def _of_module(self, files: Sequence[str], name: str, seen: dict[tuple[str, str], None], far: int) -> Value | None:
+        found = next(filter(None, (self._exported(file, name, seen, far) for file in files)), None)
+        inner = (found is None or isinstance(found, str)) and self.rules(files[0]).submodule(files, name)
         return Module(tuple(inner)) if inner else found
 
-    def _exported(self, path: str, name: str, seen: set[str]) -> Value | None:
-        if path in seen:
+    def _exported(self, path: str, name: str, seen: dict[tuple[str, str], None], far: int) -> Value | None:
+        """Modules may import each other in a ring, so this is a search of its own, and not a question to the memo."""
+        if (path, name) in seen or far > _MOST_REEXPORTS:
             return None
-        seen.add(path)
-        if found := self._entry(path, FILE, name):
-            return found
-        wildcards = (each for each in self._graph.outline(path).imports if each.name == EVERYTHING)
-        modules = filter(None, (self.rules(path).module(path, each.module) for each in wildcards))
-        return next(filter(None, (self._exported(file, name, seen) for files in modules for file in files)), None)
+        seen[path, name] = None
+        names = self.names(path)
+        entries = names.get(FILE, name)
+        if entries and isinstance(entries[0], Import):
+            return self._imported(path, [each for each in entries if isinstance(each, Import)], seen, far + 1)
+        if entries:
+            return self.entry(path, FILE, name)
+        files = (file for each in names.wildcards for file in self.module(path, each.module))
+        offered = (file for file in files if self.rules(file).offers(file, name))
+        return next(filter(None, (self._exported(file, name, seen, far + 1) for file in offered)), None)
 
-    def _entry(self, path: str, scope: int, name: str, own_only: bool = False) -> Value | None:
-        """A definition comes before an import, and that before a variable. A variable of several types has none."""
-        entries = self._table(path).get((scope, name), ())
-        if defined := [each for each in entries if isinstance(each, Symbol)]:
-            return next((each for each in defined if not each.definition.is_prototype), defined[0])
-        if imported := [each for each in entries if isinstance(each, Import) and not own_only]:
-            return next((found for each in imported if (found := self._imported(path, each)) != FOREIGN), FOREIGN)
-        values = {self.value(path, each.scope, each.value) for each in entries if isinstance(each, Binding)}
-        return values.pop() if len(values) == 1 else OPAQUE if values else None
+    def _imported(self, path: str, imports: list[Import], seen: dict[tuple[str, str], None], far: int) -> Value:
+        """Of several, such as a fast module and its stand-in, the first that is the project's."""
+        found = FOREIGN
+        for each in imports:
+            if files := self.module(path, each.module):
+                found = (self._of_module(files, each.name, seen, far) or OPAQUE) if each.name else Module(files)
+                if not isinstance(found, str):
+                    break
+        return found
 
-    def _imported(self, path: str, brought: Import) -> Value:
-        key = (path, brought.scope, f"{brought.module}\0{brought.name}")
-        if key not in self._values:
-            self._values[key] = OPAQUE
-            if not (files := tuple(self.rules(path).module(path, brought.module))):
-                self._values[key] = FOREIGN
-            elif found := self._of_module(files, brought.name, set()) if brought.name else Module(files):
-                self._values[key] = found
-        return self._values[key]
+    def entry(self, path: str, scope: int, name: str, own_only: bool = False) -> Value | None:
+        """What one scope itself names. A definition comes before an import, and that before a variable."""
+        if not (entries := self.names(path).get(scope, name)):
+            return None
+        if isinstance(entries[0], Symbol):
+            return self.rules(path).choose([each for each in entries if isinstance(each, Symbol)])
+        if isinstance(entries[0], Import) and not own_only:
+            return self._imported(path, [each for each in entries if isinstance(each, Import)], {}, 0)
+        return self.ask(OPAQUE, self._bound, path, scope, name)
 
-    def _table(self, path: str) -> dict[tuple[int, str], list[_Entry]]:
-        if path not in self._tables:
-            table: dict[tuple[int, str], list[_Entry]] = {}
-            outline = self._graph.outline(path)
-            for symbol in self._graph.symbols(path):
-                if not symbol.definition.owner:
-                    table.setdefault((symbol.definition.scope, symbol.definition.name), []).append(symbol)
-            for brought in outline.imports:
-                table.setdefault((brought.scope, brought.alias), []).append(brought)
-            for binding in outline.bindings:
-                holder, _, name = binding.name.rpartition(".")
-                scope = binding.scope
-                while holder and scope != FILE and outline.definitions[scope].kind not in TYPES:
-                    scope = outline.definitions[scope].scope
-                if not holder or scope != FILE:
-                    table.setdefault((scope, name), []).append(binding)
-            self._tables[path] = table
-        return self._tables[path]
+    def _bound(self, path: str, scope: int, name: str) -> Value | None:
+        """A variable of several types has none. A field keeps its one known type, whatever else is put in it."""
+        bindings = [each for each in self.names(path).get(scope, name) if isinstance(each, Binding)]
+        again = [each for each in bindings if f"{each.value}.".startswith(f"{each.name}.")]  # `node = node.next`
+        values = {self.value(path, each.scope, each.value) for each in bindings if each not in again}
+        if not values:
+            return OPAQUE if bindings else None
+        if len(values) > 1 and scope != FILE and self._graph.symbols(path)[scope].definition.kind in TYPES:
+            values.discard(OPAQUE)
+        if len(values) > 1:
+            return OPAQUE
+        found = values.pop()
+        for each in again:
+            later = found
+            for step in each.value.split(".")[each.name.count(".") + 1 :]:
+                later = self.step(later, step)
+            if later != found:
+                return OPAQUE
+        return found
+
+
+def _taken(holder: Holder, step: str) -> Value:
+    if holder.shape == CALL:
+        return holder.item if step == CALL else FOREIGN
+    if step == ITEM or (step == EACH and holder.shape == LIST):
+        return holder.item
+    if step in ("get", "pop"):
+        return Holder(CALL, holder.item)
+    return Holder(CALL, Holder(LIST, holder.item)) if step == "values" else FOREIGN

@@ -2,14 +2,16 @@
 
 import marshal
 import zlib
+from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
 import apsw
 
-from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route
+from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route, last_step, renamings
 
 Mention = Literal["defines", "calls", "imports"]
 ROUTES = "$routes$"  # a content that has routes mentions this among its imports
+RENAMED, EXTENDED = "$as$", "$is$"  # and these before each name that it gives another, or derives a type from
 
 
 class Packed(NamedTuple):
@@ -28,6 +30,8 @@ def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
         " ".join({each.name for each in facts.definitions} | {each.owner for each in facts.definitions}),
         " ".join({each.name for each in facts.calls}),
         " ".join({word for each in facts.imports for word in (each.module, each.name)})
+        + "".join({f" {RENAMED}{old}" for old, _, _ in renamings(facts)})
+        + "".join({f" {EXTENDED}{last_step(base)}" for each in facts.definitions for base in each.bases})
         + f" {ROUTES}" * bool(facts.routes),
     )
     parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))
@@ -70,8 +74,12 @@ def outline(connection: apsw.Connection, content: int) -> Facts:
     )
 
 
-def calls(connection: apsw.Connection, content: int) -> tuple[Call, ...]:
-    return _made(Call, marshal.loads(_column(connection, "calls", content)))
+def calls(connection: apsw.Connection, content: int, names: Collection[str] = ()) -> tuple[Call, ...]:
+    rows = marshal.loads(_column(connection, "calls", content))
+    if names:
+        endings = tuple(names)
+        rows = [row for row in rows if row[0].endswith(endings) and last_step(row[0]) in names]
+    return _made(Call, rows)
 
 
 def comments(connection: apsw.Connection, content: int) -> tuple[Comment, ...]:
