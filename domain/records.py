@@ -22,12 +22,12 @@ class LateField:
     """Stands for `dataclasses.field`, in a record or a dataclass."""
 
     def __init__(self, default: object, metadata: Mapping[str, object]) -> None:
-        self.default, self._metadata = default, metadata
+        self.default, self.metadata = default, metadata
 
     def __get__(self, instance: object, owner: type) -> object:
         from dataclasses import field
 
-        return field(default=self.default, metadata=self._metadata)
+        return field(default=self.default, metadata=self.metadata)
 
 
 class _StandIn:

@@ -33,6 +33,7 @@ class Context:
         # Only a command has these. The first shows a result at once, for an operation that goes on after it.
         self.deliver: Callable[[object], None] | None = None
         self.shows_progress = False
+        self.as_text: Callable[[object], str] | None = None  # how a result will be printed; None: as JSON
         self.read_input, self.asker = read_input, asker
         self.typed, self.announce = typed, announce
         self._cwd, self.data_dir, self.emit, self.confirm = cwd, data_dir, emit, confirm
@@ -170,6 +171,8 @@ OPERATIONS = {
     "auth disconnect": _more("connecting", "disconnect", "Keep new runs from using an account, and leave its login."),
     "status": _more("v3.listing", "status", "List the runs of every project, or show one."),
     "export": _more("v3.exporting", "export", "Give all that is stored of a run as one JSON document."),
+    "code symbols": _more("code.symbols", "symbols", "List the definitions in a file or a folder."),
+    "code impact": _more("code.impact", "impact", "Show what calls a symbol, and what it calls."),
     "code routes": _more("code.routes", "routes", "List web routes, with their handlers."),
     "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
     "config get": _more("configuration", "get", "Print one setting."),

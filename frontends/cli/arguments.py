@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ...workflows.operations import OPERATIONS, Context, RunRequest
+from ...workflows.operations import OPERATIONS, Context
 
 V3_FLEET = "v3-fleet"  # the operation that `fleet` with a .json path stands for
 _V3 = (
@@ -13,6 +13,8 @@ _V3 = (
 )
 ALSO_OURS = ("init", "doctor", "auth", "service")  # scripts read their JSON reply whatever has gone wrong
 _WITH_VALUE = ("--data-dir", "--config-dir", "--run")
+_MANY = tuple[str, ...]
+_PLAIN = (bool, int, str, int | None, str | None, _MANY)  # the types of field that are read without argparse
 
 
 class Call(NamedTuple):
@@ -58,7 +60,7 @@ def parse(words: list[str]) -> Call | str:
 
         return answer(name, rest, flags)
     request_type, function = OPERATIONS[name].load()
-    if request_type is RunRequest and (plain := read_plainly(rest)):
+    if plain := read_plainly(request_type, rest):
         return Call(name, function, *plain, config_dir)
     from .flags import read
 
@@ -80,16 +82,39 @@ def _without_config_dir(words: list[str]) -> tuple[list[str], str | None]:
     return [*kept, *words[cut:]], folder
 
 
-def read_plainly(words: list[str]) -> tuple[RunRequest, bool, str | None] | None:
-    """What `flags.read` gives for the usual words of `fleet status`, without the cost of argparse. None for others."""
-    values: dict[str, str] = {}
+def read_plainly(request_type: type[Any], words: list[str]) -> tuple[Any, bool, str | None] | None:
+    """What `flags.read` gives for the usual words, without the cost of argparse. None for any others."""
+    kinds = request_type.__annotations__
+    about = {name: getattr(vars(request_type).get(name), "metadata", None) for name in kinds}
+    if not all(each and "bare" not in each and kinds[name] in _PLAIN for name, each in about.items()):
+        return None
+    return _read(request_type, {name: dict(each or {}) for name, each in about.items()}, words)
+
+
+def _read(
+    request_type: type[Any], about: dict[str, dict[str, Any]], words: list[str]
+) -> tuple[Any, bool, str | None] | None:
+    kinds = request_type.__annotations__ | {"json": bool, "data_dir": str}
+    places = [name for name, each in about.items() if each.get("positional")]
+    flags = {"--" + name.replace("_", "-"): name for name in kinds if name not in places}
+    flags |= {each["short"]: name for name, each in about.items() if "short" in each}
+    values: dict[str, Any] = {}
     left = iter(words)
     for word in left:
-        if word in ("--run", "--data-dir") and not (value := next(left, "-")).startswith("-"):
-            values[word] = value
-        elif word != "--json":
+        name = flags.get(word) if word.startswith("-") else places[0] if len(places) == 1 else None
+        if name is None or (name in values and kinds[name] != _MANY):
             return None
-    return RunRequest(values.get("--run")), "--json" in words, values.get("--data-dir")
+        if kinds[name] is bool:
+            values[name] = True
+            continue
+        value, is_number = word if name in places else next(left, "-"), kinds[name] in (int, int | None)
+        if value.startswith("-") or (is_number and not (value.isdecimal() and len(value) < 20)):
+            return None
+        values[name] = (*values.get(name, ()), value) if kinds[name] == _MANY else int(value) if is_number else value
+    if any(each.get("required") and name not in values for name, each in about.items()):
+        return None
+    as_json, data_dir = values.pop("json", False), values.pop("data_dir", None)
+    return request_type(**values), as_json, data_dir
 
 
 def as_reply(data: object) -> str:

@@ -83,6 +83,7 @@ def _run(words: list[str]) -> int:
     try:
         context = Context(None, call.data_dir, emit, None if call.as_json else _asker(), _typed_lines(), _announce)
         context.config_dir, context.deliver, context.shows_progress = call.config_dir, deliver, not as_json
+        context.as_text = None if as_json else lambda result: _text(name, result)
         if call.name == "plan":
             from . import terminal
 
@@ -98,14 +99,16 @@ def _run(words: list[str]) -> int:
 def _show(name: str, result: object, as_json: bool) -> None:
     if as_json:
         print(json.dumps({"ok": True, "data": result}, default=vars))
-    else:
-        from .views import present
+    elif (text := _text(name, result)) or name != "digest":  # cron would mail a blank line
+        print(text)
 
-        # A diff's line may end in a space that matters.
-        tidy = str if name == "fleet diff" else str.rstrip
-        lines = [tidy(printable(line)) for line in present(name, result)]
-        if lines or name != "digest":  # cron would mail a blank line
-            print("\n".join(lines))
+
+def _text(name: str, result: object) -> str:
+    from .views import present
+
+    # A diff's line may end in a space that matters.
+    tidy = str if name == "fleet diff" else str.rstrip
+    return "\n".join(tidy(printable(line)) for line in present(name, result))
 
 
 def _announce(text: str) -> None:

@@ -327,6 +327,8 @@ VIEWS = {
     "digest": "notify_views.digest",
     "notify": "notify_views.notify",
     "plan": "plan_view.planned",
+    "code symbols": "code_views.symbols",
+    "code impact": "code_views.impact",
     "code routes": "routes_view.routes",
     "config show": "config_views.show",
     "config get": "config_views.get",

@@ -2,7 +2,7 @@
 
 import contextlib
 import marshal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import apsw
@@ -27,6 +27,12 @@ def through(snapshot: apsw.Connection, name: str, digest: str, work_out: Callabl
                     old = "SELECT rowid FROM caches WHERE name = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
                     writer.execute(f"DELETE FROM caches WHERE rowid IN ({old})", (name, _KEPT))
     return value
+
+
+def every(snapshot: apsw.Connection, name: str) -> Iterator[Any]:
+    """The newest first."""
+    rows: Any = snapshot.execute("SELECT value FROM caches WHERE name = ? ORDER BY rowid DESC", (name,)).fetchall()
+    return (marshal.loads(value) for (value,) in rows)
 
 
 def clear(connection: apsw.Connection) -> None:

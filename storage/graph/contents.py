@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import apsw
 
 from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route, last_step, renamings
+from . import words
 
 Mention = Literal["defines", "calls", "imports"]
 ROUTES = "$routes$"  # a content that has routes mentions this among its imports
@@ -22,6 +23,7 @@ class Packed(NamedTuple):
     remarks: bytes
     source: bytes
     mentions: tuple[str, str, str]
+    words: words.Words
 
 
 def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
@@ -35,7 +37,8 @@ def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
         + f" {ROUTES}" * bool(facts.routes),
     )
     parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))
-    return Packed(blob, language, next(parts), next(parts), next(parts), zlib.compress(source, 1), mentions)
+    text = words.pack(source, facts)
+    return Packed(blob, language, next(parts), next(parts), next(parts), zlib.compress(source, 1), mentions, text)
 
 
 def _plain(rows: tuple[tuple[Any, ...], ...]) -> list[tuple[Any, ...]]:
@@ -47,11 +50,13 @@ def add(connection: apsw.Connection, packed: Packed) -> int:
     content = connection.last_insert_rowid()
     sql = "INSERT INTO mentions (rowid, defines, calls, imports) VALUES (?, ?, ?, ?)"
     connection.execute(sql, (content, *packed.mentions))
+    words.add(connection, content, packed.words)
     return content
 
 
 def remove(connection: apsw.Connection, content: int) -> None:
     """All that `add` wrote."""
+    words.remove(connection, content)
     connection.execute("DELETE FROM mentions WHERE rowid = ?", (content,))
     connection.execute("DELETE FROM contents WHERE id = ?", (content,))
 

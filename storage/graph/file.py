@@ -51,6 +51,15 @@ CREATE INDEX files_by_content ON files (content, view);
 CREATE VIRTUAL TABLE mentions USING fts5(
     defines, calls, imports, content='', contentless_delete=1, detail=column, tokenize="ascii tokenchars '_$'"
 );
+-- The row's id is the content's. `names` has the names that it defines, taken apart.
+CREATE VIRTUAL TABLE words USING fts5(
+    names, docs, body, content='', contentless_delete=1, tokenize='porter unicode61 remove_diacritics 2'
+);
+-- A row for each definition. Its id is the content's, then the definition's number, then the length of its name.
+CREATE VIRTUAL TABLE names USING fts5(name, content='', contentless_delete=1, tokenize='trigram remove_diacritics 1');
+CREATE VIRTUAL TABLE trigrams USING fts5vocab(names, row);
+INSERT INTO words (words, rank) VALUES ('hashsize', 16000000);
+INSERT INTO names (names, rank) VALUES ('hashsize', 4000000);
 """
 
 

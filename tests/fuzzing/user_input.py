@@ -167,6 +167,7 @@ def spec_file(text, _, folder):
     *("--json fleet status --run 7 --data-dir d", "fleet up a b -n 2 --resume=x -- --c", "help fleet up --all --json"),
     *("events --since 3 --kind task.", "config set fleet.agents -1", "completion bash", "fleet wait --timeout 1.5 -h"),
     *("--js --conf c fleet a.json --prof p --fleet-id=x --w d --l", "export r --max 1 --config-dir=c -- x"),
+    *("code impact a -d 2 --budget 300 --json --branch b", "code symbols a --all-branches b --data-dir d"),
     *("__complete fleet up --dr", "__complete --data-dir = x config get f", "--version", " ".join(OPERATIONS)),
 )
 def command_line(text, _, folder):
@@ -174,5 +175,6 @@ def command_line(text, _, folder):
     with contextlib.suppress(UsageError), contextlib.chdir(folder):
         arguments.parse(arguments.spelled_out(words))
     name, rest = arguments.split(words)
-    if plain := arguments.read_plainly(rest):
-        assert plain == flags.read(name, RunRequest, rest)
+    for kind in (RunRequest, *(OPERATIONS[name].load()[:1] if name in OPERATIONS else ())):
+        if plain := arguments.read_plainly(kind, rest):
+            assert plain == flags.read(name, kind, rest)

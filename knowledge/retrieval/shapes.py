@@ -1,0 +1,50 @@
+"""A symbol as results show it."""
+
+from typing import Any
+
+from ...domain.code import Symbol
+from ...domain.records import record
+from .reach import Link
+
+
+@record
+class SymbolView:
+    name: str  # bare
+    qualified: str
+    kind: str
+    path: str
+    line: int
+    end: int
+    signature: str
+    branch: str | None = None  # only where several are in scope
+
+
+def view_of(symbol: Symbol, branch: str | None = None) -> SymbolView:
+    return SymbolView(*fields_of(symbol), branch)
+
+
+def fields_of(symbol: Symbol) -> tuple[Any, ...]:
+    """Those of a `SymbolView` but its branch, for a record that starts as that does."""
+    own = symbol.definition
+    return own.name, symbol.qualified, own.kind, symbol.path, own.line, own.end, own.signature
+
+
+@record
+class LinkView:
+    """A caller or a callee. `path` and `line` are those of its definition."""
+
+    name: str
+    qualified: str
+    kind: str  # `file` for a call outside any definition
+    path: str
+    line: int
+    depth: int
+    via: str  # the symbol that this caller calls, or that calls this callee: `PATH:QUALIFIED`
+    call_lines: tuple[int, ...]  # in the caller's file
+    is_guess: bool
+    branch: str | None = None
+
+
+def link_view(link: Link, branch: str | None = None) -> LinkView:
+    own = fields_of(link.symbol)[:5] if link.symbol else (link.path, link.path, "file", link.path, link.lines[0])
+    return LinkView(*own, link.depth, f"{link.via.path}:{link.via.qualified}", link.lines, link.is_guess, branch)
