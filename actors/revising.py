@@ -10,7 +10,7 @@ from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature, Plan, TaskKey
 from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
 from ..domain.validation import check_plan
-from ..storage import approvals, attempts, deliveries, referrals, rows, runs
+from ..storage import approvals, attempts, deliveries, events, referrals, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences
@@ -76,13 +76,16 @@ def objection(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> st
 def carry_out(tx: Tx, plan: PlanIndex, run: str, command: Revise | Cancel) -> None:
     """The jobs of the doomed attempts must have ended."""
     if isinstance(command, Cancel):
-        if rows.feature(tx, run, command.feature).state in OPEN_FEATURE:
+        state = rows.feature(tx, run, command.feature).state
+        if state in OPEN_FEATURE:
             row = deliveries.find(tx, run, command.feature)
             if row:
                 deliveries.update(tx, row, merge_asked=0, look_asked=0)
             left = f" {row.url} is left open." if row and row.state == "open" else ""
             consequences.cancel_feature(tx, run, command.feature, f"It was cancelled.{left}")
             consequences.block_dependants(tx, run, command.feature, "was cancelled")
+        elif state is FeatureState.BLOCKED:
+            events.append(tx, "work.dismissed", run, command.feature)
         return
     changing = disturbed(plan, command)
     for name in changing:

@@ -42,11 +42,11 @@ def last_sign_of_work(tx: Tx, run: str) -> float | None:
     return tx.value("SELECT max(coalesce(ended_at, started_at)) FROM attempts WHERE run = ?", run)
 
 
-def was_cancelled_since(tx: Tx, run: str, feature: str, time: float) -> bool:
-    """To cancel a blocked feature changes no state, and only the inbox remembers it."""
+def is_dismissed(tx: Tx, run: str, feature: str) -> bool:
+    """To cancel a blocked feature changes no state, so the inbox is asked."""
     sql = """SELECT 1 FROM commands WHERE run = ? AND kind = 'Cancel' AND detail ->> '$.feature' = ?
              AND refusal IS NULL AND handled_at >= ?"""
-    return bool(tx.value(sql, run, feature, time))
+    return bool(tx.value(sql, run, feature, last_activity(tx, run, feature) or 0))
 
 
 def reviewed_commits(tx: Tx, run: str, feature: str) -> list[str | None]:

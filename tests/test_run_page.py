@@ -143,3 +143,22 @@ def test_a_finished_run_replays_with_no_call_until_gc_takes_its_events(site, das
     dashboard.restart()
     expect(page.get_by_text("This run cannot be replayed")).to_be_visible()
     expect(slider).to_have_count(0)
+
+
+def test_nodes_say_what_they_need_of_you_and_dismissed_work_leaves_at_once(site, dashboard, expect):
+    site.configure(approve=["land"], retries=0)
+    site.feature("asks", {"a": """report '{"question": "Which colour?"}'"""})
+    site.feature("fails", {"a": "exit 1"})
+    site.feature("ready")
+    site.run(code=4)  # nothing is at work now, so no other event wakes the page
+    page = open_run(site, dashboard)
+    expect(node(page, "asks/a")).to_contain_text("Needs your answer")
+    expect(node(page, "ready")).to_contain_text("Needs your approval")
+
+    needs = page.get_by_role("region", name="Needs you")
+    needs.get_by_role("button", name="Dismiss").click()
+    expect(needs).not_to_contain_text("is blocked")
+    assert [event["feature"] for event in site.events("work.dismissed")] == ["fails"]
+    page.goto(f"{page.url}/fails")
+    expect(page.get_by_role("button", name="Retry")).to_be_visible()
+    expect(page.get_by_role("main").get_by_role("button", name="Dismiss")).to_have_count(0)

@@ -7,7 +7,7 @@ from typing import Literal
 from ...actors import delivering
 from ...domain.agents import Driver
 from ...domain.states import BLANKET_GATES, OPEN_FEATURE, FeatureState, Gate, Hold, Stopping
-from ...storage import rows
+from ...storage import glances, rows
 from ...storage.approvals import Approval
 from ..status import delivery_view
 from .scene import Scene
@@ -82,7 +82,8 @@ def for_feature(scene: Scene, row: rows.FeatureRow) -> list[Action]:
     if row.state is not FeatureState.LANDED:
         found = [_noted(_call(scene, "retry", "Retry", "retry", "primary", features=[name]), "Note for its agents")]
         found += [_typed("mend", "Mend by hand", f"cohorte fleet open {name}")] if row.head else []
-        if row.state is FeatureState.BLOCKED and scene.run.ended_at is None:
+        is_in_the_way = row.state is FeatureState.BLOCKED and scene.run.ended_at is None
+        if is_in_the_way and not glances.is_dismissed(scene.tx, scene.run.id, name):
             found.append(_call(scene, "cancel", "Dismiss", "cancel", feature=name, run=scene.run.id))
         return found
     if not row.landed or scene.plan.features[name].reverts:

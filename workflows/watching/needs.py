@@ -134,8 +134,7 @@ def _is_settled(scene: Scene, row: rows.FeatureRow) -> bool:
     required = (scene.features[name].state for name in scene.plan.features[row.id].requires)
     if not row.head and any(state in (FeatureState.BLOCKED, FeatureState.CANCELLED) for state in required):
         return True
-    since = glances.last_activity(scene.tx, scene.run.id, row.id) or 0
-    return glances.was_cancelled_since(scene.tx, scene.run.id, row.id, since)
+    return glances.is_dismissed(scene.tx, scene.run.id, row.id)
 
 
 def _unheard(scene: Scene) -> Iterator[Need]:

@@ -2,7 +2,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { Button } from "../ui";
-import { fitted, inReach, LEGIBLE, showing, tethered, zoomed, type Camera } from "./camera";
+import { fitted, inReach, showing, stepped, tethered, zoomed, type Camera } from "./camera";
 import { clamp, middle, nearest, overlaps, WAYS, type Box, type Point } from "./geometry";
 import { useGestures } from "./gestures";
 import { HEAD } from "./layout";
@@ -30,6 +30,7 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
   const fit = fitted(layout, frame);
   const [moved, setMoved] = useState<Camera | null>(null);
   const camera = moved ?? fit;
+  const scale = stepped(camera.scale);
   const move = (change: (now: Camera) => Camera) => setMoved((now) => tethered(change(now ?? fit), layout, frame));
   const zoom = (factor: number, at: Point = [width / 2, height / 2]) =>
     move((now) => zoomed(now, factor, at, Math.min(fit.scale, 0.4)));
@@ -60,8 +61,7 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
     tap([x, y]) {
       const spot = { x: (x - camera.x) / camera.scale, y: (y - camera.y) / camera.scale, width: 1, height: 1 };
       const feature = layout.features.find((each) => overlaps(each, spot));
-      const task =
-        feature && !isFolded(feature, camera.scale) ? layout.tasks.find((each) => overlaps(each, spot)) : undefined;
+      const task = feature && !isFolded(feature, scale) ? layout.tasks.find((each) => overlaps(each, spot)) : undefined;
       onSelect((task ?? feature)?.key ?? null);
     },
   });
@@ -84,10 +84,7 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
     event.preventDefault();
   }
 
-  // The drawing knows the scale only in steps, so a frame of a drag or a zoom mostly changes one transform.
   const { x, y, width: across, height: down } = inReach(camera, frame);
-  const scale =
-    camera.scale >= LEGIBLE ? 1 : LEGIBLE / 1.15 ** Math.ceil(Math.log(LEGIBLE / camera.scale) / Math.log(1.15));
   const isMeasured = width > 1;
   const world = useMemo(
     () => isMeasured && <World scene={scene} reach={{ x, y, width: across, height: down }} scale={scale} />,
@@ -120,7 +117,11 @@ export function Graph({ scene, onSelect, onOpen, children }: GraphProps) {
             {world}
           </div>
         </div>
-        {children && <div class={`plan-aside${isOnRight ? " is-left" : ""}`}>{children}</div>}
+        {children && (
+          <div class={`plan-rail${isOnRight ? " is-left" : ""}`}>
+            <div class="plan-aside">{children}</div>
+          </div>
+        )}
       </div>
       <div class="run-legend">
         <span>

@@ -23,7 +23,6 @@ function optionProps({ item, box, selected, dim }: NodeProps, kind: string) {
     class: `${kind} tone-${lookOf(item.work.state).tone}${dim ? " is-dim" : ""}`,
     style: placeOf(box),
     "aria-selected": selected,
-
     "data-key": item.key,
     "data-state": item.work.state,
   };
@@ -61,7 +60,7 @@ export function TaskNode(props: NodeProps) {
   return (
     <div {...optionProps(props, "plan-task")} title={[item.work.title, item.why].filter(Boolean).join("\n")}>
       <Icon name={lookOf(item.work.state).icon} class="toned" />
-      <span class="truncate strong">{item.work.title}</span>
+      <span class="plan-task-title strong">{item.work.title}</span>
       <span class="sr-only">{spoken(item)}</span>
       <span class="truncate plan-doing" aria-hidden="true">
         <Doing item={item} at={props.at} />

@@ -22,7 +22,7 @@ function Row({ place, item, scene }: { place: RunPlace; item: Item; scene: Scene
           <i class="plan-critical" role="img" aria-label="On the critical path" title="On the critical path" />
         )}
       </div>
-      <div class="plan-doing">
+      <div class="plan-doing" title={item.why ?? undefined}>
         <Doing item={item} at={scene.at} />
         {!task && ` · ${mergedIn(feature)}/${feature.tasks.length} tasks`}
         {work.requires.length > 0 && work.waiting?.kind !== "requirement" && ` · after ${work.requires.join(", ")}`}

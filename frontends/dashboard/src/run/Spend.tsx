@@ -12,11 +12,11 @@ const MEASURES: [keyof Spend, (amount: number) => string, string][] = [
 const FIRST = 8;
 
 /** One bar for each measure that has a cap. */
-export function BudgetMeters({ budget }: { budget: Budget }) {
+export function BudgetMeters({ budget, isUnused = false }: { budget: Budget; isUnused?: boolean }) {
   return (
     <>
       {MEASURES.map(([measure, format, unit]) => {
-        const [cap, spent] = [budget.cap[measure], budget.spent[measure]];
+        const [cap, spent] = [budget.cap[measure], budget.spent[measure] ?? (isUnused ? 0 : null)];
         if (cap === null) return null;
         const share = spent === null ? "Unknown share" : `${Math.round((100 * spent) / (cap || 1))}%`;
         const renewed = budget.renewals ? `, renewed ${counted(budget.renewals, "time")}` : "";
@@ -61,12 +61,14 @@ export function SpendCard({ place, board }: { place: RunPlace; board: Board }) {
     );
   }
   const features = [...board.features].sort((a, b) => (b.spend.cost ?? -1) - (a.spend.cost ?? -1));
-  const row = (feature: string | null, name: string, amounts: Spend) => {
+  const row = (feature: string | null, name: string, amounts: Spend, isUnused = false) => {
     const budget = budgets.get(feature);
     return (
       <tr key={feature ?? ""}>
         <th scope="row">{feature ? <a href={href({ ...place, feature })}>{name}</a> : <strong>{name}</strong>}</th>
-        {budgets.size > 0 && <td>{budget ? <BudgetMeters budget={budget} /> : <span class="muted">None</span>}</td>}
+        {budgets.size > 0 && (
+          <td>{budget ? <BudgetMeters budget={budget} isUnused={isUnused} /> : <span class="muted">None</span>}</td>
+        )}
         <Amount value={amounts.tokens} format={compact} />
         <Amount value={amounts.cost} format={money} />
       </tr>
@@ -94,7 +96,9 @@ export function SpendCard({ place, board }: { place: RunPlace; board: Board }) {
         </thead>
         <tbody>
           {row(null, "Whole run", spend)}
-          {features.slice(0, isAll ? undefined : FIRST).map((each) => row(each.id, each.title, each.spend))}
+          {features
+            .slice(0, isAll ? undefined : FIRST)
+            .map((each) => row(each.id, each.title, each.spend, each.started_at === null))}
         </tbody>
       </table>
     </Card>

@@ -43,7 +43,7 @@ export function Summary({ place, board, at }: { place: RunPlace; board: Board; a
   const running = board.running.filter((each) => each.state !== "parked").sort((a, b) => a.started_at - b.started_at);
   const tasks = Object.values(run.tasks).reduce((sum, each) => sum + each, 0);
   const rest = [...TASK_STATES.slice(1), "pending"].flatMap((state) =>
-    run.tasks[state] ? `${count(run.tasks[state])} ${state}` : [],
+    run.tasks[state] ? `${count(run.tasks[state])}\u00a0${state}` : [],
   );
   const parts = TASK_STATES.map((state) => ({ value: run.tasks[state] ?? 0, tone: lookOf(state).tone }));
   const budget = board.budgets.find((each) => each.feature === null);

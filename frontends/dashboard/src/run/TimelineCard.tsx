@@ -115,7 +115,6 @@ export function TimelineCard({ place, timeline, at }: { place: RunPlace; timelin
             }}
           >
             {drawing}
-
             {at !== null && <i class="time-cursor" style={{ left: chart.xOf(at) }} />}
           </div>
           {active && (

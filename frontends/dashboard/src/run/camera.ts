@@ -11,9 +11,18 @@ export interface Camera {
 export const LEGIBLE = 0.55;
 const MOST = 2;
 const TILE = 400;
+const NAME = 12;
+const NOTCH = 1.2;
+
+/** The drawing knows the scale only in steps, so a frame of a zoom mostly changes one transform. */
+export function stepped(scale: number): number {
+  return scale >= LEGIBLE ? 1 : LEGIBLE / NOTCH ** Math.ceil(Math.log(LEGIBLE / scale) / Math.log(NOTCH));
+}
 
 export function fitted(world: Size, frame: Size): Camera {
-  const scale = Math.min(1, frame.width / world.width, frame.height / world.height);
+  const whole = Math.min(1, frame.width / world.width, frame.height / world.height);
+  // From afar, a feature's name stands above its card.
+  const scale = whole < LEGIBLE ? Math.min(whole, (frame.height - 2 * NAME) / world.height) : whole;
   return { x: (frame.width - world.width * scale) / 2, y: (frame.height - world.height * scale) / 2, scale };
 }
 

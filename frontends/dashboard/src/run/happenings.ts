@@ -21,7 +21,7 @@ const SPAN_LOOKS = {
   open: { name: "Running", tone: "busy", icon: "running" },
   ok: { name: "Succeeded", tone: "ok", icon: "check" },
   failed: { name: "Failed", tone: "bad", icon: "close" },
-  interrupted: { name: "Interrupted", tone: "warn", icon: "pause" },
+  interrupted: { name: "Halted", tone: "warn", icon: "pause" },
   queue: { name: "In line", tone: "idle", icon: "clock" },
 } satisfies Record<string, Look>;
 
@@ -77,7 +77,17 @@ export function marksAt(marks: readonly Mark[], xOf: (time: number) => number, w
         height: MARK,
       });
   }
-  return placed;
+  return inOrder(placed);
+}
+
+/** Stepping aside must not put a later mark first. An upset keeps its place, on its line through the lanes. */
+function inOrder(placed: Happening[]): Happening[] {
+  const movable = placed.filter((each) => !isUpset(each.of)).sort((a, b) => startOf(a.of) - startOf(b.of));
+  const places = movable.map((each) => each.x).sort((a, b) => a - b);
+  return [
+    ...placed.filter((each) => isUpset(each.of)),
+    ...movable.map((each, at) => ({ ...each, x: places[at] ?? each.x })),
+  ];
 }
 
 export function nameOf(span: Span): string {

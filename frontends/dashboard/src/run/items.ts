@@ -1,5 +1,5 @@
 // A board's features and tasks in one form, for the graph, the list and the details.
-import type { Board, BoardFeature, BoardTask, OpenAttempt } from "../api/types";
+import type { Board, BoardFeature, BoardTask, Need, OpenAttempt } from "../api/types";
 import { keyOf } from "./layout";
 
 export interface Item {
@@ -15,7 +15,18 @@ export interface Item {
 
 export type Items = ReadonlyMap<string, Item>;
 
+/** A request's own words send the reader to a terminal, but here its buttons are at the top of the page. */
+function asking({ kind }: Need): string {
+  return kind === "question"
+    ? "It needs your answer."
+    : kind === "login"
+      ? "It needs a login."
+      : "It needs your approval.";
+}
+
 export function itemsOf(board: Board): Items {
+  const requests = board.needs.filter((need) => need.request !== null);
+  const asked = new Map(requests.map((need) => [keyOf(need.feature ?? "", need.task), asking(need)]));
   const attempts = new Map(board.running.map((each) => [keyOf(each.feature, each.task), each]));
   const items = new Map<string, Item>();
   for (const feature of board.features) {
@@ -28,7 +39,7 @@ export function itemsOf(board: Board): Items {
         task,
         work,
         needs,
-        why: work.waiting?.text ?? work.reason,
+        why: (work.state === "waiting" ? asked.get(key) : null) ?? work.waiting?.text ?? work.reason,
         attempt: attempts.get(key),
       });
     }

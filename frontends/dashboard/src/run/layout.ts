@@ -2,7 +2,7 @@
 import { around, arrow, bottom, curve, middle, right, rounded, type Box, type Point, type Size } from "./geometry";
 import { cells, ranks, type Cell, type Needing } from "./grid";
 
-export const NODE = { width: 176, height: 48 };
+export const NODE = { width: 176, height: 62 };
 export const HEAD = 40;
 export const FOOT = 32;
 const GAP = { x: 28, y: 12 };

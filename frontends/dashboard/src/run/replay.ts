@@ -88,5 +88,5 @@ export function boardAt(board: Board, timeline: Timeline, at: number): Board {
     spent: spent.get(each.feature ?? "") ?? UNKNOWN,
     reached: false,
   }));
-  return { ...board, now: at, run, features, running, budgets };
+  return { ...board, now: at, run, features, running, budgets, needs: [] };
 }

@@ -125,9 +125,10 @@ function Landing({ work }: { work: Work }) {
               <div>
                 <a class="strong" href={linkTo(work, null, { tab: "transcript", attempt: `${attempt.id}` })}>
                   {labelOf(attempt, work)}
-                </a>{" "}
+                </a>
                 <span class="muted">
-                  {attempt.findings.length ? counted(attempt.findings.length, "finding") : attempt.agent}
+                  {attempt.agent && ` · ${attempt.agent}`}
+                  {attempt.findings.length > 0 && ` · ${counted(attempt.findings.length, "finding")}`}
                 </span>
                 {attempt.failure && (
                   <p class="muted">

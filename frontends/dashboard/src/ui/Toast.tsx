@@ -18,10 +18,11 @@ let lastId = 0;
 
 const dismiss = (id: number) => toasts.set(toasts.value.filter((shown) => shown.id !== id));
 
-/** Tells the result of an action. Bad news stays until it is dismissed. */
+/** Tells the result of an action. Bad news stays until it is dismissed; plain good news gives way to the next. */
 export function toast(text: string, tone: Tone = "ok", detail = ""): void {
   const id = ++lastId;
-  toasts.set([...toasts.value, { id, text, tone, detail }].slice(-MOST));
+  const kept = toasts.value.filter((shown) => shown.tone !== "ok" || shown.detail);
+  toasts.set([...kept, { id, text, tone, detail }].slice(-MOST));
   if (tone !== "bad") setTimeout(() => dismiss(id), SHOWN_MS);
 }
 

@@ -19,7 +19,10 @@ export function Composer({ work, path, line, onClose }: Props) {
   const action = useAction({ inline: true });
   const field = useRef<HTMLTextAreaElement>(null);
   const id = useId();
-  useLayoutEffect(() => field.current?.focus(), []);
+  useLayoutEffect(() => {
+    field.current?.focus();
+    field.current?.form?.scrollIntoView({ block: "nearest" });
+  }, []);
 
   async function send(event: Event) {
     event.preventDefault();
