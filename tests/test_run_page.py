@@ -82,7 +82,7 @@ def test_the_graph_says_why_work_waits_and_follows_a_run_across_a_kill_without_m
 
 def test_the_plan_is_searched_zoomed_and_walked_and_a_phone_gets_a_list(site, dashboard, expect):
     start_shop(site)
-    page = open_run(site, dashboard, theme="dark")
+    page = open_run(site, dashboard, theme="dark", height=1100)
     graph, scale = page.get_by_role("listbox", name="Plan graph"), page.locator(".plan-scale")
     page.get_by_role("button", name="Zoom in").click()
     expect(scale).not_to_have_text("100%")

@@ -15,7 +15,7 @@ from pathlib import Path
 from string import Template
 
 from ...domain.errors import CohorteError, Exit, UsageError
-from ...domain.states import Stopping, TaskState
+from ...domain.states import AttemptState, Stopping, TaskState
 from ...domain.text import counted
 from ...ports.git import objects
 from ...ports.git.process import Git
@@ -144,4 +144,6 @@ def _show_new(context: Context, reader: Reader, database: Database) -> None:
 def _is_halfway(tx: Tx, run: str) -> bool:
     tasks = rows.tasks(tx, run)
     merged = sum(task.state is TaskState.MERGED for task in tasks)
-    return 2 * merged >= len(tasks) and bool(attempts.open_in(tx, run))
+    # An attempt whose agent has not started would leave the next supervisor nothing to adopt.
+    is_at_work = any(each.begun and each.state is AttemptState.WORKING for each in attempts.open_in(tx, run))
+    return 2 * merged >= len(tasks) and is_at_work
