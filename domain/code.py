@@ -13,6 +13,7 @@ OWN_TYPE = "@type"  # as a first step: the enclosing type itself
 LIST, MAP = "@list", "@map"  # a list, or a map, of what the chain meant so far
 ITEM, EACH = "@item", "@each"  # what a subscript takes from it, and what a loop does
 RETURNED = "@returned"  # a binding's name, for what a function with no declared type returns
+EXPORTED = "@exported"  # a binding's name, for the names that importing everything brings
 OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 EVERYTHING = "*"

@@ -54,7 +54,8 @@ class Graph:
     def outline(self, path: str) -> Facts:
         """All of its facts but calls and comments."""
         if path not in self._outlines:
-            self._outlines[path] = contents.outline(self.connection, self.files[path])
+            content = self.files.get(path)  # none for a package that is only a folder
+            self._outlines[path] = contents.outline(self.connection, content) if content else Facts()
         return self._outlines[path]
 
     def calls(self, path: str, names: Collection[str] = ()) -> tuple[Call, ...]:

@@ -8,7 +8,7 @@ from .guessing import Guesser
 from .linker import Linker
 from .rules import family_of
 from .spellings import Spelling, Spellings
-from .values import Instance, Module, Value
+from .values import UNSURE, Instance, Module, Value
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -25,7 +25,7 @@ class Edges:
         spellings = set(self._spellings.of(symbol))
         if symbol.definition.kind == "constructor" and (kind := self.linker.types.holder(symbol)):
             spellings.update(*map(self._spellings.of, self._heirs(kind)))
-        edges = (edge for path, call in self._spelled(symbol, spellings) for edge in self._of_call(path, call))
+        edges = (edge for path, call in self._spelled(symbol, spellings) for edge in self.of_call(path, call))
         return [edge for edge in edges if edge.callee == symbol]
 
     def callers_through_bases(self, method: Symbol) -> list[Edge]:
@@ -38,7 +38,7 @@ class Edges:
             if not isinstance(overridden := types.own_member(base, name), Symbol):
                 continue
             for path, call in self._spelled(overridden, [(name, "")]):
-                for edge in self._of_call(path, call):
+                for edge in self.of_call(path, call):
                     is_its = edge.callee.qualified == overridden.qualified and edge.callee.path == overridden.path
                     if is_its and self._is_like(edge.callee, method) and self._may_be(path, call, lineage):
                         found.append(edge._replace(callee=method, via=edge.callee))
@@ -46,10 +46,10 @@ class Edges:
 
     def callees(self, symbol: Symbol) -> list[Edge]:
         calls = (call for call in self._graph.calls(symbol.path) if call.scope == symbol.number)
-        return [edge for call in calls for edge in self._of_call(symbol.path, call)]
+        return [edge for call in calls for edge in self.of_call(symbol.path, call)]
 
     def of_file(self, path: str) -> list[Edge]:
-        return [edge for call in self._graph.calls(path) for edge in self._of_call(path, call)]
+        return [edge for call in self._graph.calls(path) for edge in self.of_call(path, call)]
 
     def imported_by(self, path: str) -> list[str]:
         """The project's files that this one imports."""
@@ -58,7 +58,7 @@ class Edges:
             for each in self._graph.outline(path).imports:
                 if files := self.linker.module(path, each.module):
                     found.update((each.name and self.linker.rules(path).submodule(files, each.name)) or files)
-            self._imported[path] = sorted(found - {path})
+            self._imported[path] = sorted(each for each in found if each != path and each in self._graph.files)
         return self._imported[path]
 
     def importers_of(self, path: str) -> list[str]:
@@ -85,10 +85,10 @@ class Edges:
         for path in sorted(each for each in names if family_of(each) == family):
             yield from ((path, call) for call in self._graph.calls(path, names[path]))
 
-    def _of_call(self, path: str, call: Call) -> list[Edge]:
+    def of_call(self, path: str, call: Call) -> list[Edge]:
         found, name = self.target(self.linker.value(path, call.scope, call.callee)), call.name
-        is_guess = found == OPAQUE and "." in call.callee and self._is_unknown(path, call)
-        callee = self._guesser.guess(path, name) if is_guess else found
+        is_guess = found in (OPAQUE, UNSURE) and "." in call.callee and self._is_unknown(path, call)
+        callee = self._guesser.guess(path, name, found == UNSURE) if is_guess else found
         if not isinstance(callee, Symbol) or not self._spellings.allows(callee, path, name):
             return []
         rules = self.linker.rules(path)
@@ -105,7 +105,7 @@ class Edges:
             receiver = self.linker.held(receiver)
         if isinstance(receiver, Instance) and not receiver.is_super:
             return self.linker.types.member(receiver.of, call.name) is None
-        return receiver == OPAQUE
+        return receiver in (OPAQUE, UNSURE)
 
     def _constructor(self, kind: Symbol) -> Symbol | None:
         for each in self.linker.types.lineage(kind):

@@ -18,16 +18,16 @@ class Guesser:
         self._graph, self._edges = graph, edges
         self._methods: dict[tuple[str, str], Symbol | None] = {}
 
-    def guess(self, path: str, name: str) -> Symbol | None:
+    def guess(self, path: str, name: str, is_likely_foreign: bool) -> Symbol | None:
         """A name of several words is clue enough. With one word, the method's file must be at hand."""
-        if self._edges.linker.rules(path).is_builtin(name):
+        is_distinct = "_" in name.strip("_") or not name[1:].islower()
+        if (is_likely_foreign and not is_distinct) or self._edges.linker.rules(path).is_builtin(name):
             return None
         if (key := (family_of(path), name)) not in self._methods:
             self._methods[key] = self._only(*key)
         found = self._methods[key]
         if found is None or found.path == path:
             return found
-        is_distinct = "_" in name.strip("_") or not name[1:].islower()
         if is_distinct and not _is_aside(found.path):
             return found
         return found if found.path in self._edges.imported_by(path) else None

@@ -26,7 +26,7 @@ from .memo import Memo
 from .names import Names
 from .rules import BaseRules, family_of, rules_of
 from .types import Types
-from .values import Holder, Instance, Module, Value
+from .values import UNSURE, Holder, Instance, Module, Value
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -75,6 +75,8 @@ class Linker:
                 return Instance(receiver.of)
             if isinstance(receiver, Symbol) and receiver.definition.kind in TYPES:
                 return Instance(receiver)
+        if step == CALL and value == FOREIGN and self.rules(path).has_untyped_libraries:
+            return UNSURE if before[0] != FOREIGN and before.rpartition(".")[2][:1].islower() else FOREIGN
         return self.step(value, step)
 
     def _gives_its_receiver(self, method: Symbol) -> bool:
@@ -196,7 +198,7 @@ class Linker:
         if len(values) > 1 and scope != FILE and self._graph.symbols(path)[scope].definition.kind in TYPES:
             values.discard(OPAQUE)
         if len(values) > 1:
-            return OPAQUE
+            return UNSURE if values == {FOREIGN, UNSURE} else OPAQUE
         found = values.pop()
         for each in again:
             later = found

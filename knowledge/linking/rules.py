@@ -43,6 +43,7 @@ class BaseRules:
     has_implicit_self = False  # a method's body sees its type's members by their bare names
     reopens_types = False  # a type's members may be defined in other files than its own
     default_export = ""  # the name that a module stands for, when it is itself called
+    has_untyped_libraries = False  # what a foreign function gives may be guessed at, by a name of several words
     builtin_methods: frozenset[str] = frozenset()  # the family's own, beside those that most have
 
     def __init__(self, graph: "Graph") -> None:

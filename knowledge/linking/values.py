@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from ...domain.code import Symbol
 
+UNSURE = "~"  # what a foreign function gave. It may be the project's own, as a row from a database is
+
 
 class Module(NamedTuple):
     files: tuple[str, ...]
@@ -21,4 +23,4 @@ class Holder(NamedTuple):
     item: "Value"
 
 
-Value = Symbol | Module | Instance | Holder | str  # or else FOREIGN or OPAQUE
+Value = Symbol | Module | Instance | Holder | str  # or else FOREIGN, UNSURE or OPAQUE

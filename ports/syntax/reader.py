@@ -71,10 +71,27 @@ class Reader:
         self.routes: list[Route] = []
         self.purpose = self.package = ""
         self.scope = FILE
+        self.body_start = 0  # of the latest definition, for a language that sets it
+        self.aliases: dict[str, str] = {}  # the chains that names stand for just here, as a lambda's parameters do
+        self.settled: dict[tuple[int, str], int | None] = {}  # the other scope, or none, that a variable's values go to
+        self._aliased: list[tuple[int, dict[str, str]]] = []  # where each set of aliases ends, and those before it
         self._open: list[int] = []  # where each definition around this point ends
         self._block_end, self._block_is_alone = 0, False  # the last line of the latest comment
 
+    def alias(self, node: Node, chains: Mapping[str, str]) -> None:
+        """They hold up to the node's end."""
+        if chains:
+            self._aliased.append((node.end_byte, self.aliases))
+            self.aliases = {**self.aliases, **chains}
+
+    def leave(self) -> None:
+        """Ends the latest definition's scope at once."""
+        self._open.pop()
+        self.scope = self.definitions[self.scope].scope
+
     def reach(self, position: int) -> None:
+        while self._aliased and position >= self._aliased[-1][0]:
+            self.aliases = self._aliased.pop()[1]
         while self._open and position >= self._open[-1]:
             self._open.pop()
             self.scope = self.definitions[self.scope].scope

@@ -1,11 +1,16 @@
-"""Python."""
+"""Python: its definitions, imports and calls."""
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FOREIGN, OPAQUE, SELF, SUPER, Facts
-from ..reader import Reader, Syntax, fixed, member, packed, wrapped
+from ....domain.code import EVERYTHING, EXPORTED, FILE, ITEM, OPAQUE, OWN_TYPE, SELF, Call, Facts
+from ..reader import Reader, Syntax, packed
+from ..routes import python as routes
+from . import python_variables as variables
+from .python_values import LINKS, annotated
 
-_LITERALS = ("string", "concatenated_string", "integer", "float", "list", "dictionary", "set", "tuple")
+_PROPERTIES = frozenset({"property", "cached_property", "abstractproperty", "setter", "getter", "deleter"})
+_TAKE_THE_CLASS = ("__new__", "__init_subclass__", "__class_getitem__")
+_ADD_NO_MEMBERS = frozenset({"object", "ABC", "Generic", "Protocol"})
 
 
 def read(source: bytes) -> Facts:
@@ -24,45 +29,79 @@ def _docstring(reader: Reader, body: Node | None) -> str:
         first = first.named_child(0)
     if not first or first.type != "string":
         return ""
-    return "\n".join(line.strip() for line in reader.text(first).lstrip("rRuU").strip("\"'").split("\n")).strip()
+    text = reader.text(first).lstrip("rRuU")
+    quotes = 3 if text.startswith(('"""', "'''")) else 1
+    return "\n".join(map(str.strip, text[quotes:-quotes].split("\n"))).strip() if text[0] in "\"'" else ""
 
 
-def _instance(reader: Reader, annotation: Node | None) -> str:
-    return f"{reader.chain(annotation)}.{CALL}" if annotation else OPAQUE
+def _define(reader: Reader, node: Node, outer: Node | None, name: str, kind: str, **more: object) -> None:
+    body, is_private = node.child_by_field_name("body"), name.startswith("_") and not name.endswith("__")
+    colon = body and body.prev_sibling
+    while colon and colon.type == "comment":
+        colon = colon.prev_sibling
+    reader.define(node, name, kind, colon, outer, doc=_docstring(reader, body), is_private=is_private, **more)
+    reader.body_start = body.start_byte if body else 0
 
 
-def _definition(reader: Reader, node: Node) -> None:
-    name, body, parent = reader.text(node.child_by_field_name("name")), node.child_by_field_name("body"), node.parent
-    outer = parent if parent and parent.type == "decorated_definition" else None
-    doc, is_private = _docstring(reader, body), name.startswith("_") and not name.endswith("__")
-    if node.type == "class_definition":
-        listed = node.child_by_field_name("superclasses")
-        bases = (
-            tuple(reader.chain(each) for each in listed.named_children if each.type != "keyword_argument")
-            if listed
-            else ()
-        )
-        reader.define(node, name, "class", body, outer, doc=doc, bases=bases, is_private=is_private)
-        return
-    kind = ("constructor" if name == "__init__" else "method") if reader.is_in_a_type else "function"
-    gives = _instance(reader, node.child_by_field_name("return_type"))
-    reader.define(node, name, kind, body, outer, doc=doc, gives=gives, is_private=is_private)
-    parameters = node.child_by_field_name("parameters")
-    for each in parameters.named_children if parameters else ():
-        word = each if each.type == "identifier" else each.named_child(0) if each.named_child_count else None
-        if word and (own := reader.text(word)) not in ("self", "cls"):
-            reader.bind(own, _instance(reader, each.child_by_field_name("type")))
+def _decorated(node: Node) -> tuple[Node | None, list[Node]]:
+    before = node.prev_sibling
+    outer = node.parent if before and before.type in ("decorator", "comment") else None
+    if outer is None or outer.type != "decorated_definition":
+        return None, []
+    marks = (each for each in outer.named_children if each.type == "decorator" and each.named_child_count)
+    return outer, [each.named_children[0] for each in marks]
 
 
-def _assignment(reader: Reader, node: Node) -> None:
-    left, declared = node.child_by_field_name("left"), node.child_by_field_name("type")
-    name = reader.chain(left)
-    if name != OPAQUE and name.count(".") == name.startswith(SELF):
-        reader.bind(name, _instance(reader, declared) if declared else reader.chain(node.child_by_field_name("right")))
+def _class(reader: Reader, node: Node) -> None:
+    listed, (outer, decorators) = node.child_by_field_name("superclasses"), _decorated(node)
+    written = (
+        [each for each in listed.named_children if each.type not in ("keyword_argument", "comment")] if listed else []
+    )
+    chains = (reader.chain(each).removesuffix(f".{ITEM}") for each in written)
+    bases = tuple(chain for chain in chains if chain.rpartition(".")[2] not in _ADD_NO_MEMBERS)
+    _define(reader, node, outer, reader.text(node.child_by_field_name("name")), "class", bases=bases)
+    reader.alias(node, {name: OPAQUE for name, chain in reader.aliases.items() if chain in (SELF, OWN_TYPE)})
+    routes.decorated(reader, decorators)
+
+
+def _function(reader: Reader, node: Node) -> None:
+    name, (outer, decorators) = reader.text(node.child_by_field_name("name")), _decorated(node)
+    marks = {reader.text(each).rpartition(".")[2] for each in decorators}
+    is_method, kind = reader.is_in_a_type, "function"
+    if is_method:
+        kind = "constructor" if name == "__init__" else "method" if _PROPERTIES.isdisjoint(marks) else "property"
+    returns = node.child_by_field_name("return_type")
+    gives = annotated(reader, returns) if returns else ""
+    _define(reader, node, outer, name, kind, gives=gives, is_prototype="overload" in marks)
+    receiver = "" if not is_method or "staticmethod" in marks else SELF
+    _parameters(
+        reader, node, OWN_TYPE if receiver and ("classmethod" in marks or name in _TAKE_THE_CLASS) else receiver
+    )
+    routes.decorated(reader, decorators)
+
+
+def _parameters(reader: Reader, node: Node, receiver: str) -> None:
+    listed = node.child_by_field_name("parameters")
+    aliases = {"self": SELF} if receiver == OWN_TYPE else {}  # as in `self = object.__new__(cls)`
+    for each in listed.named_children if listed else ():
+        if not (name := reader.text(variables.parameter_name(each))):
+            continue
+        is_several = reader.source[each.start_byte] == ord("*")
+        if receiver and not is_several:
+            aliases[name] = receiver
+        else:
+            if name in reader.aliases or name in aliases:
+                aliases[name] = name
+            if not is_several and (declared := each.child_by_field_name("type")):
+                variables.declare(reader, name, declared)
+            else:
+                reader.bind(name)
+        receiver = ""
+    reader.alias(node, aliases)
 
 
 def _import(reader: Reader, node: Node) -> None:
-    origin = reader.text(node.child_by_field_name("module_name"))
+    origin = "".join(reader.text(node.child_by_field_name("module_name")).split())
     if any(child.type == "wildcard_import" for child in node.children):
         reader.bring(node, origin, EVERYTHING, "")
     for each in node.children_by_field_name("name"):
@@ -77,33 +116,31 @@ def _import(reader: Reader, node: Node) -> None:
             reader.bring(node, name, "", "")
 
 
-def _name(reader: Reader, node: Node) -> tuple[None, str]:
-    name = reader.text(node)
-    return None, SELF if name in ("self", "cls") else name
-
-
-def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    callee = node.child_by_field_name("function")
-    return (
-        (None, SUPER) if callee and callee.type == "identifier" and reader.text(callee) == "super" else (callee, CALL)
-    )
+def _call(reader: Reader, node: Node) -> None:
+    """A decorator is called too. Defaults and bases are worked out in the scope around their definition."""
+    is_call = node.type == "call"
+    callee = node.child_by_field_name("function") if is_call else next(iter(node.named_children), None)
+    if callee is None:
+        return
+    chain, scope = reader.chain(callee).removesuffix(f".{ITEM}" if callee.type == "subscript" else ""), reader.scope
+    name = chain.rpartition(".")[2]
+    if (name.isidentifier() and (callee.type != "subscript" or name[0].isupper())) or name == OWN_TYPE:
+        scope = reader.definitions[scope].scope if scope != FILE and node.start_byte < reader.body_start else scope
+        reader.calls.append(Call(chain, scope, callee.end_point[0] + 1))
+        if name in routes.CALLS and is_call:
+            routes.called(reader, node, chain)
+        elif scope == FILE and chain.startswith("__all__."):
+            reader.bind(EXPORTED)
 
 
 _SYNTAX = Syntax(
     packed("python"),
     {
-        "function_definition": _definition,
-        "class_definition": _definition,
-        "assignment": _assignment,
-        "import_statement": _import,
-        "import_from_statement": _import,
-        "call": lambda reader, node: reader.call(node, reader.chain(node.child_by_field_name("function"))),
+        "function_definition": _function,
+        "class_definition": _class,
+        **dict.fromkeys(("import_statement", "import_from_statement"), _import),
+        **dict.fromkeys(("call", "decorator"), _call),
+        **variables.HANDLERS,
     },
-    {
-        "identifier": _name,
-        "attribute": member("object", "attribute"),
-        "call": _result,
-        **dict.fromkeys(("parenthesized_expression", "await", "type"), wrapped),
-        **dict.fromkeys(_LITERALS, fixed(FOREIGN)),
-    },
+    LINKS,
 )
