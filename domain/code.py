@@ -16,6 +16,9 @@ RETURNED = "@returned"  # a binding's name, for what a function with no declared
 EXPORTED = "@exported"  # a binding's name, for the names that importing everything brings
 OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
+TYPE, ROOT = "@type", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
+USING = "@using"  # the name of a binding whose value is a library that extends other types
+MANY = 999  # of arguments: any number
 EVERYTHING = "*"
 FILE = -1  # the scope of what no definition holds
 
@@ -46,6 +49,7 @@ class Definition(NamedTuple):
     is_private: bool = False
     is_prototype: bool = False  # it only announces a definition that is elsewhere
     arity: tuple[int, ...] = ()  # the fewest and the most arguments that it takes, where overloads differ by that
+    receiver: str = ""  # the type that an extension function extends
 
 
 class Import(NamedTuple):
@@ -69,6 +73,7 @@ class Call(NamedTuple):
     scope: int
     line: int
     arguments: int = -1  # how many, where overloads differ by that
+    labels: tuple[str, ...] = ()  # of its arguments, where they differ by those
 
     @property
     def name(self) -> str:
