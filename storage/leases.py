@@ -46,3 +46,8 @@ def check(tx: Tx, lease: Lease, term: float = TERM) -> None:
 def revoke(tx: Tx, resource: str) -> None:
     """Frees a lease whose work has ended; its holder can write no more."""
     tx.run("UPDATE leases SET owner = NULL WHERE resource = ?", resource)
+
+
+def has_holder(tx: Tx, resource: str) -> bool:
+    """Alive or dead."""
+    return tx.value("SELECT owner FROM leases WHERE resource = ?", resource) is not None

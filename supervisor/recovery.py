@@ -7,9 +7,9 @@ from ..actors.journal import Journal
 from ..actors.world import World
 from ..domain.commands import Down, Pause, Resume
 from ..domain.jobs import Presence
-from ..domain.states import Stopping
+from ..domain.states import RunState, Stopping
 from ..ports.local.stops import StopNote
-from ..storage import attempts, inbox, rows
+from ..storage import attempts, events, inbox, leases, rows
 from ..storage.database import Tx
 
 _EVENTS = {Presence.RUNNING: "attempt.adopted", Presence.ENDED: "attempt.collected"}
@@ -17,6 +17,7 @@ _EVENTS = {Presence.RUNNING: "attempt.adopted", Presence.ENDED: "attempt.collect
 
 async def recover(world: World) -> None:
     fenced = await world.take_lease(lambda tx: f"supervisor {tx.project}")
+    orphans = world.read(_orphaned)
     await Journal(world, fenced).settle_open_intents()
     # A pause or a stop that was posted meanwhile holds before anything can start or land.
     for run in world.read(rows.unfinished_runs):
@@ -29,11 +30,19 @@ async def recover(world: World) -> None:
     found = [(attempt, await world.executor.find(attempt.job)) for attempt in unended]
 
     def announce(tx: Tx) -> None:
+        for run in orphans:
+            if rows.run(tx, run).ended_at is None:
+                events.append(tx, "run.recovered", run)
         for attempt, presence in found:
             if presence in _EVENTS:
                 attempts.announce(tx, attempt, _EVENTS[presence])
 
     await fenced.write(announce)
+
+
+def _orphaned(tx: Tx) -> list[str]:
+    running = (run.id for run in rows.unfinished_runs(tx) if run.state is RunState.RUNNING)
+    return [run for run in running if leases.has_holder(tx, f"run {run}")]
 
 
 def obey_stop_notes(tx: Tx, world: World, folder: str) -> bool:

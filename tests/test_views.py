@@ -11,6 +11,7 @@ from cohorte.frontends import typescript
 from cohorte.workflows.calling.catalog import SERVED
 from cohorte.workflows.calling.params import build
 from cohorte.workflows.calling.reading import read
+from cohorte.workflows.watching.chronicle import Chronicle
 
 from .support.large_run import large_run
 from .support.shop import QUESTION
@@ -152,6 +153,25 @@ def test_blocked_work_is_dismissed_by_cancelling_it(site):
     assert [task.waiting.kind for task in board.features[2].tasks if task.waiting] == ["slot"]
     site.cohorte(*board.needs[0].actions[-1].command.split()[1:])
     assert view(site, "overview").needs == []
+
+
+def test_a_supervisors_death_is_marked_once_and_a_stop_is_none(site):
+    site.feature("slow", {"a": "wait_at go"})
+    site.gate("go")
+    run = site.up()["run"]["id"]
+    site.agent("worker.slow.a")
+    site.cohorte("fleet", "down")
+    site.cohorte("fleet", "up", "--resume")
+    site.agent("worker.slow.a", 2)
+    assert site.events("run.recovered") == []
+    site.kill_supervisor()
+    site.cohorte("fleet", "up", "--resume")
+    assert [each.kind for each in view(site, "timeline", run=run).marks] == ["pause", "resume", "death", "adoption"]
+    with_nothing_to_adopt = Chronicle()
+    for event in site.events():
+        if event["kind"] != "attempt.adopted":
+            with_nothing_to_adopt.add(event)
+    assert with_nothing_to_adopt.log[-1][1].kind == "death"
 
 
 def test_a_large_run_comes_in_pages_that_fit_in_a_frame(site):

@@ -8,7 +8,7 @@ from ...domain.errors import Refusal, VersionConflict
 from ...domain.states import RunState, Stopping
 from ...domain.text import one_line
 from ...ports.local.secrets import masked
-from ...storage import events, inbox, rows, runs
+from ...storage import events, inbox, leases, rows, runs
 from ...storage.database import Tx
 from ...supervisor.compatibility import refuse_unreadable
 from ...supervisor.link import ensure_supervisor, refuse_other_data_dir
@@ -93,6 +93,7 @@ def _post(located: Located, action: str, command: Command, reason: str, key: str
         run = rows.run(tx, run_id)
         if isinstance(command, Revise) and run.state is RunState.BLOCKED:
             runs.move_run(tx, run_id, states.REOPEN_RUN)
+            leases.revoke(tx, f"run {run_id}")  # its last supervisor left, and did not die
         elif action == "cancel" and run.state is RunState.CANCELLED:
             return None
         elif run.ended_at is not None:

@@ -93,9 +93,10 @@ class Chronicle:
 
     def _mark(self, kind: str, feature: str | None, task: str | None, data: dict[str, Any]) -> None:
         mark, text = _MARKS.get(kind, (None, ""))
-        if mark == "adoption" and not self._is_adopting and (death := self.death()):
+        is_recovery = mark == "adoption" or kind == "run.recovered"
+        if is_recovery and not self._is_adopting and (death := self.death()):
             self._note(death)
-        self._is_adopting = mark == "adoption"
+        self._is_adopting = is_recovery
         if mark and (mark != "resume" or self._state != "waiting"):
             work = "/".join(filter(None, (feature, task))) or "the run"
             self._note(Mark(str(self._seq), mark, self._at, feature, task, one_line(text.format(**data, work=work))))

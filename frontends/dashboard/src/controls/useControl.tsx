@@ -16,6 +16,7 @@ const RESULTS: Partial<Record<Action["id"], string>> = {
   stop: "Stopped. All work is kept.",
   abandon: "The run is abandoned.",
   cancel: "Cancelled. The work is kept.",
+  Dismiss: "Dismissed. The work is kept.",
   retry: "The retry has started.",
   redo: "Sent to a fixer.",
   revert: "The revert has started.",
@@ -36,7 +37,7 @@ export function useControl() {
     const leftOut = Object.entries(result?.left_out ?? {}).map(([name, why]) => `${name} is left out: ${why}.`);
     const remarks = [...leftOut, ...(result?.warnings ?? [])].join("\n");
     if (result?.run === null) toast("There was nothing to run.", "warn", remarks);
-    else toast(RESULTS[action.id] ?? `${action.label}: done.`, "ok", remarks);
+    else toast(RESULTS[action.label] ?? RESULTS[action.id] ?? `${action.label}: done.`, "ok", remarks);
     // A retry or a redo of a finished run's work goes on in another run.
     const run = result?.run?.id;
     if (run && route.run && run !== route.run && location.hash === shownAt) navigate(href({ ...route, run }));
