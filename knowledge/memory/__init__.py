@@ -1,0 +1,1 @@
+"""The project's memory: notes that outlive a session."""
