@@ -35,6 +35,14 @@ class Graph:
         return views.files(self.connection, self.view)
 
     @cached_property
+    def paths(self) -> dict[int, list[str]]:
+        """Each content's."""
+        found: dict[int, list[str]] = {}
+        for path, content in self.files.items():
+            found.setdefault(content, []).append(path)
+        return found
+
+    @cached_property
     def digest(self) -> str:
         """The same for any two views whose paths have the same contents."""
         return views.digest(self.connection, self.view)

@@ -171,6 +171,12 @@ OPERATIONS = {
     "auth disconnect": _more("connecting", "disconnect", "Keep new runs from using an account, and leave its login."),
     "status": _more("v3.listing", "status", "List the runs of every project, or show one."),
     "export": _more("v3.exporting", "export", "Give all that is stored of a run as one JSON document."),
+    "code context": Operation(
+        "code.context", "context", "Show the code, callers and memories that bear on some words."
+    ),
+    "code search": _more("code.search", "search", "Find a phrase in names, docs and bodies."),
+    "code symbol": _more("code.symbol", "symbol", "Show a definition in short, and how often it is called."),
+    "code show": _more("code.symbol", "show", "Print a definition, by its name or by a line in it."),
     "code symbols": _more("code.symbols", "symbols", "List the definitions in a file or a folder."),
     "code impact": _more("code.impact", "impact", "Show what calls a symbol, and what it calls."),
     "code routes": _more("code.routes", "routes", "List web routes, with their handlers."),

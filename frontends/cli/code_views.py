@@ -5,14 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ...domain.text import one_line
+from ...domain.text import counted, one_line
 
 if TYPE_CHECKING:
+    from ...knowledge.retrieval.bundle import Match
     from ...knowledge.retrieval.shapes import LinkView, SymbolView
     from ...workflows.code.impact import Impact
+    from ...workflows.code.search import Hits, SymbolHit
+    from ...workflows.code.symbol import Bodies, Body, Described, Descriptions
     from ...workflows.code.symbols import Symbols
 
 Lines = Iterator[str]
+
+_ONE = {
+    "memories": "memory",
+    "files_that_may_call": "file that may call",
+    "callers_through_bases": "caller through a base",
+}
 
 
 def place(path: str, line: int | None = None, branch: str | None = None) -> str:
@@ -21,11 +30,14 @@ def place(path: str, line: int | None = None, branch: str | None = None) -> str:
 
 def left_out(omitted: Mapping[str, int], advice: str = "Raise --budget for more.") -> Lines:
     if omitted:
-        counts = (f"{n} {name.replace('_', ' ').removesuffix('s' * (n == 1))}" for name, n in omitted.items())
+        counts = (
+            f"{n} {(_ONE.get(name, name.removesuffix('s')) if n == 1 else name).replace('_', ' ')}"
+            for name, n in omitted.items()
+        )
         yield f"Omitted: {', '.join(counts)}. {advice}"
 
 
-def heading(symbol: SymbolView) -> str:
+def heading(symbol: SymbolView | SymbolHit | Described | Body | Match) -> str:
     return f"{symbol.kind} {one_line(symbol.qualified)}  {place(symbol.path, symbol.line, symbol.branch)}"
 
 
@@ -36,9 +48,9 @@ def symbols(result: Symbols) -> Lines:
         yield "No definitions."
 
 
-def outline(found: Sequence[SymbolView]) -> Lines:
+def outline(found: Sequence[SymbolView | Match]) -> Lines:
     file = None
-    around: list[SymbolView] = []
+    around: list[SymbolView | Match] = []
     for each in found:
         if file != (each.path, each.branch):
             file, around = (each.path, each.branch), []
@@ -46,13 +58,16 @@ def outline(found: Sequence[SymbolView]) -> Lines:
         while around and not (each.line <= around[-1].end and each.qualified.startswith(f"{around[-1].qualified}.")):
             around.pop()
         said = each.signature if each.name in each.signature else f"{each.kind} {each.name}"
-        yield f"{each.line:6}  {'  ' * len(around)}{one_line(said, 160)}"
+        doc: str = getattr(each, "doc", "")
+        yield f"{each.line:6}  {'  ' * len(around)}{one_line(said, 160)}" + (f"  | {one_line(doc)}" if doc else "")
         around.append(each)
 
 
 def impact(result: Impact) -> Lines:
     yield from map(heading, result.symbols)
-    callers = sorted((*result.callers, *result.calling_files), key=lambda each: each.depth)
+    callers = sorted(
+        (*result.callers, *result.calling_files, *result.callers_through_bases), key=lambda each: each.depth
+    )
     is_one = len({(each.path, each.qualified) for each in result.symbols}) == 1 and "symbols" not in result.omitted
     for title, found, verb in (("callers", callers, "calls"), ("callees", result.callees, "from")):
         if found:
@@ -69,4 +84,46 @@ def link(each: LinkView, verb: str, with_via: bool) -> str:
     where = place(each.path, each.call_lines[0] if verb == "calls" else each.line, each.branch)
     notes = [f"depth {each.depth}"] * (each.depth > 1) + [f"{verb} {one_line(each.via)}"] * with_via
     notes += [f"{len(each.call_lines)} calls"] * (len(each.call_lines) > 1) + ["guess"] * each.is_guess
+    notes += [f"through {one_line(each.through)}"] if each.through else []
     return f"{name}  {where}" + (f"  ({', '.join(notes)})" if notes else "")
+
+
+def indented(text: str, lead: str = "    ") -> Lines:
+    """So that no line of source can pass for one of ours."""
+    return (lead + line for line in text.split("\n") if text)
+
+
+def search(result: Hits) -> Lines:
+    for each in result.symbols:
+        yield heading(each)
+        yield f"    {one_line(each.doc if each.matched == 'doc' else each.signature, 200)}"
+    yield from (f"{place(each.path, each.line, each.branch)}: {one_line(each.text)}" for each in result.files)
+    yield from left_out(result.omitted, "Raise -n or --budget for more.")
+    if not (result.symbols or result.files or result.omitted):
+        yield "Nothing has all of that. `cohorte code context` finds what has some of the words."
+
+
+def symbol(result: Descriptions) -> Lines:
+    for at, each in enumerate(result.symbols):
+        yield from [""] * bool(at)
+        yield heading(each)
+        files = f" in {counted(each.referencing_files, 'file')}" if each.references else ""
+        guesses = f", {each.guesses} by guess" if each.guesses else ""
+        yield f"  {counted(each.end - each.line + 1, 'line')}; {counted(each.references, 'reference')}{files}{guesses}"
+        if each.doc.partition("\n")[0] not in each.snippet:  # a docstring is a part of the body
+            yield from indented(each.doc, "    | ")
+        yield from indented(each.snippet)
+        if (more := each.end - each.line - each.snippet.count("\n")) > 0:
+            yield f"    … (+{counted(more, 'more line')}: `cohorte code show`)"
+    yield from left_out(result.omitted)
+
+
+def show(result: Bodies) -> Lines:
+    for at, each in enumerate(result.symbols):
+        yield from [""] * bool(at)
+        yield heading(each)
+        width = len(str(each.end))
+        yield from (f"{number:{width}}  {line}" for number, line in enumerate(each.body.split("\n"), each.line))
+        if each.more_lines:
+            yield f"… (+{counted(each.more_lines, 'more line')}, use --full)"
+    yield from left_out({name: count for name, count in result.omitted.items() if name != "lines"})

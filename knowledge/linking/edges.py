@@ -1,6 +1,6 @@
 """Who calls whom, and which file imports which."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from ...domain.code import CALLABLES, FILE, OPAQUE, TYPES, VALUES, Call, Edge, Symbol
@@ -13,6 +13,8 @@ from .values import UNSURE, Instance, Module, Value
 if TYPE_CHECKING:
     from ..graph import Graph
 
+_Choice = Callable[[list[str]], list[str]]
+
 
 class Edges:
     def __init__(self, graph: "Graph") -> None:
@@ -20,12 +22,12 @@ class Edges:
         self._spellings, self._guesser = Spellings(graph, self), Guesser(graph, self)
         self._imported: dict[str, list[str]] = {}
 
-    def callers(self, symbol: Symbol) -> list[Edge]:
-        """One for each place. Constructing a type calls it, and its constructor."""
+    def callers(self, symbol: Symbol, choose: _Choice = list) -> list[Edge]:
+        """One for each place. Constructing a type calls it, and its constructor. `choose` picks the files to read."""
         spellings = set(self._spellings.of(symbol))
         if symbol.definition.kind == "constructor" and (kind := self.linker.types.holder(symbol)):
             spellings.update(*map(self._spellings.of, self._heirs(kind)))
-        edges = (edge for path, call in self._spelled(symbol, spellings) for edge in self.of_call(path, call))
+        edges = (edge for path, call in self._spelled(symbol, spellings, choose) for edge in self.of_call(path, call))
         return [edge for edge in edges if edge.callee == symbol]
 
     def callers_through_bases(self, method: Symbol) -> list[Edge]:
@@ -76,13 +78,15 @@ class Edges:
             return held if isinstance(held, Symbol) else value
         return value
 
-    def _spelled(self, symbol: Symbol, spellings: Iterable[Spelling]) -> Iterator[tuple[str, Call]]:
+    def _spelled(
+        self, symbol: Symbol, spellings: Iterable[Spelling], choose: _Choice = list
+    ) -> Iterator[tuple[str, Call]]:
         names: dict[str, set[str]] = {}
         for name, where in spellings:
             for path in [where] if where else self._graph.mentioning("calls", name):
                 names.setdefault(path, set()).add(name)
         family = family_of(symbol.path)
-        for path in sorted(each for each in names if family_of(each) == family):
+        for path in choose(sorted(each for each in names if family_of(each) == family)):
             yield from ((path, call) for call in self._graph.calls(path, names[path]))
 
     def of_call(self, path: str, call: Call) -> list[Edge]:

@@ -74,7 +74,7 @@ class Question:
         return found | {"churn": _scaled(matched, max(heat.values(), default=1.0))}
 
     def _paths(self, by_content: dict[int, float]) -> Scores:
-        return {path: by_content[content] for path, content in self._graph.files.items() if content in by_content}
+        return {path: score for content, score in by_content.items() for path in self._graph.paths.get(content, ())}
 
     def _by_text(self) -> Scores:
         chosen: list[str] = []

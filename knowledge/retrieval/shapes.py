@@ -4,6 +4,7 @@ from typing import Any
 
 from ...domain.code import Symbol
 from ...domain.records import record
+from ..graph import Graph
 from .reach import Link
 
 
@@ -43,8 +44,16 @@ class LinkView:
     call_lines: tuple[int, ...]  # in the caller's file
     is_guess: bool
     branch: str | None = None
+    through: str | None = None  # the overridden method that a call on the way names
 
 
 def link_view(link: Link, branch: str | None = None) -> LinkView:
     own = fields_of(link.symbol)[:5] if link.symbol else (link.path, link.path, "file", link.path, link.lines[0])
-    return LinkView(*own, link.depth, f"{link.via.path}:{link.via.qualified}", link.lines, link.is_guess, branch)
+    return LinkView(
+        *own, link.depth, f"{link.via.path}:{link.via.qualified}", link.lines, link.is_guess, branch, link.through
+    )
+
+
+def body_of(graph: Graph, symbol: Symbol) -> list[str]:
+    own = symbol.definition
+    return graph.source(symbol.path).split("\n", own.end)[own.line - 1 : own.end]

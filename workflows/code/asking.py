@@ -14,6 +14,9 @@ from .opening import graphs
 
 BRANCH: Any = option(None, "ask about this branch", metavar="BRANCH")
 ALL_BRANCHES: Any = option(False, "ask about every branch")
+NAME: Any = option("", "a name, Class.method, PATH:NAME or PATH:LINE", metavar="NAME", positional=True, required=True)
+
+_LONGEST_QUERY = 20_000
 
 
 def budget_option(default: int | None, otherwise: str = "") -> Any:
@@ -25,6 +28,16 @@ def require_positive(**numbers: int | None) -> None:
     for flag, number in numbers.items():
         if number is not None and number < 1:
             raise UsageError(f"--{flag} cannot be {number}.", "Give it a number from 1 up.")
+
+
+def query_of(words: Iterable[str]) -> str:
+    text = " ".join(words).replace("\0", " ").strip()
+    text.encode()  # what is not UTF-8 is refused
+    if not text:
+        raise UsageError("The query is empty.", "Give some words, or a name.")
+    if len(text) > _LONGEST_QUERY:
+        raise UsageError(f"The query has over {_LONGEST_QUERY} characters.", "Give only its telling words.")
+    return text
 
 
 class Scope:

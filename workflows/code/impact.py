@@ -1,21 +1,19 @@
 """`code impact`: what calls a symbol, and what it calls."""
 
 from ...domain.records import record
-from ...knowledge.retrieval.reach import callees_of, callers_of
+from ...knowledge.retrieval.reach import callees_of, callers_of, callers_through_bases
 from ...knowledge.retrieval.shapes import LinkView, SymbolView, link_view, view_of
 from ..operations import Context, option
-from .asking import ALL_BRANCHES, BRANCH, Scope, budget_option, require_positive
+from .asking import ALL_BRANCHES, BRANCH, NAME, Scope, budget_option, require_positive
 from .fitting import Offer, fitted, in_turn
 
 _BUDGET = 8000
-_SECTIONS = ("symbols", "callers", "calling_files", "callees")
+_SECTIONS = ("symbols", "callers", "calling_files", "callers_through_bases", "callees")
 
 
 @record
 class ImpactRequest:
-    name: str = option(
-        "", "a name, Class.method, PATH:NAME or PATH:LINE", metavar="NAME", positional=True, required=True
-    )
+    name: str = NAME
     depth: int = option(1, "follow calls this far; by default 1", metavar="N", short="-d")
     budget: int | None = budget_option(None, f"{_BUDGET}, and no limit with --json")
     branch: str | None = BRANCH
@@ -27,6 +25,7 @@ class Impact:
     symbols: tuple[SymbolView, ...]  # every definition of that name
     callers: tuple[LinkView, ...]
     calling_files: tuple[LinkView, ...]  # those that call it outside any definition
+    callers_through_bases: tuple[LinkView, ...]
     callees: tuple[LinkView, ...]
     omitted: dict[str, int]
     tokens_used: int
@@ -41,11 +40,18 @@ def impact(context: Context, request: ImpactRequest) -> Impact:
     for graph, symbols in scope.symbols(request.name):
         label = scope.label(graph)
         asked += [("symbols", view_of(each, label)) for each in symbols]
-        callers += [link_view(each, label) for each in callers_of(graph, symbols, request.depth)]
+        direct = callers_of(graph, symbols, request.depth)
+        callers += [
+            link_view(each, label) for each in direct + callers_through_bases(graph, symbols, request.depth, direct)
+        ]
         callees += [link_view(each, label) for each in callees_of(graph, symbols, request.depth)]
     offers: list[Offer] = []
     for depth in range(1, max((each.depth for each in (*callers, *callees)), default=1) + 1):
-        up = [("calling_files" if each.kind == "file" else "callers", each) for each in callers if each.depth == depth]
+        up = [(_section_of(each), each) for each in callers if each.depth == depth]
         offers += in_turn(asked * (depth == 1), up, [("callees", each) for each in callees if each.depth == depth])
     budget = request.budget or (_BUDGET if context.as_text else None)
     return fitted(context, budget, offers, lambda kept, *spent: Impact(*map(kept, _SECTIONS), *spent))
+
+
+def _section_of(caller: LinkView) -> str:
+    return "callers_through_bases" if caller.through else "calling_files" if caller.kind == "file" else "callers"

@@ -1,0 +1,74 @@
+"""`code context`: all that bears on some words or on a path, in one call."""
+
+from ...domain.records import record
+from ...knowledge.retrieval.bundle import (
+    Detail,
+    EntryView,
+    FileView,
+    Gathering,
+    Match,
+    MemoryView,
+    RouteHit,
+    with_details,
+)
+from ...knowledge.retrieval.shapes import LinkView
+from ..operations import Context, option
+from .asking import ALL_BRANCHES, BRANCH, Scope, budget_option, query_of, require_positive
+from .fitting import Kept, Offer, fitted, in_turn
+
+_FIRST = 3  # symbols and files that a small budget goes to before anything else
+
+
+@record
+class ContextRequest:
+    query: tuple[str, ...] = option((), "words, a file or a folder", metavar="QUERY", positional=True, required=True)
+    limit: int = option(8, "the most symbols; by default 8", metavar="N", short="-n")
+    budget: int = budget_option(4000)
+    branch: str | None = BRANCH
+    all_branches: bool = ALL_BRANCHES
+
+
+@record
+class Bundle:
+    about: str  # `words`, `file` or `folder`
+    memories: tuple[MemoryView, ...]
+    symbols: tuple[Match, ...]
+    callers: tuple[LinkView, ...]
+    callees: tuple[LinkView, ...]
+    entry_points: tuple[EntryView, ...]
+    routes: tuple[RouteHit, ...]
+    files: tuple[FileView, ...]  # the best first
+    imports: tuple[FileView, ...]  # of a file: the project's files that it imports, and those that import it
+    dependents: tuple[FileView, ...]
+    omitted: dict[str, int]
+    tokens_used: int
+
+
+def context(context: Context, request: ContextRequest) -> Bundle:
+    require_positive(limit=request.limit, budget=request.budget)
+    text, scope = query_of(request.query), Scope(context, request.branch, request.all_branches)
+    asked = scope.relative(text)
+    found = [Gathering(graph, scope.label(graph), text, asked, scope.here, request.limit) for graph in scope.graphs]
+    about = next((each.about for each in found if each.about != "words"), "words")
+    found = [each for each in found if each.about == about]
+
+    def section(name: str) -> list[Offer]:
+        return in_turn(*([(name, item) for item in each.sections.get(name, ())] for each in found))
+
+    symbols, files, details = section("symbols"), section("files"), section("details")
+    memories: list[Offer] = []
+    offers = in_turn(symbols[:_FIRST], files[:_FIRST], memories[:2]) + details[:1]
+    if about == "words":
+        offers += in_turn(symbols[_FIRST:], files[_FIRST:], memories[2:])
+        offers += in_turn(details[1:], *map(section, ("entry_points", "routes", "callers", "callees")))
+    else:
+        others = map(section, ("routes", "imports", "dependents"))
+        offers += in_turn(symbols[_FIRST:], files[_FIRST:], memories[2:], *others) + details[1:]
+    beyond = {name: sum(each.beyond.get(name, 0) for each in found) for one in found for name in one.beyond}
+
+    def make(kept: Kept, omitted: dict[str, int], used: int) -> Bundle:
+        full: tuple[Detail, ...] = kept("details")
+        rest = map(kept, ("callers", "callees", "entry_points", "routes", "files", "imports", "dependents"))
+        return Bundle(about, kept("memories"), with_details(kept("symbols"), full), *rest, omitted, used)
+
+    return fitted(context, request.budget, offers, make, beyond)
