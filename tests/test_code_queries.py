@@ -4,7 +4,6 @@ import json
 from textwrap import dedent
 
 import pytest
-from support.site import Site
 
 from cohorte.frontends.cli import arguments, flags
 from cohorte.frontends.cli.main import main
@@ -12,6 +11,7 @@ from cohorte.knowledge.indexing.index import Index
 from cohorte.knowledge.retrieval import churn
 from cohorte.knowledge.retrieval.ranking import rank
 from cohorte.workflows.operations import OPERATIONS
+from tests.support.site import Site
 
 FILES = {
     "shop/cart.py": '''
@@ -194,7 +194,7 @@ def test_a_hit_is_labelled_only_among_several_branches(site):
 
 
 def test_churn_breaks_a_tie_and_reads_each_commit_once(site, monkeypatch):
-    site.commit({name: "def load(): return 0\n" for name in ("a.py", "b.py")})
+    site.commit(dict.fromkeys(("a.py", "b.py"), "def load(): return 0\n"))
     with Index(str(site.data), str(site.repo)) as index:
         assert rank(index.worktree(), "load").files[:2] == ["a.py", "b.py"]
         site.commit({"b.py": "def load(): return 1\n"})

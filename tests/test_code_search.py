@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from support.graphs import graph_of
 
 from cohorte.knowledge.graph import Graph
 from cohorte.knowledge.retrieval import lookup
@@ -11,6 +10,7 @@ from cohorte.knowledge.retrieval.ranking import rank
 from cohorte.knowledge.retrieval.roles import is_test
 from cohorte.knowledge.retrieval.searching import search
 from cohorte.storage.graph import contents, views
+from tests.support.graphs import graph_of
 
 FILES = {
     "tests/test_notes.py": "def test_export_memory(): ...\ndef memory_export(): ...\n",

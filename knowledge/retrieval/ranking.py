@@ -6,6 +6,7 @@ The index finds the files. Only the best few are then opened, to choose among th
 import re
 from collections.abc import Iterator, Sequence
 from heapq import nlargest
+from itertools import pairwise
 from math import log, log1p
 from typing import NamedTuple
 
@@ -19,12 +20,22 @@ from .roles import ASIDE, SOURCE, TEST, role_of
 from .terms import fold, is_among, parts_of, terms_of
 
 # What each sign adds to a file's score, where its text adds at most 1. bench/code_context.py measures them.
-WEIGHTS = {"text": 1.0, "names": 0.3, "path": 0.6, "defines": 0.6, "subjects": 0.4, "churn": 0.4}
+WEIGHTS = {
+    "pieces": 0.1,
+    "pairs": 0.2,
+    "text": 1.0,
+    "names": 0.3,
+    "path": 0.6,
+    "defines": 0.6,
+    "subjects": 0.4,
+    "churn": 0.4,
+}
 BY_ROLE = {SOURCE: 1.0, ASIDE: 0.7, TEST: 0.8}
 NOT_CODE = 0.8
 
 _MOST_SCORED = 2500  # matches that BM25 is worked out for, the rarest words first
 _MOST_DEFINERS = 12  # a name that more files define points to none of them
+_RARE = 100  # files
 _FILES_OPENED = 6
 _BODIES_READ = 4
 
@@ -69,6 +80,7 @@ class Question:
         commits = churn.recent(self._graph)
         found = {"text": self._by_text(), "names": self._by_names(), "path": self._by_path()}
         found |= {"defines": self._by_definitions(), "subjects": self._by_subjects(commits)}
+        found |= {"pieces": self._by_pieces(), "pairs": self._by_pairs()}
         heat = {path: log1p(each) for path, each in churn.heat(commits).items()}
         matched = {path: each for path, each in heat.items() if any(path in scores for scores in found.values())}
         return found | {"churn": _scaled(matched, max(heat.values(), default=1.0))}
@@ -92,6 +104,25 @@ class Question:
             for content in words.holding(self._graph.connection, words.within("names", words.phrase(term.word))):
                 found[content] = found.get(content, 0.0) + rarity
         return _scaled(self._paths(found))
+
+    def _by_pieces(self) -> Scores:
+        """A rare word may be a piece of a name, as `auth` is of `authenticate`."""
+        found: dict[int, float] = {}
+        for term, rarity in self._rarity.items():
+            if len(term.word) > 3 and self._counts[term] <= _RARE:
+                for content in set(map(words.content_of, words.naming(self._graph.connection, [term.word]))):
+                    found[content] = found.get(content, 0.0) + rarity
+        return _scaled(self._paths(found))
+
+    def _by_pairs(self) -> Scores:
+        """Words that follow each other, in the question and in a file."""
+        counts, found = {term.word: count for term, count in self._counts.items()}, dict[int, float]()
+        pairs = [each for each in pairwise(parts_of(self._text)) if all(map(counts.get, each))]
+        for pair in [each for each in dict.fromkeys(pairs) if min(map(counts.__getitem__, each)) <= _MOST_SCORED][:8]:
+            query = words.either([words.phrase(" ".join(pair)), words.phrase("".join(pair))])
+            for content in (contents := words.holding(self._graph.connection, query)):
+                found[content] = found.get(content, 0.0) + log(1 + self._total / len(contents))
+        return _scaled(self._paths(found), log(1 + self._total))
 
     def _by_path(self) -> Scores:
         """A word counts for more the fewer paths have it, and the more of a file's own name it is."""

@@ -43,7 +43,7 @@ def search(graph: Graph, text: str, most: int) -> Found:
     for symbol, is_its_name in looking.by_doc(most - len(named), named):
         (named if is_its_name else documented).append(symbol)
     lines, files = looking.by_body(most - len(named) - len(documented))
-    return Found(named, documented, lines, max(0, names - len(named)), files - len(lines))
+    return Found(sorted(named, key=looking.standing), documented, lines, max(0, names - len(named)), files - len(lines))
 
 
 class _Search:
@@ -54,6 +54,11 @@ class _Search:
     @cached_property
     def _heat(self) -> dict[str, float]:
         return churn.heat(churn.recent(self._graph))
+
+    @cached_property
+    def _exact(self) -> list[Symbol]:
+        """Those that it names as `Cart.add` or `cart.py:add` does."""
+        return [] if self._text.isalnum() or " " in self._text else lookup.symbols_for(self._graph, self._text)
 
     def by_name(self, most: int) -> tuple[list[Symbol], int]:
         """The best, and how many there are."""
@@ -67,10 +72,15 @@ class _Search:
             contents = set(words.holding(graph.connection, whole))
             likely = (row for row in rows if words.content_of(row) in contents)
             rows = [row for row in likely if self._is_in(self._name_of(row), short)]
-        exact = lookup.symbols_for(graph, self._text) if not self._text.isalnum() and " " not in self._text else []
+        if not is_one and " " not in self._text:  # it may be cut from the middle of a name
+            literal = (
+                row for row in words.naming(graph.connection, [self._folded]) if words.content_of(row) in graph.paths
+            )
+            rows = sorted({*rows, *literal}, key=words.length_of)
+        exact = self._exact
         found = lookup.best_first(dict.fromkeys([*exact[:most], *self._shortest(rows, most + _SPARE)]))
         count = sum(len(graph.paths[words.content_of(row)]) for row in rows)
-        found.sort(key=lambda each: (each not in exact, *self._standing(each)))
+        found.sort(key=self.standing)
         return found[:most], max(count, len(exact)) if len(rows) > most + _SPARE or len(exact) > most else len(found)
 
     def _name_of(self, row: int) -> str:
@@ -93,11 +103,11 @@ class _Search:
         chosen.sort(key=lambda each: each[:2])
         return [self._graph.symbols(path)[number] for _, _, path, number in chosen[:most]]
 
-    def _standing(self, symbol: Symbol) -> tuple[float, ...]:
+    def standing(self, symbol: Symbol) -> tuple[float, ...]:
         name = symbol.definition.name
         is_same = fold("".join(parts_of(name))) == fold("".join(self._parts))
         fit = (not is_same, role_of(symbol.path), name != self._text, not self._is_in(name, self.terms))
-        return *fit, len(name), -self._heat.get(symbol.path, 0.0)
+        return symbol not in self._exact, *fit, len(name), -self._heat.get(symbol.path, 0.0)
 
     @staticmethod
     def _is_in(text: str, terms: Iterable[Term]) -> bool:
