@@ -9,6 +9,7 @@ import trio
 
 from ..domain.jobs import Access, Briefing, Ending, Job, Outcome, Progress, Setup
 from ..domain.plan import Argv, Step
+from ..domain.prompts import Prompt
 from ..domain.scope import Bounds
 from ..domain.standing import Cause
 from ..domain.states import Role, Stopping
@@ -81,7 +82,9 @@ class Duty:
             await self.journal.launch(job, *((heard, self.engagement.record_start) if by_agent else ()))
         return await self._join(self.attempt(), self.stopping, by_agent)
 
-    def brief(self, compose: Callable[[Tx], str], bounds: Bounds | None = None, output: str | None = None) -> Briefing:
+    def brief(
+        self, compose: Callable[[Tx], Prompt], bounds: Bounds | None = None, output: str | None = None
+    ) -> Briefing:
         def read(tx: Tx) -> Briefing:
             told = messages.addressed_to(tx, attempts.get(tx, self._id))
             self._heard = max((each.id for each in told), default=0)

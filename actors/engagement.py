@@ -7,6 +7,7 @@ from ..domain.agents import Driver
 from ..domain.indexing import PlanIndex
 from ..domain.jobs import Briefing, Ending, Outcome, Progress
 from ..domain.plan import TaskKind
+from ..domain.prompts import Prompt
 from ..domain.scope import Bounds
 from ..domain.spending import Usage
 from ..domain.staffing import post_of
@@ -31,7 +32,7 @@ class Engagement:
         self._edits = task.kind is not TaskKind.READ if task else attempt.role is Role.FIXER
         self.may_ask = self._edits and plan.settings.questions
 
-    def briefing(self, tx: Tx, prompt: str, bounds: Bounds | None = None, output: str | None = None) -> Briefing:
+    def briefing(self, tx: Tx, prompt: Prompt, bounds: Bounds | None = None, output: str | None = None) -> Briefing:
         attempt, post = self._attempt, self.post
         earlier = attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)[:-1]
         allowance = budgeting.allowance(post.spend, self._purses(tx))
@@ -41,7 +42,7 @@ class Engagement:
         answers = self._permissions(tx, earlier)
         return Briefing(
             self.agent,
-            prompt,
+            prompt.text,
             post.stall,
             bounds or Bounds(()),
             output,
@@ -50,6 +51,7 @@ class Engagement:
             self.may_ask,
             permitted=tuple(action for action, state in answers if state is ApprovalState.APPROVED),
             forbidden=tuple(action for action, state in answers if state is ApprovalState.DENIED),
+            layers=prompt.layers,
         )
 
     def record_start(self, tx: Tx) -> None:

@@ -8,19 +8,19 @@ from typing import TYPE_CHECKING
 from ..domain import deciding, limits
 from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
-from ..domain.plan import Feature, Settings, Standard, Step, TaskKey
+from ..domain.plan import Settings, Standard, Step, Task, TaskKey
+from ..domain.prompts import Part, Prompt
 from ..domain.scope import ANYTHING, Bounds
 from ..domain.staffing import INTEGRATION, LAST, Review
-from ..domain.standing import Cause
-from ..domain.states import ApprovalState, AttemptState, Gate, Role
-from ..domain.text import listing, one_line
-from ..storage import approvals, artifacts, attempts, messages, referrals, reviews, rows, runs
-from ..storage.approvals import Approval
+from ..domain.states import Role
+from ..domain.text import listing
+from ..storage import artifacts, attempts, claims, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import briefing, reporting
+from . import briefing, recounting, reporting
 from .checking import checks_at_the_gate
 from .engagement import Engagement
+from .orienting import Known
 from .prose import MOST_LISTED, bullets, fill, paragraphs, quoted, section
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ _CHOICES = {
 }
 
 
-def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
+def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds, known: Known) -> Prompt:
     verify = plan.tasks[attempt.key].verify
     must_pass = f"This command must exit with 0 on your work. Run it before you finish.\n\n{quoted(shlex.join(verify))}"
     standard = plan.features[attempt.feature].standard
@@ -52,6 +52,7 @@ def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, sco
     checks = section("The feature's checks", standard and bullets(_commands(standard.checks)), later)
     return fill(
         plan.settings.prompts["worker"],
+        **known,
         **_about_task(tx, plan, attempt),
         scope=_scope(hired.agent, scope, plan.settings.strays_fail),
         verify=section("Verification", verify and must_pass) or checks,
@@ -60,11 +61,13 @@ def for_worker(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, sco
     )
 
 
-def for_reader(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, name: str = "reader", **more: str) -> str:
+def for_reader(
+    tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, known: Known, name: str = "reader", **more: str
+) -> Prompt:
     from ..ports.formats.reports import schema_of
 
     report = reporting.for_output(hired.agent, "answer", json.dumps(schema_of(plan.tasks[attempt.key].output)))
-    return fill(plan.settings.prompts[name], **_about_task(tx, plan, attempt) | more, report=report)
+    return fill(plan.settings.prompts[name], **_about_task(tx, plan, attempt) | more, **known, report=report)
 
 
 def for_reviewer(
@@ -76,7 +79,8 @@ def for_reviewer(
     diff: str,
     whole: bool,
     signs: Sequence["Sign"],
-) -> str:
+    known: Known,
+) -> Prompt:
     settings, merged = plan.settings, attempts.succeeded(tx, attempt.run, attempt.feature)
     set_aside = [f"{path} (by {each.name})" for each in merged for path in each.notes.set_aside]
     granted = [f"{path}: {why}" for each in merged for path, why in each.notes.granted.items()]
@@ -92,6 +96,7 @@ def for_reviewer(
     shape = _VERDICT_SHAPE % (' "covered_surfaces": ["…"],' if due.surfaces else "", "")
     return fill(
         settings.prompts["reviewer"],
+        **known,
         **_about_feature(tx, plan, attempt),
         focus=paragraphs(
             section(f"Your focus: {due.reviewer}", _focus(settings, due)),
@@ -125,7 +130,9 @@ def _what_blocks(standard: Standard) -> str:
     return f"{rule}. That is this project's policy, and it comes before the general rule below."
 
 
-def for_last_review(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, diff: str, whole: bool) -> str:
+def for_last_review(
+    tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, diff: str, whole: bool, known: Known
+) -> Prompt:
     features = [plan.features[name] for name in attempt.notes.together]
     earlier = [
         f"{each.id}: {found}" for each in features for found in reviews.open_findings(tx, attempt.run, each.id, LAST)
@@ -134,16 +141,17 @@ def for_last_review(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement
     conflicts = "Two features change the same lines of these. A fixer will merge them: the markers are no finding."
     return fill(
         plan.settings.prompts["last_review"],
+        **known,
         features=section("The features", bullets(f"{each.id}: {each.title}\n{each.goal}".strip() for each in features)),
         conflicts=section("Merge conflicts", bullets(attempt.notes.conflicts), conflicts),
         findings=section("Your earlier findings", bullets(earlier), "A fixer has been at these. Check each."),
-        last_attempt=_last_failure(tx, attempt),
+        last_attempt=recounting.last_failure(tx, attempt),
         diff=section("The change", quoted(diff, "diff") + cut, f"From commit {attempt.base}."),
         report=reporting.for_output(hired.agent, "verdict", _VERDICT_SHAPE % ("", '"feature": "…", ')),
     )
 
 
-def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds) -> str:
+def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scope: Bounds, known: Known) -> Prompt:
     problem = runs.problem(tx, attempt.run, attempt.feature)
     merged = " Your worktree holds the feature merged with the branch that it is to land on." if problem.onto else ""
     checks = _commands(checks_at_the_gate(tx, plan, attempt.run, attempt.feature))
@@ -151,15 +159,17 @@ def for_fixer(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement, scop
     findings = bullets(map(str, reviews.open_findings(tx, attempt.run, attempt.feature)))
     return fill(
         plan.settings.prompts["fixer"],
+        **known,
         **_about_feature(tx, plan, attempt),
         problem=paragraphs(
             f"{problem.summary}.{merged}",
             problem.is_hearsay and _HEARSAY,
             problem.output.strip() and quoted(problem.output),
         ),
-        conflicts=_conflicts(attempt),
+        conflicts=recounting.conflicts(attempt),
         findings=section("The reviewer's findings", findings, "Mend every one."),
         scope=_scope(hired.agent, scope, plan.settings.strays_fail),
+        siblings=_siblings(tx, attempt),
         checks=section("Checks", bullets([*checks, *verifies]), "These must pass. Run them before you finish."),
         report=reporting.for_work(hired.agent, scope.may_ask, hired.may_ask),
     )
@@ -169,7 +179,7 @@ def _commands(checks: Mapping[str, Step]) -> list[str]:
     return [f"{name}, in {check.cwd}: {shlex.join(check.argv)}" for name, check in checks.items()]
 
 
-def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) -> str:
+def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) -> Prompt:
     referral = referrals.awaiting(tx, attempt.run, attempt.feature)
     assert referral
     choices = deciding.choices(plan.settings, plan.tasks.get(TaskKey(referral.feature, referral.task)))
@@ -178,7 +188,7 @@ def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) ->
     return fill(
         plan.settings.prompts["manager"],
         briefing=briefing.brief(tx, plan, attempt.run, attempt.feature),
-        last_attempt=_last_failure(tx, attempt),
+        last_attempt=recounting.last_failure(tx, attempt),
         report=paragraphs(reporting.for_output(hired.agent, "decision", shape), explained),
     )
 
@@ -194,10 +204,12 @@ def _about_task(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "goal": feature.goal,
         "task": task.title,
         "do": task.do,
-        "notes": _notes(tx, plan, attempt),
+        "notes": recounting.notes(tx, plan, attempt),
         "criteria": section("Criteria", bullets(criteria), whose),
         "prerequisites": section("Done before you", bullets(prerequisites), "Your worktree holds this. Build on it."),
-        "last_attempt": "\n\n".join(filter(None, [_last_attempt(tx, attempt), _conflicts(attempt)])),
+        "last_attempt": "\n\n".join(
+            filter(None, [recounting.last_attempt(tx, attempt), recounting.conflicts(attempt)])
+        ),
     }
 
 
@@ -211,8 +223,8 @@ def _about_feature(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "goal": feature.goal,
         "criteria": section("Criteria", bullets([f"{name}: {text}" for name, text in feature.criteria.items()])),
         "tasks": section("Its tasks", bullets([*done, *notes])),
-        "notes": _notes(tx, plan, attempt),
-        "last_attempt": _last_attempt(tx, attempt),
+        "notes": recounting.notes(tx, plan, attempt),
+        "last_attempt": recounting.last_attempt(tx, attempt),
     }
 
 
@@ -226,54 +238,6 @@ def _prerequisite(tx: Tx, plan: PlanIndex, run: str, key: TaskKey) -> str:
     return "\n".join(lines)
 
 
-def _siblings(tx: Tx, attempt: Attempt) -> str:
-    plan = runs.current_plan(tx, attempt.run)  # one may have been added since this attempt began
-    running = attempts.open_in(tx, attempt.run, limit=_MOST_SIBLINGS)
-    keys = [each.key for each in running if each.task and each.id != attempt.id]
-    held = [f"{key} ({plan.tasks[key].title}) holds {listing(plan.tasks[key].reservation, 10)}" for key in keys]
-    return section("Running beside you", bullets(held), "You will not see their work. Leave their files to them.")
-
-
-def _notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
-    """Whoever judges or repairs the whole feature hears all that its tasks were told."""
-    feature = plan.features[attempt.feature]
-    told = messages.addressed_to(tx, attempt) if attempt.task else messages.of_feature(tx, attempt.run, feature.id)
-    asked = approvals.answered(tx, attempt.run, feature.id)
-    asked = [each for each in asked if each.task == attempt.task or (each.gate is Gate.QUESTION and not attempt.task)]
-    said = [feature.note, *map(_answer, asked)]
-    said += [each.text if each.task in ("", attempt.task) else f"To the task {each.task}: {each.text}" for each in told]
-    guidance = plan.tasks[attempt.key].guidance if attempt.task else feature.guidance * (attempt.role is Role.FIXER)
-    return paragraphs(
-        _about_the_plan(feature, attempt.role),
-        section("From the feature's manager", bullets(guidance)),
-        section("From the person in charge", bullets(filter(None, said))),
-    )
-
-
-def _about_the_plan(feature: Feature, role: Role) -> str:
-    """For one that came from another tool's file."""
-    documents = (paragraphs(f"### {one_line(path)}", quoted(text)) for path, text in feature.documents.items())
-    lead = "As they were when the run began. Where they tell you how to work, this prompt comes first."
-    marks = "Leave its checkboxes and statuses alone" if role is not Role.REVIEWER else "Its marks are no finding"
-    is_imported = feature.plan_file and not feature.plan_file.is_spec and not feature.standard
-    plan = (
-        f"This work comes from {one_line(feature.source)}, which may have tasks that are done already or are not part "
-        f"of this run. {marks}: cohorte sets them when the feature lands."
-    )
-    return paragraphs(section("The plan", is_imported and plan), section("Its documents", paragraphs(*documents), lead))
-
-
-def _answer(request: Approval) -> str:
-    approved = request.state is ApprovalState.APPROVED
-    if request.gate is Gate.QUESTION:
-        answer = request.note or "None will come. Decide for yourself."
-        return f"Asked: {request.summary}\nAnswer: {answer}"
-    if request.gate is Gate.PERMISSION:
-        ruling = "Permitted, if you do it exactly as you asked" if approved else "Not permitted"
-        return f"{ruling}: {request.summary}\n{request.note}".strip()
-    return request.note
-
-
 def _scope(agent: Agent, scope: Bounds, strays_fail: bool) -> str:
     protected = f" Protected, unless listed by name: {listing(scope.protect, 30)}." if scope.protect else ""
     if ANYTHING in scope.entries:
@@ -285,42 +249,26 @@ def _scope(agent: Agent, scope: Bounds, strays_fail: bool) -> str:
     return section("Scope", bullets(scope.entries), f"You may change only these paths. {rule}{protected}")
 
 
-def _last_attempt(tx: Tx, attempt: Attempt) -> str:
-    if attempt.role is Role.REVIEWER:
-        return _last_failure(tx, attempt)
-    has_work = attempt.seed != attempt.base
-    work = (
-        f"Your worktree holds the work so far: `git diff {attempt.base}` shows it. Go on from it." if has_work else ""
+def _siblings(tx: Tx, attempt: Attempt) -> Part:
+    plan = runs.current_plan(tx, attempt.run)  # one may have been added since this attempt began
+    running = attempts.open_in(tx, attempt.run, limit=_MOST_SIBLINGS)
+    keys = [each.key for each in running if each.task and each.id != attempt.id]
+    held = [holding(key, plan.tasks[key], plan.tasks[key].reservation) for key in keys]
+    live = (each for each in claims.held(tx) if each.is_live(tx.now) and each.reservation)
+    held += [f"{each.key} (by hand) holds {listing(each.reservation, 10)}" for each in live]
+    more = (
+        attempts.tasks_open(tx, attempt.run) - len(keys) - bool(attempt.task) if len(running) == _MOST_SIBLINGS else 0
     )
-    ran = [each for each in _earlier(tx, attempt) if each.begun]
-    handed = [each for each in ran[-1:] if each.notes.failure and each.notes.failure.hands_off]
-    return paragraphs(
-        _last_failure(tx, attempt, work) or section("An earlier attempt was interrupted", work),
-        *(section("Its handoff", bullets(briefing.handoff_of(tx, each))) for each in handed),
-    )
+    return siblings(held, more)
 
 
-def _last_failure(tx: Tx, attempt: Attempt, work: str = "") -> str:
-    # A stop says nothing about the work, so the failure before it is still what went wrong.
-    last = next(filter(_says_something, reversed(_earlier(tx, attempt))), None)
-    if not last or not (failure := last.notes.failure):
-        return ""
-    aside = f" Set aside as out of scope: {listing(last.notes.set_aside, 30)}." if last.notes.set_aside else ""
-    vain = failure.halt and failure.halt.cause in (Cause.QUESTION, Cause.PERMISSION)
-    advice = " It will get no further answer: decide with what you have been told." if vain else ""
-    output = failure.output.strip() and quoted(failure.output)
-    return section("What went wrong last time", paragraphs(f"{failure.summary}.{advice}{aside} {work}".strip(), output))
+def holding(key: TaskKey, task: Task, reservation: Sequence[str]) -> str:
+    symbols = f", and works on {listing(task.symbols, 10)}" if task.symbols else ""
+    return f"{key} ({task.title}) holds {listing(reservation, 10)}{symbols}"
 
 
-def _says_something(attempt: Attempt) -> bool:
-    failure = attempt.notes.failure
-    return attempt.state is not AttemptState.INTERRUPTED or bool(failure and failure.collisions)
-
-
-def _earlier(tx: Tx, attempt: Attempt) -> list[Attempt]:
-    return attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)[:-1]
-
-
-def _conflicts(attempt: Attempt) -> str:
-    how = "Resolve each so that the intent of both sides survives, and remove every conflict marker."
-    return section("Merge conflicts", bullets(attempt.notes.conflicts), how)
+def siblings(held: Sequence[str], more: int = 0) -> Part:
+    more += len(held[_MOST_SIBLINGS:])
+    lines = bullets([*held[:_MOST_SIBLINGS], *([f"and {more} more"] if more else [])])
+    text = section("Running beside you", lines, "You will not see their work. Leave their files to them.")
+    return Part(text, {"tasks": more} if more else {})

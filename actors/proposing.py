@@ -8,6 +8,7 @@ import trio
 from ..domain import limits, states
 from ..domain.jobs import Briefing
 from ..domain.plan import Settings, Wish
+from ..domain.prompts import Prompt
 from ..domain.proposal import REFUSED, Proposal, errors_in, path_in_tree
 from ..domain.standing import Cause, Halt
 from ..domain.states import ApprovalState, AttemptState, Gate
@@ -94,7 +95,7 @@ def _rounds_left(tx: Tx, attempt: Attempt, wish: Wish) -> int:
     return 0 if ApprovalState.DENIED in asked else max(0, wish.rounds - len(asked))
 
 
-def _prompt(tx: Tx, duty: Duty, attempt: Attempt, wish: Wish, rounds: int, refusals: list[Attempt]) -> str:
+def _prompt(tx: Tx, duty: Duty, attempt: Attempt, wish: Wish, rounds: int, refusals: list[Attempt]) -> Prompt:
     plan = duty.plan
     may_ask = _MAY_ASK.format(most=limits.QUESTIONS, rounds=f"at most {counted(rounds, 'more time')}")
     existing = bullets(f"{name}: {standing}" for name, standing in wish.existing.items())
@@ -108,7 +109,7 @@ def _prompt(tx: Tx, duty: Duty, attempt: Attempt, wish: Wish, rounds: int, refus
     history = attempts.history(tx, attempt.run, attempt.feature, attempt.role, attempt.task)
     if [each for each in history if each.state is AttemptState.FAILED][-1:] == refusals[-1:]:
         parts["last_attempt"] = ""  # `previous` says it all
-    return prompts.for_reader(tx, plan, attempt, duty.engagement, "planner", **parts)
+    return prompts.for_reader(tx, plan, attempt, duty.engagement, {}, "planner", **parts)
 
 
 def _previous(tx: Tx, attempt: Attempt, refusals: list[Attempt]) -> str:

@@ -1,17 +1,36 @@
 """The pieces that prompts and briefings are written with."""
 
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
+from functools import lru_cache
 from string import Template
+
+from ..domain.prompts import TEMPLATE, Layer, Part, Prompt
 
 MOST_LISTED = 200
 
 
-def fill(template: str, **values: str) -> str:
-    """Values are never read as templates. An empty one takes its paragraph with it."""
+def fill(template: str, **values: str | Part) -> Prompt:
+    """Values are never read as templates. An empty one takes its paragraph with it. Each is a layer of the prompt."""
+    parts = {name: Part(value) if isinstance(value, str) else value for name, value in values.items()}
+    texts = {name: part.text for name, part in parts.items()}
     paragraphs = re.split(r"(?<=\n\n)", template)
-    kept = (each for each in paragraphs if not (each.startswith("$") and values.get(each.strip()[1:]) == ""))
-    return Template("".join(kept)).safe_substitute(values).rstrip() + "\n"
+    kept = (each for each in paragraphs if not (each.startswith("$") and texts.get(each.strip()[1:]) == ""))
+    text = Template("".join(kept)).safe_substitute(texts).rstrip() + "\n"
+    uses = ((name, count, parts[name]) for name, count in _placeholders(template).items() if name in parts)
+    told = (use for use in uses if any(use[2]))
+    layers = [Layer(name, len(part.text) * count, part.omitted, part.note) for name, count, part in told]
+    return Prompt(text, (Layer(TEMPLATE, max(0, len(text) - sum(each.characters for each in layers)), {}), *layers))
+
+
+def placeholders(template: str) -> Collection[str]:
+    return _placeholders(template).keys()
+
+
+@lru_cache(maxsize=32)
+def _placeholders(template: str) -> Counter[str]:
+    return Counter(found["named"] or found["braced"] or "" for found in Template.pattern.finditer(template))
 
 
 def paragraphs(*parts: object) -> str:

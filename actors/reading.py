@@ -14,6 +14,7 @@ from ..storage import artifacts, attempts, referrals
 from ..storage.database import Tx
 from . import consequences, prompts, referring
 from .duty import Duty, Program, failure_of
+from .orienting import orient
 
 T = TypeVar("T")
 
@@ -29,7 +30,8 @@ async def answer(duty: Duty) -> None:
     output = plan.tasks[attempt.key].output
 
     async def briefing() -> Briefing:
-        return duty.brief(lambda tx: prompts.for_reader(tx, plan, attempt, duty.engagement), output=output)
+        known = await orient(duty, "reader")
+        return duty.brief(lambda tx: prompts.for_reader(tx, plan, attempt, duty.engagement, known), output=output)
 
     def parse(text: str | None) -> str:
         from ..ports.formats.reports import read_output

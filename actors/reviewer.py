@@ -18,6 +18,7 @@ from ..storage.database import Tx
 from . import consequences, heeding, prompts
 from .duty import Duty
 from .inspection import signs_of_tampering
+from .orienting import orient
 from .reading import consult
 
 
@@ -39,8 +40,10 @@ async def review(duty: Duty) -> None:
             (standard and standard.since) or feature.base, feature.head, limits.DIFF_BYTES
         )
         signs = await signs_of_tampering(duty.world.repository, plan, feature)
+        known = await orient(duty, "reviewer")
         return duty.brief(
-            lambda tx: prompts.for_reviewer(tx, plan, attempt, duty.engagement, due, *diff, signs), output="verdict"
+            lambda tx: prompts.for_reviewer(tx, plan, attempt, duty.engagement, due, *diff, signs, known),
+            output="verdict",
         )
 
     def parse(text: str | None) -> Verdict:
@@ -80,8 +83,9 @@ async def _review_all(duty: Duty) -> None:
     async def briefing() -> Briefing:
         assert attempt.base and attempt.seed
         diff = await repository.diff(attempt.base, attempt.seed, limits.DIFF_BYTES)
+        known = await orient(duty, "last_review")
         return duty.brief(
-            lambda tx: prompts.for_last_review(tx, plan, attempt, duty.engagement, *diff), output="verdict"
+            lambda tx: prompts.for_last_review(tx, plan, attempt, duty.engagement, *diff, known), output="verdict"
         )
 
     if (verdict := await consult(duty, "The last reviewer", briefing, _read_verdict)) is None:

@@ -10,17 +10,15 @@ from ..domain.reports import InvalidReport, WorkReport
 from ..domain.scope import Bounds
 from ..domain.states import AttemptState
 from ..domain.text import listing, one_line
-from ..domain.work import Change, Failure, Fault, Notes, SortedChanges, sort_changes
+from ..domain.work import PATHS_NOTED, Change, Failure, Fault, Notes, SortedChanges, sort_changes
 from ..storage import attempts, runs
 from ..storage.database import Tx
 from . import consequences, prompts
 from .bounding import bounds_of, less
 from .duty import Duty, failure_of
 from .joining import Joiner
+from .orienting import orient
 from .vetting import Vetting
-
-# How many paths of each kind are remembered for later prompts.
-_PATHS_NOTED = 100
 
 
 class TaskWorker:
@@ -95,7 +93,7 @@ class TaskWorker:
             await self._duty.keep(snapshot.commit)
             await self._duty.keep(candidate, "-in-scope")
         set_aside = (*found.set_aside, *snapshot.stranded)
-        notes = replace(notes, changed=found.inside[:_PATHS_NOTED], set_aside=set_aside[:_PATHS_NOTED])
+        notes = replace(notes, changed=found.inside[:PATHS_NOTED], set_aside=set_aside[:PATHS_NOTED])
         if report.status == "cannot" and not outcome.cut_short and not outcome.standing.halt:
             failure = Failure(f"The {attempt.role} cannot do it", report.note, one_line(report.note, 1000), final=True)
         if outcome.masked and not failure:
@@ -127,7 +125,7 @@ class TaskWorker:
         self, found: SortedChanges, report: WorkReport, candidate: str, notes: Notes, ticked: list[str]
     ) -> Failure | None:
         if found.trespasses:
-            undone = "These changes were undone:\n" + "\n".join(found.trespasses[:_PATHS_NOTED])
+            undone = "These changes were undone:\n" + "\n".join(found.trespasses[:PATHS_NOTED])
             protected = any(map(self._settings.files.is_protected, found.trespasses))
             what = "Protected files, or files outside `touches`," if protected else "Files outside `touches`"
             return Failure(f"{what} were changed: {listing(found.trespasses)}", undone, fault=Fault.SCOPE)
@@ -162,7 +160,8 @@ class TaskWorker:
         attempt = self._duty.attempt()
         bounds = bounds_of(self._duty, self._task, attempt.notes)
         compose = prompts.for_worker if self._task else prompts.for_fixer
-        return self._duty.brief(lambda tx: compose(tx, self._duty.plan, attempt, self._duty.engagement, bounds), bounds)
+        duty, known = self._duty, await orient(self._duty, "worker" if self._task else "fixer")
+        return duty.brief(lambda tx: compose(tx, duty.plan, attempt, duty.engagement, bounds, known), bounds)
 
 
 def _read_report(outcome: Outcome) -> tuple[WorkReport, Failure | None]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .agents import Agent
 from .plan import Step, Workshop
+from .prompts import Layer
 from .records import frozen
 from .scope import Bounds
 from .spending import Spend, Usage
@@ -50,6 +51,7 @@ class Briefing:
     may_ask: bool = False  # whether it may break off to ask a person
     permitted: tuple[str, ...] = ()
     forbidden: tuple[str, ...] = ()
+    layers: tuple[Layer, ...] = ()  # of the prompt
 
 
 @frozen

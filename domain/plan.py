@@ -18,6 +18,7 @@ from .states import Gate
 from .work import Problem
 
 Argv = tuple[str, ...]
+BRIEFING_TOKENS = 4000
 PLANNING = "_plan"  # the one feature of a planning run; the underscore keeps it apart from one named `plan`
 
 
@@ -111,6 +112,7 @@ class Settings:
     decisions: int = 3  # of manager agents, for each feature
     max_fail: int | None = None
     last_review: bool = False
+    briefing: int = BRIEFING_TOKENS  # of each prompt, for the code graph and memories
     batch: int = FULL_ROOM  # the most features that are checked together
     branches: str = DELIVERY  # the template of the branches that `to_branches` stops at
     to_pulls: bool = False  # each of those branches goes on to a pull request

@@ -9,6 +9,8 @@ from .records import frozen
 from .scope import Bounds
 from .standing import Halt
 
+PATHS_NOTED = 100  # of each kind, that an attempt remembers for later prompts
+
 
 class Change(NamedTuple):
     path: str

@@ -119,6 +119,11 @@ def of_run(tx: Tx, run: str, after: int = 0) -> list[Attempt]:
     return _select(tx, "WHERE run = ? AND id > ? ORDER BY id", run, after)
 
 
+def tasks_open(tx: Tx, run: str) -> int:
+    sql = "SELECT count(*) FROM attempts INDEXED BY one_open_attempt WHERE run = ? AND ended_at IS NULL AND task != ''"
+    return tx.value(sql, run)
+
+
 def open_in(tx: Tx, run: str, feature: str | None = None, limit: int = -1) -> list[Attempt]:
     where = """INDEXED BY one_open_attempt
                WHERE run = ?1 AND ended_at IS NULL AND (?2 IS NULL OR feature = ?2) LIMIT ?3"""

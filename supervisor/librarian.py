@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 import time
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 from ..knowledge.asking.answering import answer
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
 
 _LENGTH_BYTES = 4
+_IDLE_SECONDS = 10.0
 _PAUSE_AFTER_A_FAILURE_SECONDS = 60.0
 
 
@@ -46,7 +48,8 @@ def main(root: str, folder: str, commit: str = "") -> None:
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     if commit:
         os.nice(19)
-        Library(root, folder).index(commit)
+        with closing(Library(root, folder)) as library:
+            library.graph(commit)
         return
     library = Library(root, folder, _Background(root, folder).index)
     with open(0, "rb") as questions, open(0, "wb", closefd=False) as answers:
@@ -56,9 +59,12 @@ def main(root: str, folder: str, commit: str = "") -> None:
                 found = pickle.dumps(answer(library, question))
             except Exception:
                 logging.exception("%s went unanswered", type(question).__name__)
-                found, library = pickle.dumps(None), library.afresh()
+                found = pickle.dumps(None)
+                library.close()  # its file may have been replaced
             answers.write(len(found).to_bytes(_LENGTH_BYTES) + found)
             answers.flush()
+            if not select.select([questions], [], [], _IDLE_SECONDS)[0]:
+                library.close()
     _end()
 
 

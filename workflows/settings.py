@@ -109,6 +109,7 @@ def settings_of(
         max_fail=max_fail or fleet.max_fail,
         batch=fleet.batch,
         last_review=fleet.last_review,
+        briefing=fleet.briefing,
     )
     return settings, editable.warnings
 

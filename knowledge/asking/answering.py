@@ -11,6 +11,7 @@ Answer = TypeVar("Answer")
 # By the question's class: a module of `knowledge`, and its function of the library and the question.
 _ANSWERED_BY = {
     "ChangedSymbols": "asking.differing:answer",
+    "Orientation": "asking.orienting:answer",
 }
 
 

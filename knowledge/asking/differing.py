@@ -21,9 +21,16 @@ def answer(library: Library, question: ChangedSymbols) -> tuple[SymbolChange, ..
 
 def changes(git: Git, old: str, new: str, within: Collection[str] | None = None) -> tuple[SymbolChange, ...]:
     """`within` are paths or entries of a scope. Only the first `MOST_FILES` files of code are compared."""
+    return compare(git, old, new, changed_code(git, old, new, within)[:MOST_FILES])
+
+
+def changed_code(git: Git, old: str, new: str, within: Collection[str] | None = None) -> list[str]:
     scope = None if within is None else Scope(within)
     changed = (each.path for each in objects.changes(git, old, new))
-    paths = [path for path in changed if catalog.language_of(path) and (not scope or scope.covers(path))][:MOST_FILES]
+    return [path for path in changed if catalog.language_of(path) and (not scope or scope.covers(path))]
+
+
+def compare(git: Git, old: str, new: str, paths: Collection[str]) -> tuple[SymbolChange, ...]:
     if not paths:
         return ()
     before, after = objects.texts(git, old, paths), objects.texts(git, new, paths)

@@ -10,6 +10,7 @@ from ...domain import limits
 from ...domain.agents import Agent
 from ...domain.batching import FULL_ROOM
 from ...domain.errors import Refusal, Unsupported
+from ...domain.plan import BRIEFING_TOKENS
 from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
 from . import roster
@@ -79,6 +80,12 @@ class _Fleet(Table):
     max_fail: int | None = Field(None, ge=1, le=10**6, description="Stop the run after this many failed attempts.")
     batch: int = Field(FULL_ROOM, ge=1, le=FULL_ROOM, description="The most features that are checked together.")
     last_review: bool = Field(False, description="Review all features together before any of them lands.")
+    briefing: int = Field(
+        BRIEFING_TOKENS,
+        ge=0,
+        le=10**6,
+        description="Tokens of each prompt for the code graph and memories; 0 for none.",
+    )
 
 
 class _Step(Table):

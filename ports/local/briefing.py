@@ -22,6 +22,7 @@ def lay_out(folder: JobFolder, briefing: Briefing, access: Access, places: Place
     """Writes what an agent is to read, and returns its command."""
     agent = briefing.agent
     Path(folder.prompt).write_text(briefing.prompt, encoding="utf-8", errors="replace")
+    Path(folder.layers).write_text(codec.dumps(briefing.layers))
     if agent.driver is Driver.COMMAND:
         if agent.sandbox:
             os.makedirs(folder.outbox, exist_ok=True)

@@ -105,6 +105,7 @@ class JobFolder:
         self.request = f"{path}/job.json"
         self.policy = f"{path}/policy.json"
         self.prompt = f"{path}/prompt.md"
+        self.layers = f"{path}/layers.json"
         self.result = f"{path}/result.json"
         self.scratch = f"{path}/scratch"  # of a confined job, while it runs
         self.outbox = f"{path}/outbox"  # where a confined command agent writes its result

@@ -1,0 +1,30 @@
+"""A prompt, and the layers that it is made of."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .records import record
+
+TEMPLATE = "template"  # the layer of all that no placeholder gave
+
+
+class Part(NamedTuple):
+    """What fills a placeholder, where there is more to say than its text."""
+
+    text: str
+    omitted: Mapping[str, int] = {}  # what the budget left out, by kind
+    note: str = ""  # why it is missing or short
+
+
+@record
+class Layer:
+    name: str
+    characters: int
+    omitted: Mapping[str, int]
+    note: str = ""
+
+
+@record
+class Prompt:
+    text: str
+    layers: tuple[Layer, ...]  # in the order of the text; their characters add up to its length
