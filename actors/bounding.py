@@ -2,6 +2,7 @@
 
 from itertools import filterfalse
 
+from ..domain.indexing import PlanIndex
 from ..domain.plan import Task
 from ..domain.scope import Bounds, Scope, literally
 from ..domain.work import Notes
@@ -26,7 +27,14 @@ def bounds_of(duty: Duty, task: Task | None, notes: Notes) -> Bounds:
         granted += [path for each in merged for path in each.notes.granted]
         changed = duty.world.read(lambda tx: attempts.paths_merged(tx, attempt.run, attempt.feature))
         granted += filterfalse(Scope(named).covers, changed)
-    files = duty.plan.settings.files
-    entries = dict.fromkeys([*named, *widened, *files.shared, *map(literally, [*granted, *notes.conflicts])])
-    is_strict = duty.plan.settings.strict_scope or duty.plan.features[duty.attempt().feature].standard
-    return Bounds(tuple(entries), files.protect, (*named, *notes.conflicts), not is_strict)
+    more = (*widened, *map(literally, granted))
+    return bounds_in(duty.plan, duty.attempt().feature, named, more, notes.conflicts)
+
+
+def bounds_in(
+    plan: PlanIndex, feature: str, named: tuple[str, ...], more: tuple[str, ...], conflicts: tuple[str, ...] = ()
+) -> Bounds:
+    files = plan.settings.files
+    entries = dict.fromkeys([*named, *more, *files.shared, *map(literally, conflicts)])
+    is_strict = plan.settings.strict_scope or plan.features[feature].standard
+    return Bounds(tuple(entries), files.protect, (*named, *conflicts), not is_strict)

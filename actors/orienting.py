@@ -34,7 +34,7 @@ async def orient(duty: "Duty", template: str) -> Known:
 
     def read(tx: Tx) -> tuple[Part, Orientation]:
         feature, task = plan.features[attempt.feature], plan.tasks.get(attempt.key)
-        memories, left = remembered(recalled(tx, feature, task) if layers.MEMORIES in wanted else [], tokens)
+        memories, left = remembered(tx, feature, task, wanted, tokens)
         return memories, _question(tx, plan, attempt, wanted, left)
 
     memories, question = duty.world.read(read)
@@ -50,8 +50,9 @@ def recalled(tx: Tx, feature: Feature, task: Task | None) -> list[str]:
     return []
 
 
-def remembered(lines: Sequence[str], tokens: int) -> tuple[Part, int]:
+def remembered(tx: Tx, feature: Feature, task: Task | None, wanted: Sequence[str], tokens: int) -> tuple[Part, int]:
     """With the tokens that are left for the code."""
+    lines = recalled(tx, feature, task) if tokens and layers.MEMORIES in wanted else []
     budget = Budget(min(tokens - FRAME_TOKENS, int(tokens * _SHARE_OF_MEMORIES)))
     kept = budget.fit(layers.MEMORIES, lines, str)
     return layers.of_memories(kept, len(lines) - len(kept)), tokens - (budget.used + FRAME_TOKENS) * bool(kept)

@@ -195,8 +195,6 @@ def for_manager(tx: Tx, plan: PlanIndex, attempt: Attempt, hired: Engagement) ->
 
 def _about_task(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
     feature, task = plan.features[attempt.feature], plan.tasks[attempt.key]
-    criteria = [f"{name}: {feature.criteria[name]}" for name in task.criteria or feature.criteria]
-    whose = "Your task must meet these." if task.criteria else "The whole feature must meet these; do your part."
     prerequisites = [_prerequisite(tx, plan, attempt.run, TaskKey(feature.id, name)) for name in task.requires]
     prerequisites += [f"The feature {name}: {plan.features[name].title}" for name in feature.requires]
     return {
@@ -205,12 +203,18 @@ def _about_task(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:
         "task": task.title,
         "do": task.do,
         "notes": recounting.notes(tx, plan, attempt),
-        "criteria": section("Criteria", bullets(criteria), whose),
+        "criteria": criteria_of(feature, task),
         "prerequisites": section("Done before you", bullets(prerequisites), "Your worktree holds this. Build on it."),
         "last_attempt": "\n\n".join(
             filter(None, [recounting.last_attempt(tx, attempt), recounting.conflicts(attempt)])
         ),
     }
+
+
+def criteria_of(feature: Feature, task: Task) -> str:
+    criteria = [f"{name}: {feature.criteria[name]}" for name in task.criteria or feature.criteria]
+    whose = "Your task must meet these." if task.criteria else "The whole feature must meet these; do your part."
+    return section("Criteria", bullets(criteria), whose)
 
 
 def _about_feature(tx: Tx, plan: PlanIndex, attempt: Attempt) -> dict[str, str]:

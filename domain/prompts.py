@@ -28,3 +28,19 @@ class Layer:
 class Prompt:
     text: str
     layers: tuple[Layer, ...]  # in the order of the text; their characters add up to its length
+
+
+@record
+class LayerSize:
+    name: str  # a placeholder of the template, or `template` for the rest
+    tokens: int  # an estimate
+    characters: int
+    omitted: dict[str, int]
+    note: str | None
+
+
+@record
+class PromptReport:
+    of: str
+    tokens: int
+    layers: list[LayerSize]

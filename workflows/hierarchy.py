@@ -1,20 +1,21 @@
 """`fleet roles` and `fleet brief`: who does what, and what a feature's manager is told."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ..actors import briefing
-from ..domain.errors import Refusal
+from ..domain.errors import NotFound, UsageError
 from ..domain.plan import Feature, Plan, Settings, Task
+from ..domain.prompts import PromptReport
 from ..domain.spending import Spend
 from ..domain.staffing import LAST, Post, is_staffed, post_of
 from ..domain.states import Role
-from ..domain.text import listing
-from ..storage import rows, runs
-from ..storage.database import Tx
+from ..domain.text import listing, one_line
+from ..storage import attempts, rows, runs
+from ..storage.database import Database, Tx
 from . import preflight
 from .operations import Context, RunRequest, option
-from .outings import find_work
+from .outings import Outing, find_work
 from .status import open_run
 
 _DUTIES = {
@@ -34,7 +35,12 @@ class RolesRequest(RunRequest):
 @dataclass(frozen=True)
 class BriefRequest(RunRequest):
     run: str | None = option(None, "by default, the latest run that had the feature", metavar="RUN")
-    feature: str = option("", "the feature's name", metavar="FEATURE", positional=True, required=True)
+    feature: str = option(
+        "", "a feature; or FEATURE/TASK, for its agent's prompt", metavar="FEATURE", positional=True, required=True
+    )
+    role: str | None = option(None, "show the prompt of its worker, fixer, reviewer or manager", metavar="ROLE")
+    attempt: int | None = option(None, "of this attempt; by default the latest", metavar="N")
+    prompt_report: bool = option(False, "show the size of each layer of the prompts that were sent")
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,7 @@ class Brief:
     run: str
     feature: str
     text: str
+    prompt_reports: list[PromptReport] = field(default_factory=list[PromptReport])
 
 
 def roles(context: Context, request: RolesRequest) -> Hierarchy:
@@ -93,13 +100,34 @@ def roles(context: Context, request: RolesRequest) -> Hierarchy:
 def brief(context: Context, request: BriefRequest) -> Brief:
     database = context.project.open_database()
     outing, task = find_work(database, request.feature, request.run)
-    if task:
-        raise Refusal("A briefing is of a whole feature.", f"Run `cohorte fleet brief {outing.row.id}`.")
+    if task or request.role is not None or request.attempt is not None or request.prompt_report:
+        return _sent(context, database, outing, task and task.id, request)
 
     def compose(tx: Tx) -> str:
         return briefing.brief(tx, runs.current_plan(tx, outing.run), outing.run, outing.row.id)
 
     return Brief(outing.run, outing.row.id, database.read(compose))
+
+
+def _sent(context: Context, database: Database, outing: Outing, task: str | None, request: BriefRequest) -> Brief:
+    """The text of the last prompt that fits, and reports on the last one that each agent got."""
+    from .prompt_reports import report_of, sent_to
+
+    if request.role is not None and request.role not in _DUTIES:
+        raise UsageError(f"No agent has the role `{one_line(request.role)}`.", f"The roles are {', '.join(_DUTIES)}.")
+    made = database.read(lambda tx: attempts.of_feature(tx, outing.run, outing.row.id, task, -1))
+    latest = {
+        (each.name, each.reviewer): each
+        for each in made
+        if each.begun and request.role in (None, each.role) and request.attempt in (None, each.number)
+    }
+    sent = [(each, prompt) for each in sorted(latest.values()) if (prompt := sent_to(context.project, each))]
+    if not sent:
+        advice = "`fleet gc` removes prompts with the logs." if latest else "`cohorte fleet why` lists the attempts."
+        raise NotFound(f"No such prompt of {one_line(request.feature)} is on record in run {outing.run}.", advice)
+    names = (f"{each.name}{f' ({each.reviewer})' * bool(each.reviewer)}, attempt {each.number}" for each, _ in sent)
+    reports = [report_of(name, prompt.layers) for name, (_, prompt) in zip(names, sent, strict=True)]
+    return Brief(outing.run, outing.row.id, sent[-1][1].text, reports * request.prompt_report)
 
 
 def _of_the_config(settings: Settings) -> list[RoleView]:

@@ -7,6 +7,7 @@ from ..domain import forecast
 from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature, Plan, TaskKey
+from ..domain.prompts import PromptReport
 from ..domain.refs import short_ref
 from ..domain.staffing import post_of, posts_in
 from ..domain.states import Role
@@ -41,6 +42,7 @@ class Preview:
     critical_path: list[str]
     others: dict[str, str]  # the command lines of further agents
     pushes: dict[str, str] = field(default_factory=dict[str, str])  # by feature: what would go to which remote
+    prompt_reports: list[PromptReport] = field(default_factory=list[PromptReport])
 
 
 def preview(plan: Plan) -> Preview:

@@ -41,6 +41,7 @@ class UpRequest(RunRequest):
     agents: int | None = option(None, "agents at once, in place of the config's", metavar="N", short="-n")
     foreground: bool = option(False, "show progress and return as `fleet wait` does; Ctrl-C stops the run")
     dry_run: bool = option(False, "show the order, overlaps, critical path and commands; start nothing")
+    prompt_report: bool = option(False, "with --dry-run: show the size of each layer of each task's prompt")
     check_base: bool = option(False, "first run the checks on the base alone, and warn if it is red")
     resume: str | None = option(None, "continue an unfinished run and adopt its agents", metavar="RUN", bare="")
     max_fail: int | None = option(None, "stop the run after this many failed attempts", metavar="K")
@@ -105,7 +106,12 @@ def _up(context: Context, request: UpRequest) -> Launched:
         planner.database = project.open_database()
     placed = planner.place(features)
     if request.dry_run and placed:
-        return _not_started(planner, preview(Plan(planner.settings, placed)))
+        shown = preview(plan := Plan(planner.settings, placed))
+        if request.prompt_report:
+            from .prompt_reports import foreseen
+
+            shown = replace(shown, prompt_reports=foreseen(project, plan))
+        return _not_started(planner, shown)
     return launch(context, planner, placed, request.foreground, restart=request.restart)
 
 
@@ -196,6 +202,9 @@ def _check_usage(request: UpRequest) -> None:
         raise UsageError("--resume continues a run with the plan and settings that it started with.", advice)
     if request.run and (request.resume is None or request.resume not in ("", request.run)):
         raise UsageError("--run names the run that --resume continues.", "Use `cohorte fleet up --resume RUN`.")
+    if request.prompt_report and not request.dry_run:
+        advice = "Add --dry-run; or, once it runs, use `cohorte fleet brief FEATURE --prompt-report`."
+        raise UsageError("--prompt-report measures the prompts of a plan that is not started.", advice)
     if request.dry_run and request.foreground:
         raise UsageError("--dry-run starts nothing, so there is nothing to follow.", "Leave out --foreground.")
     if request.dry_run and request.restart:

@@ -31,7 +31,11 @@ def receipt(result: object) -> Lines:
 
 
 def brief(result: Brief) -> Lines:
-    yield from result.text.split("\n")
+    from .brief_views import prompt_report
+
+    for report in result.prompt_reports:
+        yield from prompt_report(report)
+    yield from () if result.prompt_reports else result.text.rstrip("\n").split("\n")
 
 
 def roles(result: Hierarchy) -> Lines:

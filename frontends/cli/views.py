@@ -186,6 +186,14 @@ def _preview(preview: Preview, billed: dict[str, str]) -> Lines:
     )
     yield from ("", "Overlaps, which take turns:" if preview.overlaps else "Overlaps: none.")
     yield from (f"  {each.first} and {each.second}: {one_line(each.entry)}" for each in preview.overlaps)
+    if preview.prompt_reports:
+        from .brief_views import prompt_report
+
+        yield from (
+            "",
+            f"The first prompts of {counted(len(preview.prompt_reports), 'task')}, on the base as it is now:",
+        )
+        yield from (f"  {line}" for each in preview.prompt_reports for line in prompt_report(each))
     yield from ("", "Commands:", f"  worker, fixer: {preview.worker}", f"  reviewer: {preview.reviewer or 'none'}")
     yield from (f"  agent {one_line(name)}: {command}" for name, command in preview.others.items())
     yield from (f"  setup {one_line(name)}: {command}" for name, command in preview.setup.items())
@@ -296,6 +304,11 @@ VIEWS = {
     "task commit": "hand_views.committed",
     "task handoff": "hand_views.outcome",
     "task resume": "hand_views.resumed",
+    "task brief": "brief_views.briefed",
+    "task review": "brief_views.briefed",
+    "task open": "brief_views.opened",
+    "task update": "brief_views.update",
+    "task close": "brief_views.closed",
     "task state": "hand_views.state",
     "task reconcile": "hand_views.reconciled",
     "task trace": "hand_views.trace",

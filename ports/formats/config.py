@@ -84,7 +84,7 @@ class _Fleet(Table):
         BRIEFING_TOKENS,
         ge=0,
         le=10**6,
-        description="Tokens of each prompt for the code graph and memories; 0 for none.",
+        description="Tokens of a prompt for the code graph and memories, or 0.",
     )
 
 

@@ -73,14 +73,19 @@ def uncommitted(git: Git) -> list[str]:
 
 
 def snapshot(git: Git) -> str:
-    """A child of HEAD with all that the checkout holds, ignored files only if staged. The checkout is not touched."""
+    """A child of HEAD with all that the checkout holds."""
+    return objects.commit(git, tree_of_checkout(git), ["HEAD"], "Work by hand\n")
+
+
+def tree_of_checkout(git: Git) -> str:
+    """With ignored files only if they are staged. The checkout is not touched."""
     index = git("rev-parse", "--path-format=absolute", "--git-path", "index").text
     with tempfile.TemporaryDirectory(prefix="cohorte-") as folder:
         if os.path.exists(index):
             shutil.copy2(index, f"{folder}/index")  # with its time, by which git knows what it must read again
         scratch = git.with_variables({"GIT_INDEX_FILE": f"{folder}/index"})
         scratch("-c", "core.splitIndex=false", "add", "--all")
-        return objects.commit(git, scratch("write-tree").text, ["HEAD"], "Work by hand\n")
+        return scratch("write-tree").text
 
 
 def keep(git: Git, feature: str, commit: str) -> str:
