@@ -1,16 +1,20 @@
 """What is asked about the code, and recalled, before an attempt's prompt is composed."""
 
 from collections.abc import Mapping, Sequence
+from math import inf
 from typing import TYPE_CHECKING
 
 from ..domain.briefings import FRAME_TOKENS, LAYERS, Orientation, Span
 from ..domain.indexing import PlanIndex
+from ..domain.memories import Memory
 from ..domain.plan import Feature, Task, TaskKey
 from ..domain.prompts import Part
 from ..domain.scope import ANYTHING, literally
 from ..domain.states import Role
+from ..domain.text import listing, one_line
 from ..domain.work import PATHS_NOTED
 from ..knowledge.budget import Budget
+from ..knowledge.memory.recalling import Topic, latest, relevant
 from ..storage import attempts, rows
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 
 Known = Mapping[str, Part]  # by placeholder
 
-_SHARE_OF_MEMORIES = 0.25
+_SHARE_OF_MEMORIES, _MOST_MEMORIES, _MEMORY_CHARACTERS = 0.25, 50, 1000
 
 
 async def orient(duty: "Duty", template: str) -> Known:
@@ -34,7 +38,9 @@ async def orient(duty: "Duty", template: str) -> Known:
 
     def read(tx: Tx) -> tuple[Part, Orientation]:
         feature, task = plan.features[attempt.feature], plan.tasks.get(attempt.key)
-        memories, left = remembered(tx, feature, task, wanted, tokens)
+        branches, began = [plan.settings.base], rows.run(tx, attempt.run).started_at
+        notes = recalled(tx, feature, task, branches, began) if layers.MEMORIES in wanted else []
+        memories, left = remembered(notes, tokens)
         return memories, _question(tx, plan, attempt, wanted, left)
 
     memories, question = duty.world.read(read)
@@ -46,15 +52,33 @@ def wanted_by(template: str) -> tuple[str, ...]:
     return tuple(name for name in layers.PLACEHOLDERS if name in placeholders(template))
 
 
-def recalled(tx: Tx, feature: Feature, task: Task | None) -> list[str]:
-    return []
+def recalled(tx: Tx, feature: Feature, task: Task | None, branches: Sequence[str], before: float = inf) -> list[str]:
+    """The best first. Outcomes since `before` are left out: a prompt tells of its own run's attempts already."""
+    tasks = [task] if task else feature.tasks
+    topic = Topic(
+        f"{task.title}\n{task.do}" if task else f"{feature.title}\n{feature.goal}",
+        str(TaskKey(feature.id, task.id)) if task else feature.id,
+        [name for each in tasks for name in each.symbols],
+        list(dict.fromkeys(entry for each in tasks for entry in (each.reservation or each.scope))),
+    )
+    found = relevant(tx, topic, branches, _MOST_MEMORIES)
+    return [_line(each) for each in found if not each.automatic or each.created_at < before]
 
 
-def remembered(tx: Tx, feature: Feature, task: Task | None, wanted: Sequence[str], tokens: int) -> tuple[Part, int]:
+def recalled_about(tx: Tx, paths: Sequence[str], branches: Sequence[str]) -> list[str]:
+    near = relevant(tx, Topic(files=paths[:PATHS_NOTED]), branches, _MOST_MEMORIES) if paths else []
+    return list(map(_line, near or latest(tx, branches)))
+
+
+def _line(note: Memory) -> str:
+    about = listing([*filter(None, [note.task]), *note.symbols, *note.files])
+    return f"{note.type} {note.id}{f' ({about})' * bool(about)}: {one_line(note.text, _MEMORY_CHARACTERS)}"
+
+
+def remembered(lines: Sequence[str], tokens: int) -> tuple[Part, int]:
     """With the tokens that are left for the code."""
-    lines = recalled(tx, feature, task) if tokens and layers.MEMORIES in wanted else []
     budget = Budget(min(tokens - FRAME_TOKENS, int(tokens * _SHARE_OF_MEMORIES)))
-    kept = budget.fit(layers.MEMORIES, lines, str)
+    kept = [line for line in lines if budget.admits(line)]
     return layers.of_memories(kept, len(lines) - len(kept)), tokens - (budget.used + FRAME_TOKENS) * bool(kept)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from ..domain import deciding, limits
 from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
-from ..domain.plan import Settings, Standard, Step, Task, TaskKey
+from ..domain.plan import Feature, Settings, Standard, Step, Task, TaskKey
 from ..domain.prompts import Part, Prompt
 from ..domain.scope import ANYTHING, Bounds
 from ..domain.staffing import INTEGRATION, LAST, Review

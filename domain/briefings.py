@@ -28,7 +28,7 @@ class Entry:
     signature: str = ""
     of: str = ""  # the symbol that it calls, is called by or tests; or the task that produced it
     how: str = ""  # `added`, `removed`, `signature` or `body`; for a caller at risk, that of what it calls
-    detail: str = ""  # a source, a first line of documentation, or an earlier signature
+    detail: str = ""  # a source, a first line of documentation, an earlier signature, or a remark
     is_guess: bool = False
 
     @property
@@ -97,7 +97,7 @@ def line_of(section: str, entry: Entry) -> str:
         case "definitions":
             return "\n".join(f"  | {line}".rstrip() for line in entry.detail.split("\n"))
         case "callers":
-            return f"  called by {who}, {entry.place}{guess}"
+            return f"  called by {who}, {entry.place}{guess}{entry.detail}"
         case "callees":
             return f"  calls {entry.name}, {entry.place}{guess}: {entry.signature}"
         case "produced" | "changed":

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..domain.code import CALLABLES, FILE, TYPES, Symbol
+from ..domain.code import CALLABLES, FILE, TYPES, Edge, Symbol
 from ..domain.code_changes import SymbolChange
 from ..ports.syntax.catalog import language_of
 from .graph import Graph
@@ -32,12 +32,18 @@ class Risk(NamedTuple):
     path: str
     line: int
     is_guess: bool
+    via: Symbol | None  # the method that the call names, if it reaches the changed one as an override
     is_changed_too: bool
 
 
 def is_a_test(symbol: Symbol) -> bool:
     """Also one beside the code that it tests, as in Rust's `mod tests`."""
     return is_test(symbol.path) or symbol.qualified.startswith(("tests.", "test."))
+
+
+def reaching(graph: Graph, symbol: Symbol) -> list[Edge]:
+    """The calls that name it, and those of a method that it overrides."""
+    return [*graph.edges.callers(symbol), *graph.edges.callers_through_bases(symbol)]
 
 
 def tests_of(
@@ -52,7 +58,7 @@ def tests_of(
         level, frontier = frontier[:left], []
         left -= len(level)
         for symbol, origin, doubt in level:
-            for edge in () if is_late() else graph.edges.callers(symbol):
+            for edge in () if is_late() else reaching(graph, symbol):
                 caller, is_guess = edge.caller and _outermost(graph, edge.caller), doubt or edge.is_guess
                 if is_a_test(caller) if caller else is_test(edge.path):
                     key = (edge.path, caller.number if caller else FILE)
@@ -94,11 +100,13 @@ def at_risk(graph: Graph, changes: Sequence[SymbolChange], is_late: Callable[[],
     for change in sorted((each for each in changes if each.how in _GRAVITY), key=lambda each: _GRAVITY.index(each.how)):
         if is_late():
             break
-        for caller, path, line, is_guess in (_orphans if change.how == "removed" else _calls)(graph, change.symbol):
+        for caller, path, line, is_guess, via in (_orphans if change.how == "removed" else _calls)(
+            graph, change.symbol
+        ):
             own = caller.qualified if caller else ""
             if (path, own) != (change.symbol.path, change.symbol.qualified):
                 key = (change.symbol.path, change.symbol.qualified, path, caller.number if caller else FILE)
-                found.setdefault(key, Risk(change, caller, path, line, is_guess, (path, own) in changed))
+                found.setdefault(key, Risk(change, caller, path, line, is_guess, via, (path, own) in changed))
 
     def order(risk: Risk) -> tuple[object, ...]:
         how = _GRAVITY.index(risk.change.how)
@@ -116,12 +124,12 @@ def in_graph(graph: Graph, symbol: Symbol) -> Symbol | None:
     )
 
 
-_Site = tuple[Symbol | None, str, int, bool]
+_Site = tuple[Symbol | None, str, int, bool, Symbol | None]
 
 
 def _calls(graph: Graph, symbol: Symbol) -> Iterator[_Site]:
-    for edge in graph.edges.callers(own) if (own := in_graph(graph, symbol)) else ():
-        yield edge.caller, edge.path, edge.line, edge.is_guess
+    for edge in reaching(graph, own) if (own := in_graph(graph, symbol)) else ():
+        yield edge.caller, edge.path, edge.line, edge.is_guess, edge.via
 
 
 def _orphans(graph: Graph, gone: Symbol) -> Iterator[_Site]:
@@ -143,7 +151,7 @@ def _orphans(graph: Graph, gone: Symbol) -> Iterator[_Site]:
         for call in graph.calls(path):
             if call.name == name and call.line not in linked:
                 caller = graph.symbols(path)[call.scope] if call.scope != FILE else None
-                yield caller, path, call.line, not (is_sure and call.callee == name)
+                yield caller, path, call.line, not (is_sure and call.callee == name), None
 
 
 def _with_members(graph: Graph, symbol: Symbol) -> list[Symbol]:

@@ -66,7 +66,8 @@ def foreseen(project: Project, plan: Plan) -> list[PromptReport]:
             feature, task, tokens = index.features[key.feature], index.tasks[key], plan.settings.briefing
             if not (tokens and (wanted := orienting.wanted_by(plan.settings.prompts["worker"]))):
                 return dict.fromkeys(layers.PLACEHOLDERS, Part(""))
-            memories, left = real.read(lambda tx: orienting.remembered(tx, feature, task, wanted, tokens))
+            notes = real.read(lambda tx: orienting.recalled(tx, feature, task, [plan.settings.base]))
+            memories, left = orienting.remembered(notes * (layers.MEMORIES in wanted), tokens)
             commit = feature.start.head if feature.start else plan.settings.base
             found = layers.of_code(answer(library, orienting.about_task(task, commit, wanted, left)))
             later = Part("", note="known once its prerequisites have merged" * bool(task.requires or feature.requires))

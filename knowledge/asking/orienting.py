@@ -15,6 +15,7 @@ from ...ports.syntax.catalog import language_of
 from .. import covering
 from ..graph import Graph
 from ..retrieval import lookup, ranking, reach
+from ..retrieval.roles import is_test, role_of
 from . import differing
 from .fitting import fitted
 from .library import Library
@@ -108,7 +109,7 @@ class _Study:
             paths = differing.changed_code(self._git, span.old, span.new, span.paths)
         except GitError:  # work of an earlier run, whose commit is gone
             return []
-        paths.sort(key=covering.is_test)
+        paths.sort(key=is_test)
         read = paths[: self._files_left]
         self._files_left -= len(read)
         self.unread[f"{section} files"] += len(paths) - len(read)
@@ -137,8 +138,7 @@ class _Study:
             if self._is_late():
                 break
             of = _key(symbol)
-            links = (link for link in reach.callers_of(graph, [symbol]) if not covering.is_test(link.path))
-            callers.append([_caller(each.symbol, each.path, each.lines[0], each.is_guess, of) for each in links])
+            callers.append(_callers(graph, symbol))
             links = reach.callees_of(graph, [symbol])
             callees.append([_entry(each.symbol, of=of, is_guess=each.is_guess) for each in links if each.symbol])
         self.found |= {"callers": _in_turns(callers), "callees": _in_turns(callees)}
@@ -148,7 +148,7 @@ class _Study:
         words = " ".join([*self._question.symbols, self._question.words])[:_WORD_CHARACTERS]
         ranked = ranking.rank(graph, words, _HURRIED_FILES, _MATCHES)
         places = {path: place for place, path in enumerate(ranked.files)}
-        files.sort(key=lambda path: (covering.is_test(path), places.get(path, len(places))))
+        files.sort(key=lambda path: (is_test(path), places.get(path, len(places))))
         self.unread["outline files"] += len(files[_HURRIED_FILES:])
         matched = {each[:2] for each in ranked.symbols}
         outline = [each for path in files[:_HURRIED_FILES] for each in _outline(graph, path) if each[:2] not in matched]
@@ -198,8 +198,22 @@ def _caller(
     return Entry(one_line(symbol.qualified) if symbol else "", one_line(path), line, "", of, how, detail, is_guess)
 
 
+def _callers(graph: Graph, symbol: Symbol) -> list[Entry]:
+    """Each once. Tests have a layer of their own."""
+    edges = (each for each in covering.reaching(graph, symbol) if not is_test(each.path))
+    found: dict[tuple[str, Symbol | None], Entry] = {}
+    for edge in sorted(edges, key=lambda each: (each.is_guess, bool(each.via), role_of(each.path))):
+        entry = _caller(edge.caller, edge.path, edge.line, edge.is_guess, _key(symbol), detail=_via(edge.via))
+        found.setdefault((edge.path, edge.caller), entry)
+    return list(found.values())
+
+
+def _via(base: Symbol | None) -> str:
+    return f"; through {one_line(base.qualified)}" if base else ""
+
+
 def _risk(risk: covering.Risk) -> Entry:
-    of, detail = one_line(risk.change.symbol.qualified), "; it was edited too" * risk.is_changed_too
+    of, detail = one_line(risk.change.symbol.qualified), _via(risk.via) + "; it was edited too" * risk.is_changed_too
     return _caller(risk.caller, risk.path, risk.line, risk.is_guess, of, risk.change.how, detail)
 
 

@@ -53,6 +53,16 @@ def relevant(tx: Tx, topic: Topic, branches: Sequence[str] = (), limit: int = 8,
     return [*best, *outcomes][:limit]
 
 
+def latest(tx: Tx, branches: Sequence[str], limit: int = 8) -> list[Memory]:
+    """The newest notes that stand, for someone who has no topic yet."""
+    sight = Sight(tuple(each.removeprefix("refs/heads/") for each in branches))
+    retired = superseded(memories.superseding(tx), sight)
+    found = (note for note, _ in memories.holding(tx, None, automatic=False))
+    return sorted(
+        (each for each in found if sight.sees(each) and each.digest not in retired), key=lambda each: -each.id
+    )[:limit]
+
+
 def superseded(notes: Iterable[Memory], sight: Sight) -> dict[str, Memory]:
     """By content id, the note that took each one's place. A branch's note retires another only where it is seen."""
     return {each.supersedes: each for each in notes if each.supersedes and sight.sees(each) and not each.withdrawn}

@@ -105,9 +105,19 @@ class Bearings:
         return layers.of_code(found) | {layers.MEMORIES: memories}, found
 
     def memories(self, tokens: int) -> tuple[Part, int]:
-        return self.desk.database.read(
-            lambda tx: orienting.remembered(tx, self.feature, self.task, layers.PLACEHOLDERS, tokens)
-        )
+        return orienting.remembered(self.desk.database.read(self.recalled) if tokens else [], tokens)
+
+    def recalled(self, tx: Tx) -> list[str]:
+        """With no task, those on the uncommitted paths; and with none of those, the latest."""
+        branches = [name for name in (self.branch, self._base) if name]
+        if self.task:
+            return orienting.recalled(tx, self.feature, self.task, branches)
+        return orienting.recalled_about(tx, self.work.uncommitted, branches)
+
+    @cached_property
+    def _base(self) -> str:
+        named = self.desk.base_name and f"refs/heads/{short_ref(self.desk.base_name)}"
+        return named or self.desk.home_git("symbolic-ref", "-q", "HEAD", allow=None).text
 
     def siblings(self, standing: Standing) -> list[str]:
         claims = (each for each in standing.claims.values() if each.is_live(standing.tx.now) and each.reservation)
@@ -127,11 +137,7 @@ class Bearings:
 
     def upstreams(self, standing: Standing) -> dict[str, str]:
         """The branches that its work is to join, and where each is now."""
-        base = self.desk.base_name and f"refs/heads/{short_ref(self.desk.base_name)}"
-        refs = [
-            base or self.desk.home_git("symbolic-ref", "-q", "HEAD", allow=None).text,
-            self.record and self.record.trunk,
-        ]
+        refs = (self._base, self.record and self.record.trunk)
         found = {short_ref(ref): tip for ref in refs if ref and (tip := objects.resolve(self.git, ref))}
         outing = self.card and standing.outing(self.card.key.feature)
         if outing and outing.is_open and outing.row.head:

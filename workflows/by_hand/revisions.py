@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from ...actors import orienting
 from ...domain import codec
 from ...domain.plan import TaskKey
 from ...storage import handwork
@@ -63,7 +62,7 @@ def take(bearings: Bearings) -> Revision:
         for each in handwork.handoffs(tx, card.key):
             parts = (f"{name}: {text}" for name, text in zip(each._fields[1:5], each[1:5], strict=True) if text)
             said.append(f"A handoff from {each.owner}. {'; '.join(parts)}")
-        others = map(tuple, (bearings.siblings(standing), orienting.recalled(tx, feature, bearings.task), said))
+        others = map(tuple, (bearings.siblings(standing), bearings.recalled(tx), said))
         return Revision(str(card.key), bearings.place, tree, commits, state, bearings.upstreams(standing), *others)
 
     return bearings.desk.database.read(read)

@@ -124,7 +124,7 @@ def _view(reader: Reader, node: Node | None) -> str:
 def _django(reader: Reader, call: Node, arguments: _Arguments) -> None:
     view = arguments.get(1, "view")
     if view is None:
-        return None
+        return
     pattern, variable, above = _django_pattern(reader, call), "", call
     for _ in range(_MOST_LEVELS):
         if (above := above.parent) is None:
