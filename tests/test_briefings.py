@@ -9,7 +9,7 @@ import psutil
 from .support.graphs import SHOP
 from .support.site import is_alive, kill, until
 
-PRICES = """printf 'def price_of(item, count):\\n    return 3 * count\\n\\n\\ndef tax(net: int) -> int:\\n    return 1\\n' >shop/prices.py"""
+PRICES = r"printf 'def price_of(item, count):\n    return 3\ndef tax(net: int) -> int: ...\n' >shop/prices.py"
 ADD = {
     "touches": ["shop/cart.py"],
     "symbols": ["Cart.add", "discount"],
