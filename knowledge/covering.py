@@ -55,7 +55,7 @@ def tests_of(
     seen = {each[:2] for each, _, _ in frontier}
     left = max(_MOST_FOLLOWED, len(frontier))
     for depth in range(1, deepest + 1):
-        level, frontier = frontier[:left], []
+        level, frontier = frontier[:left], list[tuple[Symbol, str, bool]]()
         left -= len(level)
         for symbol, origin, doubt in level:
             for edge in () if is_late() else reaching(graph, symbol):

@@ -83,7 +83,7 @@ def test_an_update_has_only_what_changed(shop):
     (place / "shop/new.py").write_text("")
     shop.site.commit({"shop/prices.py": NEW_PRICES})
     shop("task handoff --next 'Confirm it'", place)
-    shop("task start prices")
+    shop("task claim prices --agent other")
     news = shop("task update", place)
     assert (news["since"], news["paths"], news["state"]) == (first, ["shop/new.py"], [])
     assert [(each["of"], each["name"], each["how"]) for each in news["upstream"]] == [("main", "price_of", "signature")]
