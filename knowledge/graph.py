@@ -22,9 +22,8 @@ T = TypeVar("T")
 class Graph:
     """A snapshot: no later pass shows in it. Nothing may be written through its connection."""
 
-    root = commit = ""  # a folder to run git in, and the commit that the view is at or on top of
-
-    def __init__(self, connection: apsw.Connection, view: int, label: str) -> None:
+    def __init__(self, connection: apsw.Connection, view: int, label: str, root: str = "", commit: str = "") -> None:
+        self.root, self.commit = root, commit  # a folder to run git in; what the view is at, or on top of
         self.connection, self.view, self.label = connection, view, label  # the label is a branch's name, or a commit
         self._outlines: dict[str, Facts] = {}
         self._symbols: dict[str, list[Symbol]] = {}

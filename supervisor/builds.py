@@ -88,6 +88,8 @@ def _files(kind: str) -> list[str]:
 def _write(path: str, build: str, kind: str) -> None:
     from zipfile import ZipFile, ZipInfo
 
+    from ..knowledge.indexing import edition
+
     draft = f"{path}.{os.getpid()}"
     try:
         with open(draft, "wb", buffering=1 << 16) as file:
@@ -95,6 +97,7 @@ def _write(path: str, build: str, kind: str) -> None:
                 # As a regular package, `cohorte` hides the installed one.
                 archive.writestr(ZipInfo("cohorte/__init__.pyc"), _bytecode(compile("", "cohorte", "exec")))
                 archive.writestr(ZipInfo("__main__.pyc"), _bytecode(compile(_MAIN, "__main__", "exec")))
+                archive.writestr(ZipInfo(f"cohorte/{edition.NOTE}"), edition.of_sources())
                 for name in _files(kind):
                     loader = SourceFileLoader(name, source := os.path.join(_ROOT, name))
                     if name.endswith(".py"):

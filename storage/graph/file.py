@@ -1,9 +1,15 @@
 """Opening the graph's file, and its schema."""
 
+import contextlib
+import os
+import zlib
+from collections.abc import Iterator
+
 import apsw
 
-# Raise it when the schema, or what any language reads, changes. A file of another version is made again.
-VERSION = 1
+TROUBLE = (apsw.FullError, apsw.IOError, apsw.CantOpenError, apsw.ReadOnlyError, apsw.BusyError)
+_COMPLETE = 1
+_BUSY_MILLISECONDS = 30_000
 
 _SCHEMA = """
 CREATE TABLE contents (  -- a file's content, parsed once for all paths, branches and worktrees
@@ -32,9 +38,9 @@ CREATE TABLE views (  -- a worktree or a commit
     name TEXT NOT NULL UNIQUE,
     digest INTEGER NOT NULL DEFAULT 0,  -- its files' marks, XORed
     used_at REAL NOT NULL DEFAULT 0,
-    worktree BLOB,  -- its folder
-    stamps BLOB
+    worktree BLOB  -- its folder
 ) STRICT;
+CREATE TABLE stamps (view INTEGER PRIMARY KEY, packed BLOB NOT NULL) STRICT;
 CREATE TABLE files (
     view INTEGER NOT NULL,
     path TEXT NOT NULL,
@@ -64,11 +70,74 @@ INSERT INTO names (names, rank) VALUES ('hashsize', 4000000);
 
 
 def connect(path: str) -> apsw.Connection:
-    connection = apsw.Connection(path)
-    connection.set_busy_timeout(30_000)
-    connection.execute("PRAGMA synchronous = NORMAL")
-    if connection.pragma("user_version") != VERSION:
-        connection.pragma("journal_mode", "wal")
-        with connection:
-            connection.execute(f"{_SCHEMA} PRAGMA user_version = {VERSION}")
+    """To a new, empty file."""
+    connection = _opened(path)
+    connection.pragma("auto_vacuum", "incremental")
+    connection.pragma("journal_mode", "wal")
+    with writing(connection):
+        connection.execute(f"{_SCHEMA} PRAGMA user_version = {_COMPLETE}")
     return connection
+
+
+def existing(path: str) -> apsw.Connection | None:
+    """None if there is no such file, or its making was cut short."""
+    try:
+        connection = _opened(path)
+    except apsw.CantOpenError:
+        if os.path.exists(path):
+            raise
+        return None
+    return connection if connection.pragma("user_version") == _COMPLETE else None
+
+
+def _opened(path: str) -> apsw.Connection:
+    connection = apsw.Connection(path, apsw.SQLITE_OPEN_READWRITE)
+    connection.set_busy_timeout(_BUSY_MILLISECONDS)
+    connection.execute("PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 8000000")
+    return connection
+
+
+def hold_still(connection: apsw.Connection) -> None:
+    """From its next read on, it sees no later write."""
+    if not connection.in_transaction:
+        connection.execute("BEGIN")
+
+
+@contextlib.contextmanager
+def writing(connection: apsw.Connection, keep: bool = True) -> Iterator[None]:
+    connection.execute("BEGIN IMMEDIATE")
+    try:
+        yield
+        connection.execute("COMMIT" if keep else "ROLLBACK")
+    finally:
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
+
+
+@contextlib.contextmanager
+def if_free(connection: apsw.Connection) -> Iterator[None]:
+    """For a write that is not worth a wait."""
+    connection.set_busy_timeout(0)
+    with contextlib.suppress(*TROUBLE):
+        yield
+    connection.set_busy_timeout(_BUSY_MILLISECONDS)
+
+
+def check(connection: apsw.Connection) -> None:
+    if (said := connection.pragma("quick_check", 1)) != "ok":
+        raise apsw.CorruptError(said)
+
+
+def shrink(connection: apsw.Connection) -> None:
+    connection.execute("PRAGMA incremental_vacuum").fetchall()
+
+
+def shows_damage(error: Exception) -> bool:
+    """SQLite checks its pages' structure, and not the values in them: those fail when they are unpacked."""
+    if isinstance(error, apsw.CorruptError | apsw.NotADBError):
+        return True
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    is_ours = trace is not None and trace.tb_frame.f_globals.get("__package__") == __package__
+    return is_ours and type(error) in (zlib.error, EOFError, ValueError, TypeError, UnicodeDecodeError)

@@ -1,8 +1,9 @@
 """Views: which content each path has, in a worktree or a commit."""
 
+import marshal
 import os
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from hashlib import blake2b
 from typing import Any, NamedTuple
 
@@ -18,15 +19,34 @@ class Entry(NamedTuple):
     detail: str = ""
 
 
+class Stamps(NamedTuple):
+    """How a worktree looked at its last pass."""
+
+    listed: bytes  # a hash of git's list and of our rules. While it holds, the paths are the same
+    files: dict[str, int]
+
+
 class View(NamedTuple):
     id: int
     used_at: float  # for a worktree, when a pass last began to look at all of it
-    stamps: bytes | None
 
 
 def find(connection: apsw.Connection, name: str) -> View | None:
-    row: Any = connection.execute("SELECT id, used_at, stamps FROM views WHERE name = ?", (name,)).fetchone()
+    row: Any = connection.execute("SELECT id, used_at FROM views WHERE name = ?", (name,)).fetchone()
     return row and View(*row)
+
+
+def name_of(connection: apsw.Connection, view: int) -> str:
+    return connection.execute("SELECT name FROM views WHERE id = ?", (view,)).get
+
+
+def used_at(connection: apsw.Connection, view: int) -> float:
+    return connection.execute("SELECT used_at FROM views WHERE id = ?", (view,)).get
+
+
+def stamps(connection: apsw.Connection, view: int) -> Stamps | None:
+    packed = connection.execute("SELECT packed FROM stamps WHERE view = ?", (view,)).get
+    return packed and Stamps(*marshal.loads(packed))
 
 
 def files(connection: apsw.Connection, view: int) -> dict[str, int]:
@@ -56,8 +76,8 @@ def make(connection: apsw.Connection, name: str, worktree: str | None = None) ->
     return connection.execute(sql, (name, worktree and os.fsencode(worktree))).get
 
 
-def change(connection: apsw.Connection, view: int, entries: Mapping[str, Entry], gone: Iterable[str] = ()) -> int:
-    """How many paths now have another content, or none."""
+def change(connection: apsw.Connection, view: int, entries: Mapping[str, Entry], gone: Collection[str]) -> set[str]:
+    """The paths that now have another content, or none."""
     before: dict[str, int] = {}
     if connection.execute("SELECT EXISTS (SELECT 1 FROM files WHERE view = ?)", (view,)).get:
         for path in (*entries, *gone):
@@ -75,11 +95,11 @@ def change(connection: apsw.Connection, view: int, entries: Mapping[str, Entry],
     for mark in (*before.values(), *after.values()):
         total ^= mark
     connection.execute("UPDATE views SET digest = ? WHERE id = ?", (total, view))
-    return len({path for path, _ in before.items() ^ after.items()})
+    return {path for path, _ in before.items() ^ after.items()}
 
 
-def stamp(connection: apsw.Connection, view: int, stamps: bytes) -> None:
-    connection.execute("UPDATE views SET stamps = ? WHERE id = ?", (stamps, view))
+def stamp(connection: apsw.Connection, view: int, stamps: Stamps) -> None:
+    connection.execute("REPLACE INTO stamps VALUES (?, ?)", (view, marshal.dumps(tuple(stamps))))
 
 
 def touch(connection: apsw.Connection, view: int, at: float | None = None) -> None:

@@ -1,14 +1,31 @@
 """The graphs that a command asks about."""
 
+from ...domain.code_settings import CodeSettings
+from ...domain.errors import UsageError
 from ...knowledge.graph import Graph
 from ...knowledge.indexing.index import Index
+from ...storage.graph.file import shows_damage
 from ..operations import Context
 
 
-def index_of(context: Context) -> Index:
-    return Index(context.project.folder, context.project.root)
+def index_of(context: Context, settings: CodeSettings | None = None) -> Index:
+    index = Index(context.project.folder, context.project.root, settings, context.on_indexing)
+    identity = index.home.identity()
+
+    def mend(error: Exception) -> bool:
+        if is_damaged := shows_damage(error):
+            index.home.discard(identity)
+        return is_damaged
+
+    context.mend_graph = mend
+    return index
 
 
 def graphs(context: Context, branch: str | None = None, all_branches: bool = False) -> list[Graph]:
     """In step with the files, unless implicit syncs are off. This worktree's comes first."""
-    return [index_of(context).commit(branch) if branch else index_of(context).worktree()]
+    if branch is not None and all_branches:
+        raise UsageError("--branch and --all-branches exclude each other.", "Give one of them.")
+    with index_of(context) as index:
+        if all_branches:
+            return index.all_branches()
+        return [index.worktree() if branch is None else index.branch(branch)]
