@@ -5,10 +5,11 @@ Front ends are views of this table. It imports an operation's module only when t
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, wraps
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from ..domain.errors import CohorteError
 from ..domain.records import LateField, record
 from ..supervisor.project import Project
 
@@ -33,6 +34,9 @@ class Context:
         # Only a command has these. The first shows a result at once, for an operation that goes on after it.
         self.deliver: Callable[[object], None] | None = None
         self.shows_progress = False
+        self.on_indexing: Callable[[Any], None] = lambda _: None
+        # Given an error: whether it came of a damaged code graph, which has then been thrown away.
+        self.mend_graph: Callable[[Exception], bool] = lambda _: False
         self.as_text: Callable[[object], str] | None = None  # how a result will be printed; None: as JSON
         self.read_input, self.asker = read_input, asker
         self.typed, self.announce = typed, announce
@@ -57,7 +61,19 @@ class Operation(NamedTuple):
 
     def load(self) -> tuple[type[Any], Callable[[Context, Any], Any]]:
         function = getattr(import_module(f".{self.module}", __package__), self.function)
-        return function.__annotations__["request"], function
+
+        @wraps(function)
+        def call(context: Context, request: Any) -> Any:
+            try:
+                return function(context, request)
+            except Exception as error:
+                if not context.mend_graph(error):
+                    raise
+            if self.module.startswith("code."):  # any other may have done a part of its work
+                return function(context, request)
+            raise CohorteError("The code graph was damaged, and is made anew.", "Run this again.", retryable=True)
+
+        return function.__annotations__["request"], call
 
 
 def _more(module: str, function: str, summary: str, streams: bool = False) -> Operation:
@@ -185,6 +201,11 @@ OPERATIONS = {
     "code symbols": _more("code.symbols", "symbols", "List the definitions in a file or a folder."),
     "code impact": _more("code.impact", "impact", "Show what calls a symbol, and what it calls."),
     "code routes": _more("code.routes", "routes", "List web routes, with their handlers."),
+    "code index": _more("code.syncing", "index", "Build the code graph, and name the files that it skips."),
+    "code sync": _more("code.syncing", "sync", "Bring the graph up to date with the files that changed."),
+    "code watch": _more("code.watch", "watch", "Sync whenever files change.", streams=True),
+    "code info": _more("code.about", "info", "Show the graph's state, and how indexing fits this machine."),
+    "code branches": _more("code.about", "branches", "List the branches and worktrees, and their graphs."),
     "config show": Operation("configuration", "show", "Show every setting, and where it comes from."),
     "config get": _more("configuration", "get", "Print one setting."),
     "config set": _more("configuration", "set_value", "Change one setting, keeping comments."),

@@ -37,6 +37,7 @@ def synced(result: Synced) -> Iterator[str]:
 def info(result: Info) -> Iterator[str]:
     machine, origin = result.machine, result.workers_origin
     quota = f", a quota of {machine.quota:g}" if machine.quota else ""
+    limits = f"{machine.online} online, {machine.allowed} allowed{quota}"
     memory = f"; {machine.memory_bytes / 2**30:.1f} GiB of memory free" if machine.memory_bytes is not None else ""
     why = f"as the {origin} allow{'s' * (origin == 'memory')}" if origin in ("cores", "memory") else f"set in {origin}"
     rows = {
@@ -45,7 +46,7 @@ def info(result: Info) -> Iterator[str]:
         "Files": ", ".join(f"{count:,} {name}" for name, count in result.languages.items()) or "none",
         "Graph": f"{result.file} ({result.bytes / 2**20:.1f} MiB)",
         "Holds": f"{counted(result.contents, 'content')}, for {counted(result.views, 'view')}",
-        "Machine": f"{counted(machine.cores, 'core')} ({machine.online} online, {machine.allowed} allowed{quota}){memory}",
+        "Machine": f"{counted(machine.cores, 'core')} ({limits}){memory}",
         "Workers": f"{result.workers}, {why}; all projects share {counted(result.slots, 'slot')}",
         "Syncs": "each query syncs first" if result.auto_sync else "implicit syncs are off",
         "Paths": ", ".join(f"{name}: {path}" for name, path in result.paths.items()),
@@ -67,7 +68,9 @@ def _flaws(skipped: list[Flaw], partly_read: list[Flaw], most: int | None) -> It
     for title, flaws in (("Skipped", skipped), ("Read as far as they parse", partly_read)):
         if flaws:
             yield f"{title}, {counted(len(flaws), 'file')}:"
-        ordered = sorted(flaws, key=lambda flaw: flaw.reason in _USUAL_REASONS and 1 + _USUAL_REASONS.index(flaw.reason))
+        ordered = sorted(
+            flaws, key=lambda flaw: flaw.reason in _USUAL_REASONS and 1 + _USUAL_REASONS.index(flaw.reason)
+        )
         yield from (f"  {one_line(flaw.path)}: {flaw.detail}" for flaw in ordered[:most])
         if most and len(flaws) > most:
             yield f"  and {len(flaws) - most} more; `cohorte code info --skipped` names them all"

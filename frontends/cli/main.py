@@ -7,6 +7,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from ...domain.errors import CohorteError, Exit, Refusal, UsageError
 from ...domain.text import one_line, printable
@@ -84,6 +85,8 @@ def _run(words: list[str]) -> int:
         context = Context(None, call.data_dir, emit, None if call.as_json else _asker(), _typed_lines(), _announce)
         context.config_dir, context.deliver, context.shows_progress = call.config_dir, deliver, not as_json
         context.as_text = None if as_json else lambda result: _text(name, result)
+        if os.isatty(2) and os.environ.get("TERM") != "dumb":
+            context.on_indexing = emit.indexing
         if call.name == "plan":
             from . import terminal
 
@@ -134,7 +137,13 @@ class _Emitter:
 
     def __init__(self, as_json: bool, streams: bool) -> None:
         self._as_json, self._streams = as_json, streams
-        self._screen = None
+        self._screen = self._line = None
+
+    def indexing(self, progress: Any) -> None:
+        from .index_progress import Line
+
+        self._line = self._line or Line()
+        self._line.show(progress)
 
     def __call__(self, item: object) -> None:
         if self._as_json and not self._streams:

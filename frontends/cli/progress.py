@@ -30,6 +30,8 @@ def print_stream(item: object, as_json: bool) -> None:
         who = f"{item.feature}/{item.task}" if item.task else f"{item.feature} {item.role}"
         label = f"{who} #{item.attempt}{'' if item.step == 'agent' else ' ' + one_line(item.step)} | "
         lines = [json.dumps(about | {"text": line}) if as_json else label + printable(line) for line in item.lines]
+    elif view := getattr(item, "view", None):
+        lines = [json.dumps(item, default=vars)] if as_json else list(map(printable, present(view, item)))
     else:
         lines = [each.line if as_json else _log_line(_parsed(each)) for each in cast(list[Logged], item)]
     sys.stdout.write("".join(f"{line}\n" for line in lines))

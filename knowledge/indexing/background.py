@@ -3,14 +3,13 @@
 import os
 import sys
 import zlib
-from collections.abc import Sequence
 
 from ...ports.formats.code_settings import read_code_settings
 from . import locks
 from .index import Index
 
 
-def start(project_folder: str, index: Index, only: Sequence[str]) -> None:
+def start(project_folder: str, index: Index) -> None:
     import subprocess
 
     from ...ports.local.launching import module_command

@@ -75,10 +75,20 @@ class Index:
         return self._mending(lambda: self._snapshot(self.home.open(), _worktree(root)))
 
     def sync(
-        self, root: str, only: Sequence[str] = (), again: bool = False, patience: float | None = None
+        self,
+        root: str,
+        only: Sequence[str] = (),
+        again: bool = False,
+        patience: float | None = None,
+        is_noted: bool = False,
     ) -> tuple[Graph, Tally]:
-        """Raises Busy if another pass outlasts its `patience`."""
-        return self._mending(lambda: self._sync(root, only, again, patience), patience)
+        """Raises Busy if another pass outlasts its `patience`. `is_noted` stores the time even if nothing changed."""
+        began = time.time()
+        graph, tally = self._mending(lambda: self._sync(root, only, again, patience), patience)
+        if is_noted and not only and not tally.paths and (writer := self.home.open()):
+            with file.if_free(writer):
+                views.touch(writer, graph.view, began)
+        return graph, tally
 
     def commit(self, revision: str) -> Graph:
         """Of any commit or branch."""

@@ -10,7 +10,7 @@ from ...ports.git import listing
 from ...storage.graph.views import Stamps
 from . import ignores
 
-_MISSING, _UNSURE = 1, 0
+_MISSING, UNSURE = 1, 0
 # File systems stamp with a clock that ticks: every few milliseconds, or on old ones every second or two.
 _FINE_TICK, _COARSE_TICK = 20 * 10**6, 2 * 10**9
 
@@ -55,7 +55,7 @@ def look(root: str, path: str) -> tuple[os.stat_result | OSError | None, int]:
     except OSError as error:
         return error, _MISSING + 1
     is_settled = now - seen.st_ctime_ns > (_FINE_TICK if seen.st_ctime_ns % 10**7 else _COARSE_TICK)
-    return seen, hash((seen.st_ctime_ns, seen.st_mtime_ns, seen.st_size, seen.st_ino)) if is_settled else _UNSURE
+    return seen, hash((seen.st_ctime_ns, seen.st_mtime_ns, seen.st_size, seen.st_ino)) if is_settled else UNSURE
 
 
 def _chosen(names: bytes, rules: Sequence[str]) -> list[str]:

@@ -7,10 +7,9 @@ from ...storage.graph.views import Entry
 
 CODE_BYTES, TEXT_BYTES = 4 << 20, 1 << 20
 
-_BINARY = frozenset(
-    """png jpg jpeg gif webp avif ico icns bmp tif tiff psd pdf mp3 mp4 mov avi webm wav ogg flac ttf otf woff woff2 eot
-    zip gz tgz bz2 xz zst 7z rar tar jar war whl exe dll so dylib a o class pyc wasm sqlite sqlite3 parquet npy""".split()
-)
+_BINARY_ENDINGS = """png jpg jpeg gif webp avif ico icns bmp tif tiff psd pdf mp3 mp4 mov avi webm wav ogg flac ttf otf
+    woff woff2 eot zip gz tgz bz2 xz zst 7z rar tar jar war whl exe dll so dylib a o class pyc wasm sqlite3 parquet"""
+_BINARY = frozenset(_BINARY_ENDINGS.split())
 _SECRETS = re.compile(
     r"""\.env(?:[._-].*)?|\.envrc|.*\.(?:env|pem|key|p8|p12|pfx|jks|keystore|ppk|kdbx|tfvars|tfstate(?:\.backup)?)
     |id_(?:rsa|dsa|ecdsa|ed25519)(?:[_-][^.]*)?|[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dev\.vars)

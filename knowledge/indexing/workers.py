@@ -88,7 +88,9 @@ class Worker:
             if receive(process.stdout) == edition():
                 return process
         self.close()
-        problem = f"A parse worker did not start with {sys.executable}, or cohorte has changed since this process began."
+        problem = (
+            f"A parse worker did not start with {sys.executable}, or cohorte has changed since this process began."
+        )
         raise Unavailable(problem, "Run the command again. If that does not help, reinstall cohorte.")
 
 

@@ -86,7 +86,7 @@ def from_codify(root: Root) -> tuple[dict[str, Any], list[str]]:
     from .plans.kvx_syntax import parse
 
     document, found = parse(as_text(data) or ""), dict[str, Any]()
-    warnings = [f"{CODIFY}, line {fault.line}: {fault.text}." for fault in document.faults]
+    warnings = [f"{CODIFY}, line {fault.line}: {fault.message}." for fault in document.faults]
     for name, section in document.sections.items():
         for word, entry in section.entries.items():
             key, text = _FROM_CODIFY.get((name.lower(), word), ""), section.text(word)

@@ -9,11 +9,13 @@ from pydantic import BeforeValidator, Field, GetPydanticSchema, WithJsonSchema, 
 from ...domain import limits
 from ...domain.agents import Agent
 from ...domain.batching import FULL_ROOM
+from ...domain.code_settings import CodeSettings
 from ...domain.errors import Refusal, Unsupported
 from ...domain.plan import BRIEFING_TOKENS
 from ...domain.scope import ANYTHING, normalise
 from ...domain.text import did_you_mean, one_line
 from . import roster
+from .code_table import CodeTable, Place
 from .documents import COMMAND_SCHEMA, PATH_SCHEMA, Command, Paths, Table, bad_file, read_toml, validate
 from .notify_table import NotifyTable
 from .pr_table import PrTable
@@ -145,6 +147,7 @@ class _Files(Table):
 
 
 class _Specs(Table):
+    folder: Place = Field(CodeSettings().specs, description="The folder of specs, from the repository's root.")
     mode: Literal["standard", "prod", "parallel"] = Field(
         "standard",
         description='For work by hand. "standard": one task at a time; "prod": an implemented task also unblocks '
@@ -189,7 +192,11 @@ class Config(Table):
         default_factory=lambda: BudgetTable.model_validate({}), description="At a cap, work is kept and you are asked."
     )
     pr: PrTable = Field(default_factory=lambda: PrTable.model_validate({}), description="Where pull requests go.")
-    spec: _Specs = Field(default_factory=lambda: _Specs.model_validate({}), description="How plans are worked by hand.")
+    spec: _Specs = Field(
+        default_factory=lambda: _Specs.model_validate({}),
+        description="Where specs are, and how plans are worked by hand.",
+    )
+    code: CodeTable = Field(default_factory=lambda: CodeTable.model_validate({}), description="The code graph.")
     notify: NotifyTable = Field(
         default_factory=lambda: NotifyTable.model_validate({}),
         description="Where notifications go; by default nowhere.",

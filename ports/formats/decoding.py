@@ -33,7 +33,7 @@ def _wide_encoding(data: bytes) -> str | None:
         return marked
     even, odd = data[0:200:2], data[1:200:2]
     for name, low, high in (("utf-16-le", even, odd), ("utf-16-be", odd, even)):
-        if high.count(0) > len(high) / 2 and low.count(0) <= len(low) // 20:
+        if len(data) % 2 == 0 and high.count(0) > len(high) / 2 and low.count(0) <= len(low) // 20:
             return name
     return None
 

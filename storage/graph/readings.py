@@ -80,8 +80,8 @@ def drop_views(connection: apsw.Connection, unused_since: float | None = None) -
 
 def drop_contents(connection: apsw.Connection, read_before: float | None = None) -> int:
     """Those in no view. Recent ones stay: they may be of a pass that was killed, or of the branch just left."""
-    sql = """DELETE FROM readings WHERE read_at <= ? AND NOT EXISTS (SELECT 1 FROM files WHERE content = readings.content)
-        RETURNING content"""
+    sql = """DELETE FROM readings WHERE read_at <= ?
+        AND NOT EXISTS (SELECT 1 FROM files WHERE content = readings.content) RETURNING content"""
     rows: list[Any] = connection.execute(sql, (max(read_before or 0, time.time() - 3 * _DAY),)).fetchall()
     old = [content for (content,) in rows if content is not None]
     for content in old:

@@ -31,7 +31,7 @@ class ListRequest:
 
 def is_endless(method: str, params: dict[str, Any]) -> bool:
     """Whether it only watches, for as long as its caller wants."""
-    return SERVED[method].streams and (method == "fleet.attach" or params.get("follow") is True)
+    return SERVED[method].streams and (method in ("fleet.attach", "code.watch") or params.get("follow") is True)
 
 
 def unknown(method: str, others: list[str]) -> NotFound:

@@ -127,7 +127,9 @@ def _state(index: Index, graph: Graph | None) -> str:
     since = views.used_at(graph.connection, graph.view)
     # One that was new at the last pass has no stamp, and has not changed if it is older than that pass.
     unsure = (path for path in scan.changed if stamps and stamps.files.get(path) == scanning.UNSURE)
-    same = [path for path in unsure if os.path.lexists(whole := f"{index.root}/{path}") and os.lstat(whole).st_ctime < since]
+    same = [
+        path for path in unsure if os.path.lexists(whole := f"{index.root}/{path}") and os.lstat(whole).st_ctime < since
+    ]
     return "stale" if scan.gone or len(scan.changed) > len(same) else "fresh"
 
 

@@ -57,19 +57,13 @@ class Synced:
     skipped: list[Flaw]
     partly_read: list[Flaw]
 
-
-@record
-class Passed:
-    """What `code watch` says of a pass. Of the flawed files it names only those that changed."""
-
-    synced: Synced
-    view: str = "code sync"
+    view = "code sync"  # for `code watch`, which streams these
 
 
 def index(context: Context, request: IndexRequest) -> Synced:
     began = time.monotonic()
     with opened(context, request.workers) as own:
-        graph, tally = own.sync(own.root, again=request.full)
+        graph, tally = own.sync(own.root, again=request.full, is_noted=True)
     from ...knowledge.retrieval import churn
 
     churn.recent(graph)  # so that the first search does not wait for git's log
@@ -93,7 +87,7 @@ def sync(context: Context, request: SyncRequest) -> Synced:
             pass
         from ...knowledge.indexing import background
 
-        background.start(context.project.folder, own, only)
+        background.start(context.project.folder, own)
         if graph := own.stored(own.root):
             return report(graph, Tally(), began, "queued")
         return Synced("queued", own.root, "", 0, 0, 0, 0, 0, 0.0, [], [])

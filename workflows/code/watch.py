@@ -8,7 +8,7 @@ from ...domain.records import record
 from ...domain.text import counted, one_line
 from ...knowledge.indexing.watching import changes
 from ..operations import Context, option
-from .syncing import Passed, milliseconds, opened, report
+from .syncing import milliseconds, opened, report
 
 
 @record
@@ -35,7 +35,7 @@ def watch(context: Context, request: WatchRequest) -> None:
                         context.emit(f"{error.message} It is tried again at the next change.")
                     continue
                 if root not in seen or tally.changed:
-                    context.emit(Passed(report(graph, tally, began, only_news=root in seen)))
+                    context.emit(report(graph, tally, began, only_news=root in seen))
                 del graph  # its snapshot would keep the log from being emptied
                 if not seen:
                     watched = counted(len(roots), "worktree") if request.fleet else one_line(root)
