@@ -53,7 +53,8 @@ def _lines(found: CodeBriefing, sections: Iterable[str]) -> Iterator[str]:
 
 def _code(found: CodeBriefing) -> Iterator[str]:
     for symbol in found.symbols:
-        yield line_of("symbols", symbol)
+        has_source = any(each.of == symbol.place for each in found.definitions)
+        yield f"{symbol.name}, {symbol.place}" if has_source else line_of("symbols", symbol)
         for name in ("definitions", "callers", "callees"):
             yield from (line_of(name, each) for each in getattr(found, name) if each.of == symbol.place)
     yield from _lines(found, ["undefined"])

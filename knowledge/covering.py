@@ -47,13 +47,17 @@ def reaching(graph: Graph, symbol: Symbol) -> list[Edge]:
 
 
 def tests_of(
-    graph: Graph, symbols: Sequence[Symbol], deepest: int = 3, is_late: Callable[[], bool] = lambda: False
+    graph: Graph,
+    symbols: Sequence[Symbol],
+    deepest: int = 3,
+    is_late: Callable[[], bool] = lambda: False,
+    most: int = _MOST_FOLLOWED,
 ) -> list[Cover]:
     """The tests that call them, or call what does; the nearest first. A type is reached by its members too."""
     found: dict[tuple[str, int], Cover] = {}
     frontier = [(each, symbol.qualified, False) for symbol in symbols for each in _with_members(graph, symbol)]
     seen = {each[:2] for each, _, _ in frontier}
-    left = max(_MOST_FOLLOWED, len(frontier))
+    left = max(most, len(frontier))
     for depth in range(1, deepest + 1):
         level, frontier = frontier[:left], list[tuple[Symbol, str, bool]]()
         left -= len(level)

@@ -1,6 +1,6 @@
 """The librarian: a supervisor's child that answers its questions about code, one at a time.
 
-What the graph lacks is parsed by a second process, at the lowest priority. Both end when their standard input closes.
+What the graph lacks is parsed by a second process, at low priority. Both end when their standard input closes.
 """
 
 import logging
@@ -47,7 +47,7 @@ def main(root: str, folder: str, commit: str = "") -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(process)d librarian: %(message)s")
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
     if commit:
-        os.nice(19)
+        os.nice(10)  # not the lowest: a person's command may be waiting for its lock
         with closing(Library(root, folder)) as library:
             library.graph(commit)
         return

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import psutil
 
+from cohorte.knowledge.asking.library import MOST_PARSED
+from cohorte.knowledge.indexing.home import Home
+
 from .support.graphs import SHOP
 from .support.site import is_alive, kill, until
 
@@ -149,3 +152,39 @@ def test_fleet_down_returns_with_the_child_gone(site):
     chain(site)
     site.cohorte("fleet", "down")
     assert not librarians(site)
+
+
+def test_no_task_waits_for_anothers_pass(site):
+    site.commit(SHOP)
+    prices = {"touches": ["shop/prices.py"], "script": PRICES}
+    site.feature("f", {"prices": prices, "add": ADD | {"requires": ["prices"]}})
+    with Home(site.project.folder).turn():
+        site.run()
+    assert "prices: added tax" in site.prompt("worker.f.add")
+    (report,) = site.json("fleet", "brief", "f/add", "--prompt-report")["prompt_reports"]
+    assert (layers(report)["code"]["characters"], layers(report)["code"]["note"]) == (
+        0,
+        "the graph was still being indexed",
+    )
+    until(lambda: not librarians(site), "the one that waited for the lock to end")
+
+
+def test_a_large_repository_is_indexed_in_the_background(site):
+    site.commit(SHOP | {f"lib/m{n}.py": f"def f{n}(): ...\n" for n in range(MOST_PARSED)})
+    first = {"touches": ["shop/prices.py"], "script": f"wait_at go; {PRICES}"}
+    site.feature("f", {"prices": first, "add": ADD | {"requires": ["prices"]}})
+    site.up()
+    site.agent("worker.f.prices")
+    assert "price_of" not in site.prompt("worker.f.prices")
+    until(lambda: len(librarians(site)) == 1, "the index")
+    site.open()
+    site.wait()
+    assert "called by checkout" in site.prompt("worker.f.add")
+
+
+def test_the_fleet_uses_what_a_command_indexed(site):
+    site.commit(SHOP | {f"lib/m{n}.py": f"def f{n}(): ...\n" for n in range(MOST_PARSED)})
+    site.cohorte("code", "index")
+    site.feature("f", {"add": ADD})
+    site.run()
+    assert "called by checkout" in site.prompt("worker.f.add")

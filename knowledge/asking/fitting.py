@@ -19,7 +19,7 @@ _SHARES = {
     "definitions": 0.3,
     "outline": 0.3,
 }
-_MOST = {"tests": 25, "outline": 120}  # more would only bury the rest
+_MOST = {"tests": 20, "outline": 120}  # more would only bury the rest
 _LAYER_OF = {section: layer for layer, sections in LAYERS.items() for section in sections}
 _UNDER_A_SYMBOL = ("definitions", "callers", "callees")
 

@@ -149,7 +149,9 @@ class Bearings:
             with index_of(self.desk.context) as index:
                 return index.worktree(self.place)
 
-        return orient(self.git, question, graph, is_hurried=False)
+        found = orient(self.git, question, graph, is_hurried=False)
+        self.desk.warnings += [f"Part of the code graph is missing here: {found.lack}"] * bool(found.lack)
+        return found
 
     def _prerequisites(self) -> list[Span]:
         """By the commits that are tagged with each; and where there are none, by what is uncommitted in its paths."""

@@ -9,7 +9,7 @@ from ...domain.errors import NotFound
 from ...domain.scope import literally
 from ...domain.text import one_line
 from ...knowledge.asking import differing
-from ...knowledge.asking.orienting import entry_of, telling
+from ...knowledge.asking.entries import of_change, telling
 from ...knowledge.budget import Budget
 from ...ports.git import objects
 from ...ports.git.process import GitError
@@ -129,6 +129,6 @@ def _upstream(bearings: Bearings, old: Revision, new: Revision) -> tuple[list[st
         moved.append(name)
         unread += len(paths[differing.MOST_FILES :])
         for change in telling(differing.compare(git, before, tip, paths[: differing.MOST_FILES])):
-            entry = entry_of(change, name)
+            entry = of_change(change, name)
             found.setdefault((entry.path, entry.name, entry.signature), entry)
     return moved, list(found.values()), unread
