@@ -70,7 +70,7 @@ def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
 
 def _denied(tx: Tx, plan: PlanIndex, request: Approval, note: str) -> None:
     # The agent is told, and goes on without. For paths, its worker first takes them out again.
-    if request.gate in (Gate.QUESTION, Gate.PERMISSION) or (request.gate is Gate.SCOPE and request.task):
+    if request.gate in (Gate.QUESTION, Gate.PERMISSION, Gate.DRIFT) or (request.gate is Gate.SCOPE and request.task):
         _go_on(tx, request)
     elif request.gate in (*_AT_LANDING, Gate.PR) and (note or request.gate not in (Gate.LAND, Gate.PR)):
         approvals.supersede(tx, request.run, request.feature)

@@ -29,6 +29,7 @@ from .messages import (
     SlotFreed,
     Steered,
     Stop,
+    TaskMerged,
     TasksChanged,
 )
 from .supervision import Child, Children
@@ -123,6 +124,8 @@ class FeatureManager:
             self._staff.start(attempt.id, Child(attempt.name, self._run, partial(self._act, attempt), give_up, report))
             return
         await self._world.tell_fleet(self._run, SlotFreed(self._name, attempt.id))
+        if attempt.notes.unexamined and attempt.state is AttemptState.SUCCEEDED:
+            await self._world.tell_fleet(self._run, TaskMerged(attempt.id))
         await self._conclude_tasks()
 
     async def _act(self, attempt: Attempt, inbox: Mailbox[AttemptMessage]) -> None:

@@ -20,6 +20,7 @@ from . import answers, consequences, orders, revising
 from .dispatching import UNDER_WAY, Dispatcher
 from .duty import Duty, give_up_features
 from .feature_manager import manage_feature
+from .lookout import Lookout
 from .mailbox import Mailbox
 from .messages import (
     AttemptOpened,
@@ -32,6 +33,7 @@ from .messages import (
     SlotFreed,
     Steered,
     Stop,
+    TaskMerged,
     TasksChanged,
 )
 from .supervision import Child, Children
@@ -44,7 +46,10 @@ LOOK_AGAIN_SECONDS = 1.0
 async def run_fleet(world: World, run: str, mailbox: Mailbox[FleetMessage]) -> None:
     fenced = await world.take_lease(lambda _: f"run {run}")
     async with trio.open_nursery() as nursery:
-        await Fleet(world, fenced, run, Children(nursery, world.store)).run(mailbox)
+        managers = Children[str, ManagerMessage](nursery, world.store)
+        lookout = Lookout(world, fenced, run, lambda feature: managers.tell(feature, Steered()))
+        nursery.start_soon(lookout.run)
+        await Fleet(world, fenced, run, managers, lookout).run(mailbox)
         nursery.cancel_scope.cancel()
 
 
@@ -67,9 +72,9 @@ def needs_a_fleet(tx: Tx, run: rows.RunRow) -> bool:
 
 
 class Fleet:
-    def __init__(self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage]) -> None:
+    def __init__(self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage], lookout: Lookout) -> None:
         self._world, self._write, self._run, self._managers = world, fenced.write, run, managers
-        self._dispatcher = Dispatcher(world, fenced, run)
+        self._dispatcher, self._lookout = Dispatcher(world, fenced, run), lookout
         self._deferred = False
 
     async def run(self, mailbox: Mailbox[FleetMessage]) -> None:
@@ -95,6 +100,8 @@ class Fleet:
                     await self._expire_requests()
                 case SlotFreed():
                     await self._take_back(message)
+                case TaskMerged():
+                    self._lookout.merged(message.attempt)
                 case FeatureChanged():
                     await self._notice(message.feature)
                     if self._deferred:
@@ -220,6 +227,8 @@ class Fleet:
         state = (row := self._world.feature(self._run, name)).state
         if row.can_be_built_on:
             self._dispatcher.landed(name)
+        if state is FeatureState.LANDED and self._dispatcher.slots:
+            self._lookout.landed(name)
         if row.delivered:  # its head may have moved
             await self._managers.tell(name, TasksChanged())
         await self._tell_courier()
@@ -255,7 +264,9 @@ class Fleet:
             await self._pass_on_a_stop()
 
     async def _settle_run_state(self) -> None:
-        if not self._dispatcher.slots and self._world.read(self._due_move):
+        if not self._dispatcher.slots and (move := self._world.read(self._due_move)):
+            if move is states.FINISH_RUN:
+                await self._lookout.finish()
             await self._write(self._make_due_move)
 
     def _make_due_move(self, tx: Tx) -> None:

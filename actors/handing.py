@@ -35,7 +35,7 @@ def take_in(tx: Tx, plan: PlanIndex, run: str, offer: Handwork) -> None:
     if not is_free:
         return
     assert offer.base and offer.work
-    notes = Notes(note="Done by hand.", stale=offer.stale, tip=offer.joins)
+    notes = Notes(note="Done by hand.", stale=offer.stale, tip=offer.joins, unexamined=True)
     attempt = attempts.begin(tx, run, key.feature, Role.WORKER, key.task)
     attempts.set_start(tx, attempt.id, offer.base, offer.base, notes)
     attempts.set_work(tx, attempt.id, offer.work, notes)

@@ -26,6 +26,13 @@ class SlotFreed:
 
 
 @frozen
+class TaskMerged:
+    """And the lookout is to examine it."""
+
+    attempt: int
+
+
+@frozen
 class FeatureChanged:
     feature: str
 
@@ -57,10 +64,10 @@ class Stop:
 
 @frozen
 class Steered:
-    """A person has sent a message."""
+    """There is a new message for an agent."""
 
 
-FleetMessage = SlotFreed | FeatureChanged | CommandPosted
+FleetMessage = SlotFreed | TaskMerged | FeatureChanged | CommandPosted
 ManagerMessage = AttemptOpened | AttemptYielded | TasksChanged | Steered | Stop
 IntegratorMessage = QueueChanged | AttemptYielded | Stop
 AttemptMessage = Steered | Stop

@@ -18,6 +18,7 @@ _ASKS = {
     Gate.ACCOUNT: "needs you",
     Gate.BUDGET: "has reached its budget",
     Gate.SPEND: "has reached its cap",
+    Gate.DRIFT: "has drifted from its plan, and needs approval",
     Gate.TASK: "is yours to do",
 }
 _BY_ITSELF = (Hold.CHECKOUT, Hold.BASE)  # mended in git, with no command of ours

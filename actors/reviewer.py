@@ -16,6 +16,7 @@ from ..storage import artifacts, attempts, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import consequences, heeding, prompts
+from .drifting import await_the_lookout
 from .duty import Duty
 from .inspection import signs_of_tampering
 from .orienting import orient
@@ -39,6 +40,7 @@ async def review(duty: Duty) -> None:
         diff = await duty.world.repository.diff(
             (standard and standard.since) or feature.base, feature.head, limits.DIFF_BYTES
         )
+        await await_the_lookout(duty.world, run, feature.id)
         signs = await signs_of_tampering(duty.world.repository, plan, feature)
         known = await orient(duty, "reviewer")
         return duty.brief(

@@ -11,6 +11,7 @@ from ..domain.scope import Bounds
 from ..domain.states import AttemptState
 from ..domain.text import listing, one_line
 from ..domain.work import PATHS_NOTED, Change, Failure, Fault, Notes, SortedChanges, sort_changes
+from ..ports.syntax.catalog import language_of
 from ..storage import attempts, runs
 from ..storage.database import Tx
 from . import consequences, prompts
@@ -105,11 +106,13 @@ class TaskWorker:
             await self._duty.keep(snapshot.commit if changes else None)
             await self._duty.fail(failure, candidate if changes else None, notes)
             return
-        more_to_do = notes.stale or notes.granted or (self._task and self._task.verify)
+        if self._task and (self._task.symbols or granted or set_aside or any(map(language_of, found.inside))):
+            notes = replace(notes, unexamined=True)
 
         def record_candidate(tx: Tx) -> None:
             attempts.set_work(tx, attempt.id, candidate, notes)
             attempts.next_step(tx, attempt.id)
+            more_to_do = self._vetting.is_called_for(tx, notes)
             self._vetting.move_on(tx, states.VERIFY_ATTEMPT if more_to_do else states.OFFER_ATTEMPT)
 
         await self._duty.keep(snapshot.commit if self._duty.world.read(self._vetting.has_unheard_message) else None)

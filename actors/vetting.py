@@ -1,4 +1,4 @@
-"""From an attempt's candidate to its offer: paths that need approval, shared files, and `verify`."""
+"""From an attempt's candidate to its offer: declared symbols, what needs approval, shared files, and `verify`."""
 
 from dataclasses import replace
 
@@ -8,12 +8,12 @@ from ..domain.jobs import Access
 from ..domain.plan import Step, Task
 from ..domain.states import ApprovalState, AttemptState, Gate, Move
 from ..domain.text import listing, one_line
-from ..domain.work import Failure, sort_changes
-from ..storage import approvals, attempts, messages, runs
+from ..domain.work import Failure, Notes, sort_changes
+from ..storage import approvals, attempts, drift, messages, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import failing
+from . import conforming, failing
 from .bounding import bounds_of, less
 from .duty import Duty, failure_of, lacks_a_tool
 from .rebuilding import rebuild
@@ -25,9 +25,31 @@ class Vetting:
         self._id, self._task, self._has_an_agent = attempt_id, task, has_an_agent
 
     async def run(self) -> None:
-        for step in (self._ask_for_paths, self._rebuild, self._verify):
+        for step in (self._conform, self._ask_for_paths, self._ask_about_drift, self._rebuild, self._verify):
             if self._duty.attempt().state is AttemptState.VERIFYING:
                 await step()
+
+    def is_called_for(self, tx: Tx, notes: Notes) -> bool:
+        """Or else the candidate can be offered as it is."""
+        if notes.stale or notes.granted or (self._task and (self._task.verify or self._task.symbols)):
+            return True
+        is_gated = Gate.DRIFT in self._settings.approve
+        return notes.unexamined and bool(is_gated or drift.reshaping(tx, attempts.get(tx, self._id)))
+
+    async def _is_to_be_examined(self) -> bool:
+        """Not again after a restart, while a later step's job runs."""
+        attempt = self._duty.attempt()
+        return attempt.notes.unexamined and not await self._duty.journal.was_launched(attempt.job)
+
+    async def _conform(self) -> None:
+        if await self._is_to_be_examined():
+            await conforming.catch_up(self._duty, self._has_an_agent)
+            if self._duty.attempt().state is AttemptState.VERIFYING:
+                await conforming.require_symbols(self._duty)
+
+    async def _ask_about_drift(self) -> None:
+        if Gate.DRIFT in self._settings.approve and await self._is_to_be_examined():
+            await conforming.ask_about_drift(self._duty, _park)
 
     async def _ask_for_paths(self) -> None:
         """A fixer's requests are put when its feature lands, since only a task can wait without its slot."""
@@ -111,7 +133,7 @@ class Vetting:
 
     def has_unheard_message(self, tx: Tx) -> bool:
         attempt = attempts.get(tx, self._id)
-        own = (each for each in messages.addressed_to(tx, attempt) if each.task == attempt.task)
+        own = (each for each in messages.addressed_to(tx, attempt) if each.task == attempt.task and not each.is_notice)
         return self._has_an_agent and any(each.heard_by is None for each in own)
 
 

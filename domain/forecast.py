@@ -9,6 +9,7 @@ from .plan import TaskKey
 from .records import frozen
 from .reservations import Reservations
 from .scheduling import Schedule, remaining_paths
+from .scope import spoken
 
 # Overlaps grow with the square of a plan, so only this many pairs are looked at.
 _PAIRS_EXAMINED = 2_000
@@ -67,7 +68,7 @@ def overlaps(plan: PlanIndex, limit: int) -> list[Overlap]:
     found: dict[tuple[TaskKey, TaskKey], Overlap] = {}
     for earlier, later, entry in islice(_sharing(plan, order), _PAIRS_EXAMINED):
         if not before[later] & bit[earlier]:
-            found.setdefault((earlier, later), Overlap(str(earlier), str(later), entry))
+            found.setdefault((earlier, later), Overlap(str(earlier), str(later), spoken(entry)))
     return list(found.values())[:limit]
 
 

@@ -37,8 +37,12 @@ class Item:
     optional: bool = False
     priority: int = 0  # higher goes first
     terms: Terms | None = None
-    kept: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # read, and not enforced
+    kept: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])  # other keys
     context: str = ""  # the end of `do`, where that is about its phase or parent
+
+    @property
+    def not_enforced(self) -> dict[str, list[str]]:
+        return {key: list(values) for key, values in self.kept.items() if key != "symbols"}
 
 
 @frozen

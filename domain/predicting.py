@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from . import limits
+from .declared import declared
 from .plan import Feature, Task
-from .scope import ANYTHING, normalise
+from .scope import ANYTHING, SYMBOL, normalise
 
 # A word that is in no tree is taken for a new file only with one of these endings, or names.
 _ENDINGS = """astro bash bat c cc cfg cjs clj cmake conf cpp cs csproj css csv cts dart ejs erb ex exs go gql gradle
@@ -48,6 +49,12 @@ def with_predictions(
         return replace(task, reservation=tuple(narrow[: limits.PREDICTED_PATHS]), predicted=True)
 
     return replace(feature, tasks=tuple(predicted(task) if task.id in open_ else task for task in feature.tasks))
+
+
+def with_its_symbols(task: Task) -> Task:
+    """Two tasks that declare the same symbol take turns."""
+    held = () if ANYTHING in task.reservation else (SYMBOL + ".".join(declared(each).parts) for each in task.symbols)
+    return replace(task, reservation=tuple(dict.fromkeys((*task.reservation, *held))))
 
 
 def _words(text: str) -> Iterator[str]:

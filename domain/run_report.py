@@ -8,7 +8,7 @@ Tone = Literal["good", "bad", "warn", "live", "quiet"]
 _TONES: dict[Tone, tuple[str, ...]] = {
     "good": ("done", "landed", "merged", "succeeded", "verified", "passed", "approved", "fixed"),
     "bad": ("blocked", "failed", "changes", "critical", "high"),
-    "warn": ("waiting", "paused", "stopped", "interrupted", "unverified", "flaky", "parked", "medium"),
+    "warn": ("waiting", "paused", "stopped", "interrupted", "unverified", "flaky", "parked", "medium", "drift"),
     "live": ("running", "reviewing", "fixing", "queued", "landing", "delivering", "working", "verifying", "ready"),
 }
 _TONE_OF: dict[str, Tone] = {word: tone for tone, words in _TONES.items() for word in words}

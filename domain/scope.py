@@ -10,6 +10,7 @@ from . import limits
 from .records import frozen
 
 ANYTHING = "**"
+SYMBOL = "symbol:"  # begins an entry of a reservation that holds a declared symbol, and no path
 
 
 class _Segment(NamedTuple):
@@ -90,6 +91,9 @@ class Bounds:
 
 
 def overlap(first: str, second: str) -> bool:
+    if first.startswith(SYMBOL) or second.startswith(SYMBOL):
+        shorter, longer = sorted((f".{each.removeprefix(SYMBOL)}" for each in (first, second)), key=len)
+        return first.startswith(SYMBOL) and second.startswith(SYMBOL) and longer.endswith(shorter)
     for outer, inner in ((first, second), (second, first)):
         folders = [choice.rstrip("/") + "/" for choice in _choices(outer)]
         if any(choice.startswith(folder) for folder in folders for choice in _choices(inner)):
@@ -99,9 +103,15 @@ def overlap(first: str, second: str) -> bool:
 
 def stem(entry: str) -> tuple[str, ...]:
     """The leading segments that hold no wildcard. Entries overlap only if one's stem begins the other's."""
+    if entry.startswith(SYMBOL):
+        return (SYMBOL + entry.removeprefix(SYMBOL).rpartition(".")[2],)
     parts = entry.rstrip("/").split("/")
     fixed = next((index for index, part in enumerate(parts) if "{" in part or _WILD.search(part)), len(parts))
     return tuple(parts[:fixed])
+
+
+def spoken(entry: str) -> str:
+    return f"the symbol {entry.removeprefix(SYMBOL)}" if entry.startswith(SYMBOL) else entry
 
 
 def literally(path: str) -> str:

@@ -91,6 +91,7 @@ class Gate(StrEnum):
     SCOPE = "scope"
     COVERAGE = "coverage"
     TAMPERING = "tampering"
+    DRIFT = "drift"
     TASK = "task"  # a task of the kind `person`
     QUESTION = "question"
     PERMISSION = "permission"
@@ -102,7 +103,7 @@ class Gate(StrEnum):
 
 
 # Those that can be approved for a whole run. For any other, that would take away the end of a loop.
-BLANKET_GATES = (Gate.LAND, Gate.PR, Gate.RETRY, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
+BLANKET_GATES = (Gate.LAND, Gate.PR, Gate.RETRY, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING, Gate.DRIFT)
 
 
 class ApprovalState(StrEnum):

@@ -5,6 +5,7 @@ from dataclasses import field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from .drift import Drift, Reshaped
 from .records import frozen
 from .scope import Bounds
 from .standing import Halt
@@ -114,6 +115,10 @@ class Notes:
     marked: tuple[str, ...] = ()
     marked_in: tuple[str, ...] = ()
     unmarked: Failure | None = None
+    # A task's: whether the lookout has yet to see it, how it departs from its plan, and the signatures that it changed.
+    unexamined: bool = False
+    drift: tuple[Drift, ...] = ()
+    reshaped: tuple[Reshaped, ...] = ()
 
     def rebuilt(self) -> "Notes":
         """Once the first of the stale files has been made again."""

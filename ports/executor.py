@@ -41,6 +41,10 @@ class Executor(Protocol):
         """
         ...
 
+    async def drafts(self, job: JobId) -> dict[str, str]:
+        """The files of code that a running job has written so far, by path, as far as that is cheap to tell."""
+        ...
+
     async def curb(self, job: JobId) -> None:
         """Tells an agent that its budget is spent: it may finish, but asks the model nothing more."""
         ...

@@ -1,10 +1,12 @@
-"""Messages from a person to agents, and their receipts."""
+"""Messages to agents, and their receipts."""
 
 from typing import NamedTuple
 
 from . import attempts, comments, events
 from .attempts import Attempt
 from .database import Tx
+
+NOTICE = "drift "  # begins the key of one that is from cohorte, not from a person
 
 
 class Message(NamedTuple):
@@ -13,6 +15,7 @@ class Message(NamedTuple):
     text: str
     heard_by: int | None
     mid_turn: int
+    is_notice: int
 
 
 def send(tx: Tx, key: str, run: str, feature: str, task: str, text: str) -> None:
@@ -41,5 +44,5 @@ def confirm(tx: Tx, attempt: Attempt, message: Message, mid_turn: bool) -> None:
 
 
 def _select(tx: Tx, where: str, *values: object) -> list[Message]:
-    sql = f"SELECT id, task, text, heard_by, mid_turn FROM messages WHERE {where} ORDER BY id"
+    sql = f"SELECT id, task, text, heard_by, mid_turn, key GLOB '{NOTICE}*' FROM messages WHERE {where} ORDER BY id"
     return [Message(*row) for row in tx.rows(sql, *values)]

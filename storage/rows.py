@@ -197,6 +197,16 @@ def set_aside(tx: Tx, run_id: str) -> dict[tuple[str, str], list[str]]:
     return found
 
 
+def drift(tx: Tx, run_id: str) -> dict[tuple[str, str], tuple[str, ...]]:
+    """How merged tasks depart from their plan, but for what was set aside."""
+    sql = """SELECT feature, task, notes -> '$.drift' FROM attempts
+             WHERE run = ? AND state = 'succeeded' AND NOT retired AND instr(notes, '"drift":[{')"""
+    return {
+        (feature_id, name): tuple(each["text"] for each in json.loads(found) if each["kind"] != "set_aside")
+        for feature_id, name, found in tx.rows(sql, run_id)
+    }
+
+
 def findings(tx: Tx, run_id: str, feature_id: str) -> list[FindingRow]:
     sql = "SELECT severity, path, line, message, status FROM findings WHERE run = ? AND feature = ?"
     return [FindingRow(*row) for row in tx.rows(f"{sql} ORDER BY id", run_id, feature_id)]

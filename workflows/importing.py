@@ -108,9 +108,9 @@ class Importer:
         items = [item for item in plan.outline.tasks if item.id in running]
         if optional := [item.id for item in items if item.optional]:
             yield f"{plan.address}: its optional tasks run too: {listing(optional)}. To skip one, tick or remove it."
-        uses = Counter(key for item in items for key in item.kept)
+        uses = Counter(key for item in items for key in item.not_enforced)
         if kept := [*plan.outline.kept, *(f"{key} ({counted(count, 'task')})" for key, count in uses.items())]:
-            yield f"{plan.address}: kept, and not yet enforced: {listing(kept, 20)}."
+            yield f"{plan.address}: kept, and not acted on: {listing(kept, 20)}."
         named = (
             f"{path} ({task.id})"
             for task in rest.tasks

@@ -30,7 +30,7 @@ from .settings import has_config
 from .specs import SpecFolder, workflow_of
 
 _ROLES = {"worker": "worker", "feature": "manager", "main": "main"}
-_APPROVALS = ("land", "retry", "scope", "coverage", "pr")
+_APPROVALS = ("land", "retry", "scope", "coverage", "drift", "pr")
 _CUSTOM = "custom"
 _VARIABLES = {
     "${PROMPT_FILE}": "${COHORTE_PROMPT_FILE}",
@@ -83,7 +83,7 @@ class Underlay:
         if self._overridden:
             yield f"{self.label}: the config has the last word on {listing(self._overridden, 20)}."
         if self._unenforced:
-            yield f"{self.label}: kept, and not yet enforced: {listing(self._unenforced, 30)}."
+            yield f"{self.label}: kept, and not acted on: {listing(self._unenforced, 30)}."
         if self._lacks_a_remote:
             remote = one_line(self.config.pr.remote)
             yield f'{self.label}: `pr = "auto"` needs the remote {remote}. With none, features land on the base.'

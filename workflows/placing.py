@@ -14,6 +14,7 @@ from ..domain.text import did_you_mean, listing, one_line
 from ..domain.validation import check_plan
 from ..ports.formats.documents import bad_file
 from ..ports.formats.spec import Spec
+from ..ports.git import objects
 from ..ports.local.editable import find_editable
 from . import hiring, preflight
 from .forewarning import forewarn
@@ -29,6 +30,10 @@ def place(planner: "Planner", features: list[Feature]) -> tuple[Feature, ...]:
         problem = f"This run's config has no [checks] table, so {listing(bare)} would land unchecked."
         raise Refusal(problem, "Add one to cohorte.toml, and use a new run. An empty one means no gate.")
     features = planner.v3.in_order(features) if any(each.standard for each in features) else features
+    if any(task.symbols for feature in features for task in feature.tasks):
+        from ..knowledge.drift.reserving import with_symbols_reserved
+
+        features = with_symbols_reserved(planner.git, objects.resolve(planner.git, planner.grounded.base), features)
     unlanded = {each.id for each in features} | planner.under_way
     placed = tuple(_place(planner, feature, unlanded) for feature in features)
     if not planner.live:

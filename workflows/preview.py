@@ -9,6 +9,7 @@ from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature, Plan, TaskKey
 from ..domain.prompts import PromptReport
 from ..domain.refs import short_ref
+from ..domain.scope import spoken
 from ..domain.staffing import post_of, posts_in
 from ..domain.states import Role
 from ..domain.text import listing
@@ -50,7 +51,7 @@ def preview(plan: Plan) -> Preview:
     order = [
         PreviewedTask(
             *(str(key), task.title, number, task.scope, shlex.join(task.verify) or None, _own_agent(index, key)),
-            task.reservation if task.predicted else None,
+            tuple(map(spoken, task.reservation)) if task.predicted else None,
             task.covers,
         )
         for number, started in enumerate(forecast.rounds(index), start=1)

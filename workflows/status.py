@@ -48,6 +48,7 @@ class TaskView:
     attempts: int
     set_aside: list[str]
     covered_by: str | None = None  # the task whose attempts do this one too
+    drift: tuple[str, ...] = ()
 
 
 @record
@@ -168,6 +169,7 @@ def timestamp(seconds: float) -> str:
 def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.Wait]) -> list[FeatureView]:
     why = {(each.feature, each.task): " ".join(each.reason.split("\n")) for each in held}
     counts, set_aside = rows.attempt_counts(tx, run), rows.set_aside(tx, run)
+    drift = rows.drift(tx, run)
     tasks: dict[str, list[TaskView]] = {}
     groups = rows.covered(tx, run, found := rows.tasks(tx, run))
     folded = {(key[0], name) for key, titles in groups.items() for name in titles if name != key[1]}
@@ -175,7 +177,7 @@ def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.W
         key = task.feature, task.id
         shared = (task.state, task.reason or why.get(key), counts.get(key, 0))
         views = tasks.setdefault(task.feature, [])
-        views.append(TaskView(task.id, task.title, *shared, set_aside.get(key, []), None))
+        views.append(TaskView(task.id, task.title, *shared, set_aside.get(key, []), None, drift.get(key, ())))
         if key in groups:
             views += (
                 TaskView(name, title, *shared, [], task.id) for name, title in groups[key].items() if name != task.id

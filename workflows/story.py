@@ -54,6 +54,7 @@ class Chapter:
     reviewer: str | None
     spend: Spend
     handoff: Handoff | None
+    drift: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -163,4 +164,5 @@ def chapter(tx: Tx, attempt: Attempt) -> Chapter:
         reviewer=attempt.reviewer or None,
         spend=spend.of_attempt(tx, attempt.id),
         handoff=attempts.standing(tx, attempt.id).handoff if failure else None,
+        drift=tuple(map(str, notes.drift)),
     )

@@ -46,7 +46,7 @@ def _handoff(handoff: HandoffView) -> Lines:
 
 def _unenforced(kept: dict[str, list[str]]) -> Lines:
     for name, values in kept.items():
-        yield from _field(one_line(name, 40), f"{listing(values, 10)} (not yet enforced)")
+        yield from _field(one_line(name, 40), f"{listing(values, 10)} (only kept)")
 
 
 def _head(result: Handled) -> Lines:
@@ -61,6 +61,7 @@ def _body(result: Handled) -> Lines:
     if not result.touches and result.claim and result.claim.reservation != [ANYTHING]:
         yield from _field("reserved", listing(result.claim.reservation, 50))
     yield from _field("verify", shlex.join(result.verify))
+    yield from _field("symbols", listing(result.symbols, 50))
     yield from _unenforced(result.not_enforced)
     yield from _field("plan", listing([result.source, *result.documents], 10))
     yield from _field("held by", _holder(result.claim) if result.claim else "")
@@ -183,6 +184,9 @@ def trace(result: Traces) -> Lines:
         yield from _field("criteria", listing(task.criteria, 20))
         paths = (f"{one_line(entry)} -> {listing(found, 10) or 'no change'}" for entry, found in task.touches.items())
         yield from _field("touches", "\n".join(paths))
+        homes = {name: [f"{each.path}:{each.line}" for each in found] for name, found in task.symbols.items()}
+        found = (f"{one_line(name)} -> {listing(places) or 'not found'}" for name, places in homes.items())
+        yield from _field("symbols", "\n".join(found))
         yield from _unenforced(task.not_enforced)
         yield from _field("commits", "\n".join(f"{each.commit[:12]} {one_line(each.subject)}" for each in task.commits))
         tries = (f"{each.number} in run {each.run}, by {each.agent or 'hand'}: {each.state}" for each in task.attempts)

@@ -50,7 +50,7 @@ def show(result: Shown) -> Lines:
     for each in result.remarks:
         yield f"{_place(each.file, each.line)}{'not read' if each.unread else 'note'}: {one_line(each.message, 500)}"
     if result.not_enforced:
-        yield f"Kept, and not yet enforced: {listing(result.not_enforced, 30)}."
+        yield f"Kept, and not acted on: {listing(result.not_enforced, 30)}."
 
 
 def _feature(feature: FeatureShown) -> Lines:
@@ -86,7 +86,7 @@ def imported(result: Imported) -> Lines:
         counts = f"{counted(each.tasks, 'task')}, {each.done} done"
         yield f"{verb[each.replaces]} {one_line(each.file)} from {one_line(each.source)} ({each.format}): {counts}."
         yield from [f"  It points to {listing(each.companions, 10)}."] * bool(each.companions)
-        yield from [f"  Kept, and not yet enforced: {listing(each.not_enforced)}."] * bool(each.not_enforced)
+        yield from [f"  Kept, and not acted on: {listing(each.not_enforced)}."] * bool(each.not_enforced)
         yield from ["  Its commands, which will run on this machine with your rights:"] * bool(each.commands)
         yield from (f"    {one_line(step.task)}  $ {in_full(command_line(step.argv))}" for step in each.commands)
         yield from (f"  error: {error}" for error in each.errors)

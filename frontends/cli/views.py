@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 Lines = Iterator[str]
 
+_MOST_DRIFT = 3
 _MOST_TASKS = 20
 _LEFT_OUT = {
     "landed": "Already landed",
@@ -93,6 +94,10 @@ def _feature(feature: FeatureView, width: int) -> Lines:
     if set_aside := [path for task in feature.tasks for path in task.set_aside]:
         kept = (feature.branch or "").removesuffix("branch")
         yield f"      Set aside as out of scope, and kept under {kept}: {listing(set_aside)}"
+    drift = [f"Drift in {task.id}: {text}" for task in feature.tasks for text in task.drift]
+    yield from (f"      {one_line(line, 400)}" for line in drift[:_MOST_DRIFT])
+    if len(drift) > _MOST_DRIFT:
+        yield f"      And {len(drift) - _MOST_DRIFT} more: see `cohorte drift summary {feature.id}`."
     notable = [task for task in feature.tasks if task.state in ("running", "waiting", "blocked") or task.reason]
     notable = [task for task in notable if task.reason is None or task.reason != feature.reason]
     notable = [task for task in notable if not task.covered_by]
@@ -312,6 +317,11 @@ VIEWS = {
     "task state": "hand_views.state",
     "task reconcile": "hand_views.reconciled",
     "task trace": "hand_views.trace",
+    "task guard": "drift_views.guard",
+    "drift check": "drift_views.check",
+    "drift collisions": "drift_views.collisions",
+    "drift coverage": "drift_views.coverage",
+    "drift summary": "drift_views.summary",
     "metrics": "metrics_view.metrics",
     "doctor": "work_views.doctor",
     "backup": "upkeep_views.backed_up",

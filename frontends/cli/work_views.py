@@ -84,6 +84,7 @@ def _chapter(chapter: Chapter) -> Lines:
         **{f"Handoff, {part}": one_line(text, 500) for part, text in handoff.items()},
     }
     yield from (f"    {label}: {text}" for label, text in details.items() if text)
+    yield from (f"    Drift: {one_line(text, 1000)}" for text in chapter.drift)
     yield from (f"    {finding_line(finding)}" for finding in chapter.findings)
 
 

@@ -10,6 +10,9 @@ Answer = TypeVar("Answer")
 
 # By the question's class: a module of `knowledge`, and its function of the library and the question.
 _ANSWERED_BY = {
+    "Examination": "drift.examining:answer",
+    "MissingSymbols": "drift.examining:missing",
+    "Uses": "drift.uses:answer",
     "ChangedSymbols": "asking.differing:answer",
     "Orientation": "asking.orienting:answer",
 }

@@ -60,11 +60,12 @@ class _Fleet(Table):
         600, description="An agent with no output or file change for this long is nudged; at twice that it is stopped."
     )
     wall: Duration = Field(7200, description="The time limit of each attempt and check.")
-    approve: list[Literal["land", "retry", "scope", "coverage", "pr"]] = Field(
+    approve: list[Literal["land", "retry", "scope", "coverage", "drift", "pr"]] = Field(
         default_factory=list[Any],
         description='When to wait for approval. "land": before a feature lands; "retry": before a failed task is '
         'retried; "scope": when an agent changed paths beyond `touches`; "coverage": before landing a feature with '
-        'criteria that no task covers; "pr": before a branch is pushed for its pull request.',
+        'criteria that no task covers; "drift": before a task that departs from its `touches` or `symbols` merges; '
+        '"pr": before a branch is pushed for its pull request.',
     )
     expire: Duration | None = Field(None, description="How long an approval request may wait; by default, for ever.")
     tampering: Literal["approve", "review"] = Field(

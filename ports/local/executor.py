@@ -91,6 +91,13 @@ class LocalExecutor:
     async def steer(self, job: JobId, message: int, text: str) -> bool:
         return await self._tell_driver(job, {"id": message, "text": text})
 
+    async def drafts(self, job: JobId) -> dict[str, str]:
+        from .drafts import written_since
+
+        if not (request := (folder := self._folder(job)).read_request()):
+            return {}
+        return await trio.to_thread.run_sync(written_since, request["worktree"], os.path.getmtime(folder.request))
+
     async def curb(self, job: JobId) -> None:
         await self._tell_driver(job, {"curb": True})
 

@@ -64,6 +64,8 @@ class Librarian:
 
     async def _holds_code(self, question: "Question[Any]") -> bool:
         """Once a commit has had code, every later one is taken to."""
+        if getattr(question, "is_about_text", False):  # a declared symbol may be in a file of any kind
+            return True
         last, commit = self._without_code, question.commit
         self._has_code = self._has_code or any(map(language_of, question.paths))
         if not self._has_code and commit != last:

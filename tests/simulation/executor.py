@@ -96,6 +96,10 @@ class SimulatedExecutor:
             life.ring()
         return listens
 
+    async def drafts(self, job):
+        await self._fate.before()
+        return {}
+
     async def curb(self, job):
         await self._fate.before()
         halt = Standing("session", Halt(Cause.BUDGET))

@@ -2,16 +2,18 @@
 
 import os
 import time
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from ...domain.compiling import held_back
+from ...domain.drift import plan_entries
 from ...domain.errors import NotFound, Refusal
 from ...domain.layering import layered
 from ...domain.outline import Item
 from ...domain.plan import Task, TaskKey
-from ...domain.predicting import Tree
+from ...domain.predicting import Tree, with_its_symbols
 from ...domain.refs import DELIVERY, short_ref
 from ...domain.scope import Scope
 from ...domain.text import did_you_mean, listing, one_line
@@ -47,6 +49,11 @@ class Card(NamedTuple):
             return {label}
         mirror = mirror_folder(label)
         return {label, f"{mirror}/tasks.md", f"{KIRO}/{os.path.basename(mirror)}/tasks.md"}
+
+    @property
+    def plan_entries(self) -> tuple[str, ...]:
+        """Files that name its symbols, and define none."""
+        return (*plan_entries(self.plan.label), *sorted(self.plan_files))
 
 
 class Board:
@@ -128,6 +135,8 @@ class Board:
         check_feature(feature := plan.feature())
         if plan.reading.format != "toml" or plan.outline.predict:
             feature = predicted(plan, feature, self._tree)
+        if any(task.symbols for task in feature.tasks):
+            feature = replace(feature, tasks=tuple(map(with_its_symbols, feature.tasks)))
         mode, shared = read_mode(Path(self.desk.home), plan.path), Scope(self.desk.files.shared)
         steps = {item.id: step for step, items in enumerate(layered(plan.outline.tasks).steps, 1) for item in items}
         shelved = held_back(feature.tasks, plan.marks)

@@ -1,9 +1,10 @@
-"""What a task must pass to be called finished: changed paths, and `verify` under a runner."""
+"""What a task must pass to be called finished: changed paths, declared symbols, and `verify` under a runner."""
 
 import contextlib
 from pathlib import Path
 
 from ...domain import limits
+from ...domain.drift import Home, lacking
 from ...domain.errors import Refusal
 from ...domain.jobs import Access, Job, JobId, Outcome
 from ...domain.plan import Settings, Step
@@ -14,7 +15,7 @@ from ...storage.handwork import Handwork
 from ..consent import show_commands
 from .board import Card
 from .desk import Desk
-from .evidence import Evidence, Tagged, evidence_of, has_worktree
+from .evidence import Evidence, Tagged, evidence_of, has_worktree, tree_of_checkout
 
 _LINES_SHOWN = 30
 _UNCHANGED = "The task's status is as it was."
@@ -54,6 +55,25 @@ def check_paths(desk: Desk, card: Card, work: Evidence) -> None:
             details={"unchanged": idle},
         )
     desk.warnings += [f"Nothing has changed in {listing(idle)}."] if idle else []
+
+
+def homes_of(desk: Desk, card: Card, tree: str, changed: list[str]) -> dict[str, list[Home]]:
+    from ...knowledge.drift.homes import Locator
+    from ...knowledge.drift.sources import Sources
+
+    return Locator(Sources(desk.git, tree), card.task.scope, changed, card.plan_entries).homes(card.task.symbols)
+
+
+def check_symbols(desk: Desk, card: Card, work: Evidence, place: str) -> None:
+    homes = homes_of(desk, card, tree_of_checkout(desk.git.at("-C", place)), work.paths)
+    if missing := [name for name, found in homes.items() if not found]:
+        raise Refusal(
+            f"{card.key} is not done: its {lacking(missing)}.",
+            f"Define each, or change `symbols` in {card.plan.label}. A call, an import or a comment is no definition.",
+            code="SYMBOLS_MISSING",
+            impact=_UNCHANGED,
+            details={"missing": missing},
+        )
 
 
 def show_verify(desk: Desk, card: Card) -> None:

@@ -76,8 +76,6 @@ def _finish(hand: Hand, status: Status, unchanged: bool, timeout: float | None) 
         following = "fleet merge-up {}"
     elif record and record.taken_by:
         outcome, following = f"{outcome}, and run {record.taken_by} has its work", "fleet status"
-    if claim and (names := card.item.kept.get("symbols")):
-        desk.warnings.append(f"`symbols` is not yet enforced, so these were not looked for: {', '.join(names)}.")
     return marking.report(hand, outcome, following)
 
 
@@ -110,6 +108,8 @@ def _prove(hand: Hand, claim: Claim, status: Status, unchanged: bool, timeout: f
     work = checking.work_in(desk, card, record)
     if not unchanged:
         checking.check_paths(desk, card, work)
+    if status is Status.DONE and card.task.symbols:
+        checking.check_symbols(desk, card, work, record.place if record.branch else desk.project.root)
     is_for_a_run = desk.database.read(lambda tx: branches.tip_of(hand.standing(tx), card)) is not None
     if status is Status.DONE and card.task.verify and (record.branch or not is_for_a_run):
         checking.show_verify(desk, card)

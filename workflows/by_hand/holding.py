@@ -96,7 +96,7 @@ def _current(standing: Standing, name: str, exported: str) -> Card:
             return found[0]
         if found:
             problem = f"You have several tasks in hand: {listing([str(card.key) for card in found])}."
-            raise Refusal(problem, "Name one.", code="AMBIGUOUS_TASK")
+            raise Refusal(problem, "Name one.", code="AMBIGUOUS_TASK", details={"tasks": [str(c.key) for c in found]})
     past = [each for each in standing.records.values() if (each.owner, each.place) == (name, root)]
     if past := [each for each in past if each.key in cards and each.status != Status.PENDING]:
         return cards[max(past, key=lambda each: each.moved_at).key]

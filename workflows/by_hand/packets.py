@@ -38,7 +38,8 @@ class Packet:
     requires: list[str]
     touches: list[str] | None  # None: it may change anything
     verify: list[str]
-    not_enforced: dict[str, list[str]]  # such as `symbols`
+    symbols: list[str]
+    not_enforced: dict[str, list[str]]  # keys of the plan that cohorte only keeps
     source: str
     documents: list[str]
     owner: str | None
@@ -75,7 +76,8 @@ def packet_of(standing: Standing, card: Card) -> Packet:
         requires=list(task.requires),
         touches=None if task.scope == (ANYTHING,) else list(task.scope),
         verify=list(task.verify),
-        not_enforced={name: list(values) for name, values in card.item.kept.items()},
+        symbols=list(task.symbols),
+        not_enforced=card.item.not_enforced,
         source=card.plan.label,
         documents=[f"{folder}/{name}" if folder else name for name in outline.companions],
         owner=claim and claim.owner,

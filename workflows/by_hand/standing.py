@@ -8,7 +8,7 @@ from ...domain.claims import Claim, shared_entry
 from ...domain.indexing import PlanIndex
 from ...domain.outline import Status
 from ...domain.plan import TaskKey
-from ...domain.scope import ANYTHING, Scope
+from ...domain.scope import ANYTHING, Scope, spoken
 from ...domain.states import OPEN_FEATURE, FeatureState, TaskState
 from ...domain.text import one_line
 from ...ports.formats.plans.modes import Mode
@@ -118,7 +118,7 @@ class Standing:
             return "the fleet is working on it"
         for key, reservation in self.fleet.items():
             if entry := shared_entry(reservation, card.reservation):
-                return f"the fleet is working on {key}, which overlaps it in {one_line(entry)}"
+                return f"the fleet is working on {key}, which overlaps it in {one_line(spoken(entry))}"
         return None
 
     def paths_of_others(self, card: Card) -> Scope:

@@ -1,7 +1,9 @@
 """`task state` and `task trace`: what git, the plan files and the store each say."""
 
 from dataclasses import dataclass
+from functools import cache
 
+from ...domain.drift import Home
 from ...domain.refs import short_ref
 from ...domain.scope import Scope
 from ...ports.git import objects
@@ -12,7 +14,7 @@ from ..status import timestamp
 from . import checking
 from .board import Board, Card
 from .desk import Desk
-from .evidence import Evidence, Tagged, has_worktree, tagged_commits, uncommitted
+from .evidence import Evidence, Tagged, has_worktree, tagged_commits, tree_of_checkout, uncommitted
 from .holding import PlanRequest
 from .holdings import ClaimView, Holdings, holdings_of, view_of
 from .packets import HandoffView, handoff_view
@@ -70,6 +72,7 @@ class Trace(TaskState):
     line: int
     criteria: list[str]
     touches: dict[str, list[str]]  # each entry, and the changed paths within it
+    symbols: dict[str, list[Home]]  # each that it declares, and where that is
     not_enforced: dict[str, list[str]]
     commits: list[Tagged]
     attempts: list[AttemptView]
@@ -135,6 +138,22 @@ def trace(context: Context, request: SurveyRequest) -> Traces:
             return checking.work_in(desk, card, record)
         return Evidence(tagged, [] if standing.has_landed(card.key) else survey.dirty)
 
+    @cache
+    def tree_at(place: str) -> str:
+        return tree_of_checkout(desk.git.at("-C", place))
+
+    def tree_of(standing: Standing, card: Card, work: Evidence) -> str:
+        """That which has its work."""
+        record, outing = standing.records.get(card.key), standing.outing(card.key.feature)
+        if standing.is_on_a_branch(card):
+            if record and record.branch and has_worktree(record) and not record.work:
+                return tree_at(record.place)
+            tips = (record and (record.work or record.branch), outing and outing.row.head)
+            if found := next(filter(None, (objects.resolve(desk.git, tip) for tip in tips if tip)), None):
+                return found
+        is_elsewhere = work.commits and not objects.contains(desk.git, "HEAD", work.commits[-1].commit)
+        return work.commits[-1].commit if is_elsewhere else tree_at(desk.project.root)
+
     def follow(standing: Standing, card: Card) -> Trace:
         work = work_of(standing, card)
         paths = work.paths if card.item.touches else Evidence(work.commits, []).paths
@@ -144,7 +163,8 @@ def trace(context: Context, request: SurveyRequest) -> Traces:
             line=card.item.line,
             criteria=list(card.task.criteria),
             touches={entry: list(filter(Scope([entry]).covers, paths)) for entry in card.task.scope},
-            not_enforced={name: list(values) for name, values in card.item.kept.items()},
+            symbols=checking.homes_of(desk, card, tree_of(standing, card, work), work.paths) if card.task.symbols else {},
+            not_enforced=card.item.not_enforced,
             commits=work.commits,
             attempts=_attempts(standing.tx, card),
             handoffs=list(map(handoff_view, handwork.handoffs(standing.tx, card.key))),

@@ -39,7 +39,7 @@ class AddRequest:
     verify: str = option("", "a command that must exit 0 on its work", metavar="COMMAND")
     criteria: tuple[str, ...] = option((), f"a criterion that it is to meet{_LIST}", metavar="KEY", short="--reqs")
     accept: tuple[str, ...] = option((), "a new criterion for it, in words; may be repeated", metavar="TEXT")
-    symbols: tuple[str, ...] = option((), f"a name that it is to define{_LIST}", metavar="NAME")
+    symbols: tuple[str, ...] = option((), f"a name that it is to define or change{_LIST}", metavar="NAME")
     wave: int | None = option(None, "its wave; in kvx, by default the last, or a new one", metavar="N")
 
 

@@ -106,7 +106,7 @@ def _converted(plan: FoundPlan, written: Outline, label: str, replaces: bool) ->
         done=sum(task.status is Status.DONE for task in written.tasks),
         companions=[os.path.normpath(f"{SPECS}/{each}") for each in written.companions],
         commands=[Carried(task.id, task.verify) for task in written.tasks if task.verify],
-        not_enforced=sorted({key for task in written.tasks for key in task.kept}),
+        not_enforced=sorted({key for task in written.tasks for key in task.not_enforced}),
         errors=[each.message for each in linting.lint(written) if each.severity is linting.Severity.ERROR],
     )
 

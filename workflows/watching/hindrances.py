@@ -6,6 +6,7 @@ from ...actors.admission import Admission
 from ...domain import forecast
 from ...domain.plan import TaskKey
 from ...domain.reservations import Reservations
+from ...domain.scope import spoken
 from ...domain.states import OPEN_TASK, FeatureState, Hold, Role, TaskState
 from ...domain.text import counted, listing
 from ...storage import attempts, glances, rows, waits
@@ -72,7 +73,7 @@ class Outlook:
             return waiting
         for entry in self._plan.tasks[key].reservation:
             if holders := list(map(str, dict.fromkeys(islice(self._held.holders(entry), _MOST_NAMED)))):
-                return Waiting("overlap", f"It shares {listing([entry])} with {listing(holders)}.", holders)
+                return Waiting("overlap", f"It shares {listing([spoken(entry)])} with {listing(holders)}.", holders)
         claimed = self._admission.claimed(key)
         return _told(claimed.wait) if claimed else self._seat(key)
 

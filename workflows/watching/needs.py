@@ -24,6 +24,7 @@ _REQUESTS: dict[Gate, tuple[NeedKind, str]] = {
     Gate.SCOPE: ("approval", "{} changes more than was planned"),
     Gate.COVERAGE: ("approval", "{} has criteria that nothing proves"),
     Gate.TAMPERING: ("approval", "{} weakens tests or checks"),
+    Gate.DRIFT: ("approval", "{} has drifted from its plan"),
     Gate.TASK: ("approval", "{} is yours to decide"),
     Gate.QUESTION: ("question", "{} has a question"),
     Gate.PERMISSION: ("permission", "{} asks for permission"),

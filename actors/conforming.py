@@ -1,0 +1,85 @@
+"""A task's candidate against its declaration, and against what its siblings merged while it was made."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ..domain.drift import MissingSymbols, Uses, lacking
+from ..domain.scope import literally
+from ..domain.states import ApprovalState, Gate
+from ..domain.text import one_line
+from ..domain.work import Failure, Fault
+from ..storage import approvals, drift, messages
+from ..storage.approvals import Question
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from . import drifting, failing
+from .drifting import News
+from .duty import Duty
+
+_DEFINE = (
+    "The task's `symbols` must exist when it is done. Define each under exactly that name: a call, an import or a "
+    "comment is no definition."
+)
+
+
+async def catch_up(duty: Duty, has_an_agent: bool) -> None:
+    """Work that uses a signature which has changed meanwhile is verified together with that change.
+
+    An agent that has not heard of it starts again, on top of it. So each merge can cause that only once.
+    """
+    world, attempt = duty.world, duty.attempt()
+    assert attempt.base and attempt.candidate
+    is_behind = is_unheard = False
+    for other in world.read(lambda tx: drift.reshaping(tx, attempt)):
+        if not (commit := drifting.commit_of(world, other)) or await world.repository.contains(attempt.base, commit):
+            continue
+        news, own = News(str(other.key), commit), tuple(map(literally, attempt.notes.changed))
+        uses = await world.code.ask(Uses(other.notes.reshaped, attempt.candidate, own, (), {}), drifting.SURE_SECONDS)
+        if uses and has_an_agent:
+            await duty.write(partial(drifting.tell, attempt=attempt, news=news, uses=uses))
+        told = world.read(partial(messages.find, key=news.key(attempt)))
+        is_behind |= bool(uses or told)
+        is_unheard |= bool(uses and told and not told.heard_by and has_an_agent)
+    if is_unheard:
+        await duty.keep(attempt.candidate)
+        excuse = Failure("A signature that it uses has changed, which the agent has yet to hear")
+        await duty.write(lambda tx: failing.attempt_excused(tx, attempt, excuse, attempt.candidate, attempt.notes))
+    elif is_behind and (head := world.feature(attempt.run, attempt.feature).head):
+        merge = await world.repository.merge(head, attempt.candidate, duty.plan.settings.files)
+        if not merge.conflicts:  # or else its merge fails, as it would have
+            merged = await world.repository.commit(merge.tree, [head], "Merge, with the signatures that changed\n")
+            await duty.keep(merged, f"-on-{head[:12]}")
+            await duty.advance(head, merged, merged, attempt.notes.after((), merge.stale))
+
+
+async def require_symbols(duty: Duty) -> None:
+    """With no answer it goes on, and the lookout tries again."""
+    attempt = duty.attempt()
+    question = MissingSymbols(drifting.declaration(duty.plan, attempt))
+    if question.change.symbols and (missing := await duty.world.code.ask(question, drifting.SURE_SECONDS)):
+        await duty.keep(attempt.candidate)
+        await duty.fail(Failure(f"Its {lacking(missing)}", _DEFINE, fault=Fault.OUTPUT), attempt.candidate)
+
+
+async def ask_about_drift(duty: Duty, park: Callable[[Tx, Attempt, str], None]) -> None:
+    """A denial fails the attempt."""
+    attempt = duty.attempt()
+    if not (found := (await drifting.examine(duty.world, duty.plan, attempt)).drift):
+        return
+    subject = "\0".join(sorted(each.text for each in found))
+    summary = f"It departs from its plan: {one_line('; '.join(map(str, found)), 3000)}"
+    question = Question(attempt.run, *attempt.key, Gate.DRIFT, subject, summary)
+    answer = duty.world.read(lambda tx: approvals.standing(tx, question))
+    await duty.keep(attempt.candidate)
+    if answer and answer.state is ApprovalState.DENIED:
+        listed = "\n".join([*map(str, found), "", answer.note])
+        failure = Failure("A person denied its drift, which has to be undone", listed, one_line(answer.note))
+        await duty.fail(failure, attempt.candidate)
+        return
+
+    def ask(tx: Tx) -> None:
+        drift.record(tx, attempt, attempt.notes, found)
+        if request := approvals.ask(tx, question, duty.plan.settings.expire):
+            park(tx, attempt, approvals.asking([request]))
+
+    await duty.write(ask)

@@ -1,0 +1,90 @@
+"""Drift in one attempt: what is asked about it, and what its agent is told of the work of others."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import trio
+
+from ..domain import drift as kinds
+from ..domain.drift import Declaration, Drift, Examination, Examined, Use, beyond_touches, plan_entries
+from ..domain.indexing import PlanIndex
+from ..domain.scope import ANYTHING
+from ..domain.states import AttemptState
+from ..domain.text import listing, one_line
+from ..domain.work import SortedChanges
+from ..storage import attempts, drift, messages, rows
+from ..storage.attempts import Attempt
+from ..storage.database import Tx
+from .prose import paragraphs, quoted
+from .world import World
+
+SURE_SECONDS = 60.0  # for an answer that decides something
+PATIENCE_SECONDS = 3.0  # for the lookout's, before a review or the end of a run
+_LOOK_AGAIN_SECONDS = 0.02
+
+_MERGED = (
+    "The task {} has just merged into your feature, and changed code that your work uses. Your worktree does not "
+    "have that change yet, but your work will be merged with it before it is verified. Write your uses for the new "
+    "form, and do not make the same change yourself."
+)
+_LANDED = (
+    "The feature {} has just landed, and changed code that your work uses. Your worktree does not have that change: "
+    "your task is verified without it, and your feature is checked with it before it lands. Write uses that suit both "
+    "forms where you can. Where you cannot, keep to the form that you have, and name those places in your note."
+)
+
+
+class News(NamedTuple):
+    source: str  # a task, or a feature
+    commit: str
+    has_landed: bool = False
+
+    def key(self, attempt: Attempt) -> str:
+        """A task hears of each merge once, however many attempts and supervisors there are."""
+        return f"{messages.NOTICE}{attempt.run} {attempt.key} {self.commit}"
+
+
+def commit_of(world: World, attempt: Attempt) -> str | None:
+    """That which a task's attempt merged as."""
+    has_merged = attempt.state is AttemptState.SUCCEEDED and attempt.key in world.plan(attempt.run).tasks
+    return world.read(lambda tx: rows.task(tx, attempt.run, *attempt.key)).commit if has_merged else None
+
+
+def declaration(plan: PlanIndex, attempt: Attempt) -> Declaration:
+    assert attempt.base and attempt.candidate
+    task, source = plan.tasks[attempt.key], plan.features[attempt.feature].source
+    return Declaration(attempt.base, attempt.candidate, task.symbols, task.scope, plan_entries(source))
+
+
+async def examine(world: World, plan: PlanIndex, attempt: Attempt) -> Examined:
+    notes, change = attempt.notes, declaration(plan, attempt)
+    aside = SortedChanges((), notes.set_aside, ()).strictly().trespasses
+    paths = beyond_touches([path for path in notes.granted if path in notes.changed], aside)
+    is_all = notes.changed and not change.symbols and len(notes.changed) < kinds.MOST_KEPT
+    found = await world.code.ask(Examination(change, notes.changed if is_all else (ANYTHING,)), SURE_SECONDS)
+    if found is None:
+        found = Examined((Drift(kinds.UNCHECKED, attempt.task, "", 0, "Its symbols could not be examined"),))
+    return Examined((*paths, *found.drift)[: kinds.MOST_KEPT], found.reshaped)
+
+
+async def await_the_lookout(world: World, run: str, feature: str) -> None:
+    with trio.move_on_after(PATIENCE_SECONDS):
+        while world.read(lambda tx: drift.unexamined(tx, run, feature)):  # noqa: ASYNC110
+            await trio.sleep(_LOOK_AGAIN_SECONDS)
+
+
+def tell(tx: Tx, attempt: Attempt, news: News, uses: Sequence[Use]) -> None:
+    if messages.find(tx, key := news.key(attempt)) or attempts.get(tx, attempt.id).ended_at is not None:
+        return
+    lead = (_LANDED if news.has_landed else _MERGED).format(news.source)
+    text = paragraphs(f"From cohorte: {lead}", quoted("\n\n".join(map(_told, uses))))
+    messages.send(tx, key, attempt.run, *attempt.key, text)
+    about = {"source": news.source, "commit": news.commit, "symbols": [each.of.name for each in uses]}
+    attempts.announce(tx, attempt, "drift.steered", **about)
+
+
+def _told(use: Use) -> str:
+    symbol = use.of
+    now = one_line(symbol.new, 600) or (f"moved to {one_line(symbol.moved_to)}" if symbol.moved_to else "removed")
+    lines = (f"was: {one_line(symbol.old, 600)}", f"now: {now}", f"used in: {listing(use.places, 10)}")
+    return "\n  ".join((f"{one_line(symbol.name)}, in {one_line(symbol.path)}", *lines))

@@ -1,0 +1,1 @@
+"""The `drift` commands and `task guard`. They advise; only --strict fails."""

@@ -1,0 +1,110 @@
+"""`task guard`: edits that fall outside the task in hand."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ...domain.drift import OUTSIDE, Drift
+from ...domain.errors import NotFound, Refusal
+from ...domain.outline import Status
+from ...domain.scope import ANYTHING, Scope
+from ...domain.text import listing, one_line
+from ...ports.git.process import Git
+from ..by_hand import checking
+from ..by_hand.board import Card
+from ..by_hand.evidence import uncommitted
+from ..by_hand.holding import AgentRequest, Hand
+from ..by_hand.standing import Standing
+from ..operations import Context, option
+from .checking import STRICT
+from .work import bounds_of, hand_or_agent, others_in_this_checkout, without_litter
+
+PROTECTED = "protected"
+
+
+@dataclass(frozen=True)
+class GuardRequest(AgentRequest):
+    paths: tuple[str, ...] = option((), "by default, all that has changed", metavar="PATH", positional=True)
+    task: str | None = option(None, "FEATURE/TASK, or an id; by default your current task", metavar="TASK")
+    strict: bool = option(False, STRICT)
+
+
+@dataclass(frozen=True)
+class Guarded:
+    tasks: list[str]  # empty if no task is in hand
+    paths: list[str]  # those that were looked at
+    findings: list[Drift]
+    warnings: list[str]
+    own_exit_code: int
+
+
+def guard(context: Context, request: GuardRequest) -> Guarded:
+    root = os.path.realpath(context.project.root)
+    named = [path for each in request.paths if (path := _from_root(each, context.cwd, root))]
+    hands = _in_hand(context, request)
+    warnings = list(hands[0].desk.warnings) if hands else []
+    warnings += ["A path outside this repository was left out."] * (len(named) < len(request.paths))
+    git = Git(["-C", root])
+    folders = [path for path in named if os.path.isdir(os.path.join(root, path))]
+    if request.paths:
+        within = Scope(ANYTHING if path == "." else path for path in folders)
+        paths = [*(path for path in named if path not in folders), *filter(within.covers, uncommitted(git) if folders else ())]
+    else:
+        paths = _changed(hands) if hands else uncommitted(git)
+    paths = list(without_litter(list(dict.fromkeys(paths))))
+    found = list(_strays(hands, paths)) if hands else []
+    return Guarded([str(each.card.key) for each in hands], paths, found, warnings, int(request.strict and bool(found)))
+
+
+def _from_root(typed: str, cwd: str, root: str) -> str | None:
+    """Only its folder is resolved: a link is a file of its own."""
+    whole = os.path.join(cwd, typed)
+    whole = os.path.join(root, typed) if not os.path.lexists(whole) and os.path.lexists(f"{root}/{typed}") else whole
+    folder, name = os.path.split(os.path.abspath(whole))
+    path = os.path.relpath(os.path.join(os.path.realpath(folder), name), root)
+    return None if path.split("/")[0] == ".." else path
+
+
+def _in_hand(context: Context, request: GuardRequest) -> list[Hand]:
+    """A hook runs with or without a task, and with several."""
+    try:
+        hand = hand_or_agent(context, request.task, request.feature, request.agent)
+    except Refusal as refusal:
+        if request.task or not (isinstance(refusal, NotFound) or refusal.code == "AMBIGUOUS_TASK"):
+            raise
+        names: list[str] = list(refusal.details.get("tasks", ()))  # pyright: ignore
+        first = [hand_or_agent(context, name, request.feature, request.agent) for name in names[:1]]
+        return [hand._replace(card=hand.board.card(name)) for hand in first for name in names]
+    is_over = hand.desk.database.read(lambda tx: Standing(hand.board, tx).status(hand.card)) is Status.DONE
+    return [] if is_over and not (request.task or hand.desk.begun_here) else [hand]
+
+
+def _changed(hands: Sequence[Hand]) -> list[str]:
+    desk, found = hands[0].desk, list[str]()
+    for hand in hands:
+        theirs = desk.database.read(lambda tx, hand=hand: others_in_this_checkout(Standing(hand.board, tx), hand.card))
+        record, own = desk.known.get(hand.card.key), bounds_of(hand.board, hand.card)
+        paths = checking.work_in(desk, hand.card, record).paths
+        found += [path for path in paths if (record and record.branch) or own.covers(path) or not theirs.covers(path)]
+    return found
+
+
+def _strays(hands: Sequence[Hand], paths: Sequence[str]) -> Iterator[Drift]:
+    board, cards = hands[0].board, [each.card for each in hands]
+    bounds, whose = [bounds_of(board, card) for card in cards], listing([str(card.key) for card in cards])
+    strays = [path for path in paths if not any(each.covers(path) for each in bounds)]
+    strays = [path for path in strays if not any(path in card.plan_files for card in cards)]
+    ignored = board.desk.git.with_variables({"GIT_LITERAL_PATHSPECS": "0"})
+    listed = os.fsencode("".join(f"./{path}\0" for path in strays))
+    unseen = ignored("check-ignore", "-z", "--stdin", stdin=listed, allow=None).fields if strays else []
+    others = [card for card in board.cards.values() if card not in cards and card.task.scope != (ANYTHING,)]
+    for path in (path for path in strays if f"./{path}" not in unseen):
+        if bounds[0].is_protected(path):
+            yield Drift(PROTECTED, path, path, 0, f"{one_line(path)} is protected, and {whose} does not name it")
+        else:
+            yield Drift(OUTSIDE, path, path, 0, f"{one_line(path)} is outside the `touches` of {whose}{_owners(others, path)}")
+
+
+def _owners(cards: Sequence[Card], path: str) -> str:
+    names = [str(card.key) for card in cards if card.item.status is not Status.DONE and Scope(card.task.scope).covers(path)]
+    return f", and within those of {listing(names, 3)}" if names else ""
