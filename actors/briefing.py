@@ -38,7 +38,9 @@ def brief(tx: Tx, plan: PlanIndex, run: str, name: str) -> str:
         _about_fixes(tx, run, row) if not awaiting or not awaiting.task else "",
         section("Open findings", bullets(map(str, reviews.open_findings(tx, run, name)))),
         section("Earlier decisions", bullets(decided)),
-        section("From the person in charge", bullets(m.text for m in messages.of_feature(tx, run, name) if not m.is_notice)),
+        section(
+            "From the person in charge", bullets(m.text for m in messages.of_feature(tx, run, name) if not m.is_notice)
+        ),
         _about_spend(tx, plan, run, name),
     )
 

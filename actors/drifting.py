@@ -15,7 +15,8 @@ from ..domain.work import SortedChanges
 from ..storage import attempts, drift, messages, rows
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from .prose import paragraphs, quoted
+from ..storage.messages import Message
+from .prose import paragraphs, quoted, section
 from .world import World
 
 SURE_SECONDS = 60.0  # for an answer that decides something
@@ -23,8 +24,8 @@ PATIENCE_SECONDS = 3.0  # for the lookout's, before a review or the end of a run
 _LOOK_AGAIN_SECONDS = 0.02
 
 _MERGED = (
-    "The task {} has just merged into your feature, and changed code that your work uses. Your worktree does not "
-    "have that change yet, but your work will be merged with it before it is verified. Write your uses for the new "
+    "The task {} has just merged into your feature, and changed code that your work uses. Your work will be "
+    "verified together with that change, even if your worktree does not have it yet. Write your uses for the new "
     "form, and do not make the same change yourself."
 )
 _LANDED = (
@@ -88,3 +89,16 @@ def _told(use: Use) -> str:
     now = one_line(symbol.new, 600) or (f"moved to {one_line(symbol.moved_to)}" if symbol.moved_to else "removed")
     lines = (f"was: {one_line(symbol.old, 600)}", f"now: {now}", f"used in: {listing(use.places, 10)}")
     return "\n  ".join((f"{one_line(symbol.name)}, in {one_line(symbol.path)}", *lines))
+
+
+def about_notices(notices: Sequence[Message], attempt: Attempt) -> str:
+    texts = (each.text if attempt.task else f"The task {each.task} was told this. {each.text}" for each in notices)
+    return section("Signatures that changed during the work", paragraphs(*texts))
+
+
+def for_reviewer(merged: Sequence[Attempt]) -> str:
+    """Paths have sections of their own."""
+    paths = (kinds.OUTSIDE, kinds.SET_ASIDE)
+    found = [f"{each.task}: {one}" for each in merged for one in each.notes.drift if one.kind not in paths]
+    lead = "Found mechanically. Judge whether the feature calls for each, and whether unchanged calls still work."
+    return section("Drift from the plan", found and quoted("\n".join(found[: kinds.MOST_KEPT])), lead)

@@ -72,7 +72,9 @@ def needs_a_fleet(tx: Tx, run: rows.RunRow) -> bool:
 
 
 class Fleet:
-    def __init__(self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage], lookout: Lookout) -> None:
+    def __init__(
+        self, world: World, fenced: Fenced, run: str, managers: Children[str, ManagerMessage], lookout: Lookout
+    ) -> None:
         self._world, self._write, self._run, self._managers = world, fenced.write, run, managers
         self._dispatcher, self._lookout = Dispatcher(world, fenced, run), lookout
         self._deferred = False

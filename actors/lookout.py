@@ -98,7 +98,9 @@ class Lookout:
         world = self._world
         for attempt in listeners:
             task = world.plan(self._run).tasks.get(TaskKey(attempt.feature, attempt.task))
-            if not (task and attempt.base and attempt.seed) or await world.repository.contains(attempt.base, news.commit):
+            if not (task and attempt.base and attempt.seed) or await world.repository.contains(
+                attempt.base, news.commit
+            ):
                 continue
             entries = tuple(each for each in (*task.scope, *task.reservation) if each != ANYTHING)
             drafts = await world.executor.drafts(attempt.job)

@@ -17,7 +17,7 @@ from ..domain.text import listing
 from ..storage import artifacts, attempts, claims, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import briefing, recounting, reporting
+from . import briefing, drifting, recounting, reporting
 from .checking import checks_at_the_gate
 from .engagement import Engagement
 from .orienting import Known
@@ -104,7 +104,10 @@ def for_reviewer(
             section("What blocks", standard and _what_blocks(standard)),
         ),
         set_aside=section("Set aside", bullets(set_aside), "Files outside their task's scope. They do not land."),
-        granted=section("Changed beyond the plan", bullets(granted), "Judge whether each reason holds."),
+        granted=paragraphs(
+            section("Changed beyond the plan", bullets(granted), "Judge whether each reason holds."),
+            drifting.for_reviewer(merged),
+        ),
         tampering=section(
             "Signs of weakened tests or checks",
             bullets(f"{sign.path}: {sign.what}" for sign in signs),

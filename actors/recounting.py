@@ -10,6 +10,7 @@ from ..storage.approvals import Approval
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from . import briefing
+from .drifting import about_notices
 from .prose import bullets, paragraphs, quoted, section
 
 
@@ -17,6 +18,7 @@ def notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
     """Whoever judges or repairs the whole feature hears all that its tasks were told."""
     feature = plan.features[attempt.feature]
     told = messages.addressed_to(tx, attempt) if attempt.task else messages.of_feature(tx, attempt.run, feature.id)
+    notices, told = [each for each in told if each.is_notice], [each for each in told if not each.is_notice]
     asked = approvals.answered(tx, attempt.run, feature.id)
     asked = [each for each in asked if each.task == attempt.task or (each.gate is Gate.QUESTION and not attempt.task)]
     said = [feature.note, *map(_answer, asked)]
@@ -24,6 +26,7 @@ def notes(tx: Tx, plan: PlanIndex, attempt: Attempt) -> str:
     guidance = plan.tasks[attempt.key].guidance if attempt.task else feature.guidance * (attempt.role is Role.FIXER)
     return paragraphs(
         _about_the_plan(feature, attempt.role),
+        about_notices(notices, attempt),
         section("From the feature's manager", bullets(guidance)),
         section("From the person in charge", bullets(filter(None, said))),
     )

@@ -137,7 +137,10 @@ class Uses:
 def beyond_touches(changed: Iterable[str], set_aside: Iterable[str] = ()) -> list[Drift]:
     return [
         *(Drift(OUTSIDE, path, path, 0, f"{one_line(path)} is outside `touches`") for path in changed),
-        *(Drift(SET_ASIDE, path, path, 0, f"{one_line(path)} is outside `touches`, and set aside") for path in set_aside),
+        *(
+            Drift(SET_ASIDE, path, path, 0, f"{one_line(path)} is outside `touches`, and set aside")
+            for path in set_aside
+        ),
     ]
 
 

@@ -25,7 +25,9 @@ def _warned(warnings: Sequence[str]) -> Lines:
 
 def _findings(findings: Sequence[Drift], indent: str = "  ") -> Lines:
     for each in findings[:_MOST_SHOWN]:
-        yield f"{indent}{each.kind.replace('_', ' '):9}  {each.text}" + f" ({one_line(each.path)}:{each.line})" * bool(each.line)
+        yield f"{indent}{each.kind.replace('_', ' '):9}  {each.text}" + f" ({one_line(each.path)}:{each.line})" * bool(
+            each.line
+        )
         yield from [f"{indent}{'':9}  unchanged calls: {listing(each.callers, 10)}"] * bool(each.callers)
     yield from [f"{indent}and {len(findings) - _MOST_SHOWN} more, which --json lists"] * (len(findings) > _MOST_SHOWN)
 
@@ -75,7 +77,8 @@ def coverage(result: Coverage) -> Lines:
     for each in sorted(result.criteria, key=lambda each: each.state != "uncovered"):
         if each.state != "covered":
             tasks = listing([f"{name} is {status.replace('_', ' ')}" for name, status in each.tasks.items()])
-            yield f"  {each.state:10}  {each.feature} {one_line(each.id)}: {one_line(each.text, 120)} ({tasks or 'no task'})"
+            said = f"{each.feature} {one_line(each.id)}: {one_line(each.text, 120)}"
+            yield f"  {each.state:10}  {said} ({tasks or 'no task'})"
 
 
 def summary(result: Summary) -> Lines:

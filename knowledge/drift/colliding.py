@@ -23,7 +23,10 @@ class Reason(NamedTuple):
 
 def sharing(declared_tasks: Mapping[TaskKey, Task], held: Mapping[TaskKey, Sequence[str]]) -> Iterator[Reason]:
     """`held` are the reservations, with what their symbols add. The scheduler keeps these pairs apart."""
-    reservations, own = Reservations(), {key: with_its_symbols(task).reservation for key, task in declared_tasks.items()}
+    reservations, own = (
+        Reservations(),
+        {key: with_its_symbols(task).reservation for key, task in declared_tasks.items()},
+    )
     for key, entries in held.items():
         for entry in entries:
             for other in dict.fromkeys(reservations.holders(entry)):
@@ -36,11 +39,15 @@ def sharing(declared_tasks: Mapping[TaskKey, Task], held: Mapping[TaskKey, Seque
                     path, whose = (entry, key) if entry not in own[key] else (theirs, other)
                     yield Reason(other, key, SAME_FILE, f"both need {path}, which defines a symbol of {whose}")
                 else:
-                    yield Reason(other, key, PATHS, f"both touch {entry}" if entry == theirs else f"{theirs} overlaps {entry}")
+                    yield Reason(
+                        other, key, PATHS, f"both touch {entry}" if entry == theirs else f"{theirs} overlaps {entry}"
+                    )
         reservations.hold(key, entries)
 
 
-def calling(graph: Graph, tasks: Mapping[TaskKey, Task], may_meet: Callable[[TaskKey, TaskKey], bool]) -> Iterator[Reason]:
+def calling(
+    graph: Graph, tasks: Mapping[TaskKey, Task], may_meet: Callable[[TaskKey, TaskKey], bool]
+) -> Iterator[Reason]:
     """One is to change what the other's symbols or files call. They may run at once, and the caller is steered."""
     symbols = {key: _symbols(graph, task) for key, task in tasks.items()}
     files, declarers = Reservations(), dict[tuple[str, str], list[TaskKey]]()

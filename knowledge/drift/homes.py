@@ -63,13 +63,15 @@ class Locator:
         if is_bound and wanted.means(path, wanted.name, facts.package):
             return [Home(path, (assigned or [lines[0][0]])[0], wanted.name, "variable")]
         fields = [each.scope for each in facts.bindings if each.name == f"{SELF}.{wanted.name}" and each.scope != FILE]
+        imported = {each.alias for each in facts.imports}
         for holder in (each for each in symbols if each.definition.kind in TYPES):
             own, name = holder.definition, f"{holder.qualified}.{wanted.name}"
             inner = [each.definition for each in symbols if each.definition.scope == holder.number]
             is_set = any(own.line <= symbols[scope].definition.line <= own.end for scope in fields)
             inside = (number for number in assigned if own.line <= number <= own.end)
             direct = (number for number in inside if is_set or not any(m.line <= number <= m.end for m in inner))
-            if wanted.means(path, name, facts.package) and (number := next(direct, 0)):
+            is_foreign = wanted.name in {*(base.rpartition(".")[2] for base in own.bases), *imported}
+            if not is_foreign and wanted.means(path, name, facts.package) and (number := next(direct, 0)):
                 return [Home(path, number, name, "field")]
         unread = (number for number, line in lines if facts.error_line and re.search(_DEFINING, line))
         return [Home(path, number, wanted.name, TEXT) for number in unread][:1]

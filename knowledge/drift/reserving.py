@@ -19,7 +19,9 @@ _MOST_LOCATED = 200  # symbols of one plan
 
 def with_symbols_reserved(git: Git, base: str | None, features: Sequence[Feature]) -> list[Feature]:
     """It asks git, not the index. If git is slow, only the names are reserved."""
-    names = dict.fromkeys(declared(each).name for feature in features for task in feature.tasks for each in task.symbols)
+    names = dict.fromkeys(
+        declared(each).name for feature in features for task in feature.tasks for each in task.symbols
+    )
     sources = Sources(git, base or "", seconds=_SEARCH_SECONDS)
     try:
         mentions = sources.mentions(list(names)[:_MOST_LOCATED]) if base else {}

@@ -40,8 +40,8 @@ class Sources:
             return
         how = ("-z", "-n", "-I", "-w", "-F", "--no-color", "--no-column", "--full-name", "--no-recurse-submodules")
         listed = "".join(f"{name}\n" for name in names).encode()
-        limits = {"limit": _MOST_FOUND_BYTES, "allow": (0, 1, -9, -13), "timeout": self._seconds}
-        out = self._git("grep", *how, "-f", "-", self._commit, "--", stdin=listed, **limits).out  # pyright: ignore[reportArgumentType]
+        search = ("grep", *how, "-f", "-", self._commit, "--")
+        out = self._git(*search, stdin=listed, allow=(0, 1), limit=_MOST_FOUND_BYTES, timeout=self._seconds).out
         for where, number, line in _FOUND.findall(out):
             if (path := os.fsdecode(where).removeprefix(f"{self._commit}:")) not in self._drafts:
                 yield path, int(number), line.decode(errors="replace").rstrip("\r")

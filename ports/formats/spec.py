@@ -52,7 +52,9 @@ class _Work(Table):
         "pending", description="How far it has got. A task that is done or shelved does not run."
     )
     wave: int | None = Field(None, ge=0, le=10**9, description="Work by hand takes the lowest wave first.")
-    symbols: list[str] = Field(default_factory=list[str], description="Names that it is to define or change. Each must exist when it is done.")
+    symbols: list[str] = Field(
+        default_factory=list[str], description="Names that it is to define or change. Each must exist when it is done."
+    )
     priority: int = Field(0, ge=-(10**9), le=10**9, description="Among tasks that are otherwise equal, higher first.")
     group: str = Field("", description="Its phase. Small tasks share an attempt only within one.")
     context: str = Field("", description="Told to its agent after `do`. No path is predicted from it.")

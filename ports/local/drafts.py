@@ -10,9 +10,9 @@ _MOST_SEEN, _MOST_READ, _LARGEST_BYTES = 20_000, 50, 512 << 10
 _MADE_BY_TOOLS = frozenset({"node_modules", "__pycache__", "target", "build", "dist", "vendor", "venv"})
 
 
-def written_since(worktree: str, moment: float) -> dict[str, str]:
-    """By path. No link is followed."""
-    found, seen = dict[str, str](), 0
+def written_since(worktree: str, mark: str) -> dict[str, str]:
+    """Since the file `mark` was, by path. No link is followed."""
+    found, seen, moment = dict[str, str](), 0, os.path.getmtime(mark)
     for folder, inner, names in os.walk(worktree):
         inner[:] = [name for name in inner if not name.startswith(".") and name not in _MADE_BY_TOOLS]
         for path in (os.path.join(folder, name) for name in names if language_of(name)):

@@ -96,7 +96,7 @@ class LocalExecutor:
 
         if not (request := (folder := self._folder(job)).read_request()):
             return {}
-        return await trio.to_thread.run_sync(written_since, request["worktree"], os.path.getmtime(folder.request))
+        return await trio.to_thread.run_sync(written_since, request["worktree"], folder.request)
 
     async def curb(self, job: JobId) -> None:
         await self._tell_driver(job, {"curb": True})

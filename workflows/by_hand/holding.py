@@ -12,6 +12,7 @@ from ...domain.claims import Claim, shared_entry
 from ...domain.errors import CohorteError, NotFound, Refusal, UsageError
 from ...domain.outline import Status
 from ...domain.plan import TaskKey
+from ...domain.scope import spoken
 from ...domain.states import RunState, TaskState
 from ...domain.text import listing, one_line
 from ...ports.formats.values import seconds_in
@@ -136,7 +137,7 @@ def own_claim(standing: Standing, hand: Hand) -> Claim | None:
 def why_held(card: Card, claim: Claim) -> str:
     if claim.key == card.key:
         return f"{claim.owner} holds it"
-    entry = one_line(shared_entry(claim.reservation, card.reservation) or "")
+    entry = one_line(spoken(shared_entry(claim.reservation, card.reservation) or ""))
     return f"{claim.owner} holds {claim.key}, which overlaps it in {entry}"
 
 

@@ -163,7 +163,9 @@ def trace(context: Context, request: SurveyRequest) -> Traces:
             line=card.item.line,
             criteria=list(card.task.criteria),
             touches={entry: list(filter(Scope([entry]).covers, paths)) for entry in card.task.scope},
-            symbols=checking.homes_of(desk, card, tree_of(standing, card, work), work.paths) if card.task.symbols else {},
+            symbols=checking.homes_of(desk, card, tree_of(standing, card, work), work.paths)
+            if card.task.symbols
+            else {},
             not_enforced=card.item.not_enforced,
             commits=work.commits,
             attempts=_attempts(standing.tx, card),

@@ -70,7 +70,9 @@ def open_among(standing: Standing, cards: Sequence[Card]) -> list[Card]:
 def among(board: Board, cards: Sequence[Card]) -> tuple[list[Collision], bool]:
     desk = board.desk
     tasks = {
-        card.key: replace(card.task, reservation=tuple(each for each in card.reservation if not each.startswith(SYMBOL)))
+        card.key: replace(
+            card.task, reservation=tuple(each for each in card.reservation if not each.startswith(SYMBOL))
+        )
         for card in cards
     }
     held = {key: task.reservation for key, task in tasks.items()}

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from ...domain.drift import OUTSIDE, Drift
 from ...domain.errors import NotFound, Refusal
@@ -48,7 +49,10 @@ def guard(context: Context, request: GuardRequest) -> Guarded:
     folders = [path for path in named if os.path.isdir(os.path.join(root, path))]
     if request.paths:
         within = Scope(ANYTHING if path == "." else path for path in folders)
-        paths = [*(path for path in named if path not in folders), *filter(within.covers, uncommitted(git) if folders else ())]
+        paths = [
+            *(path for path in named if path not in folders),
+            *filter(within.covers, uncommitted(git) if folders else ()),
+        ]
     else:
         paths = _changed(hands) if hands else uncommitted(git)
     paths = list(without_litter(list(dict.fromkeys(paths))))
@@ -72,7 +76,7 @@ def _in_hand(context: Context, request: GuardRequest) -> list[Hand]:
     except Refusal as refusal:
         if request.task or not (isinstance(refusal, NotFound) or refusal.code == "AMBIGUOUS_TASK"):
             raise
-        names: list[str] = list(refusal.details.get("tasks", ()))  # pyright: ignore
+        names = cast("list[str]", refusal.details.get("tasks", []))
         first = [hand_or_agent(context, name, request.feature, request.agent) for name in names[:1]]
         return [hand._replace(card=hand.board.card(name)) for hand in first for name in names]
     is_over = hand.desk.database.read(lambda tx: Standing(hand.board, tx).status(hand.card)) is Status.DONE
@@ -102,9 +106,13 @@ def _strays(hands: Sequence[Hand], paths: Sequence[str]) -> Iterator[Drift]:
         if bounds[0].is_protected(path):
             yield Drift(PROTECTED, path, path, 0, f"{one_line(path)} is protected, and {whose} does not name it")
         else:
-            yield Drift(OUTSIDE, path, path, 0, f"{one_line(path)} is outside the `touches` of {whose}{_owners(others, path)}")
+            yield Drift(
+                OUTSIDE, path, path, 0, f"{one_line(path)} is outside the `touches` of {whose}{_owners(others, path)}"
+            )
 
 
 def _owners(cards: Sequence[Card], path: str) -> str:
-    names = [str(card.key) for card in cards if card.item.status is not Status.DONE and Scope(card.task.scope).covers(path)]
+    names = [
+        str(card.key) for card in cards if card.item.status is not Status.DONE and Scope(card.task.scope).covers(path)
+    ]
     return f", and within those of {listing(names, 3)}" if names else ""

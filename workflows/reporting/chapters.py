@@ -61,7 +61,9 @@ class Chronicler:
             found = (Entry(each.status, (f"{each.severity}: ", *finding_line(*each[1:4]))) for each in findings)
             yield Section("Findings", tuple(found))
         merged = attempts.succeeded(self._tx, self._run, feature.id)
-        if drift := [Entry("drift", (Code(each.task), ": ", *prose(str(one)))) for each in merged for one in each.notes.drift]:
+        if drift := [
+            Entry("drift", (Code(each.task), ": ", *prose(str(one)))) for each in merged for one in each.notes.drift
+        ]:
             yield Section("Drift", tuple(drift))
         is_settled = shown.state is FeatureState.LANDED
         reasons = {each.id: each.reason or (each.waiting.text if each.waiting else "") for each in shown.tasks}

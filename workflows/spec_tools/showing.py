@@ -102,7 +102,9 @@ def show(context: Context, request: ShowRequest) -> Shown:
             for label, reading in readings.items()
             for remark in reading.remarks
         ],
-        sorted({key for plan in plans for each in (plan.outline, *plan.outline.tasks) for key in each.kept} - {"symbols"}),
+        sorted(
+            {key for plan in plans for each in (plan.outline, *plan.outline.tasks) for key in each.kept} - {"symbols"}
+        ),
     )
 
 
