@@ -199,6 +199,14 @@ export interface Launched {
   commands: Record<string, string[]>;
 }
 
+export interface LayerSize {
+  name: string;
+  tokens: number;
+  characters: number;
+  omitted: Record<string, number>;
+  note: string | null;
+}
+
 export interface LineComment {
   id: number;
   path: string;
@@ -292,6 +300,7 @@ export interface Preview {
   critical_path: string[];
   others: Record<string, string>;
   pushes: Record<string, string>;
+  prompt_reports: PromptReport[];
 }
 
 export interface PreviewedTask {
@@ -323,6 +332,12 @@ export interface ProjectOverview {
   supervisor_pid: number | null;
   runs: RunHead[];
   landed: Landed[];
+}
+
+export interface PromptReport {
+  of: string;
+  tokens: number;
+  layers: LayerSize[];
 }
 
 export interface Receipt {
@@ -441,6 +456,7 @@ export interface TaskView {
   attempts: number;
   set_aside: string[];
   covered_by: string | null;
+  drift: string[];
 }
 
 export interface Timeline {
@@ -625,6 +641,7 @@ export interface Methods {
       agents?: number | null;
       foreground?: boolean;
       dry_run?: boolean;
+      prompt_report?: boolean;
       check_base?: boolean;
       resume?: string | null;
       max_fail?: number | null;
