@@ -1,0 +1,1 @@
+"""What JavaScript, TypeScript and the component formats share."""

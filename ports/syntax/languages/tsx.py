@@ -1,0 +1,8 @@
+"""TypeScript with JSX."""
+
+from ....domain.code import Facts
+from ..ecmascript.syntax import syntax_of
+
+
+def read(source: bytes) -> Facts:
+    return syntax_of("tsx").read(source)

@@ -1,0 +1,8 @@
+"""TypeScript."""
+
+from ....domain.code import Facts
+from ..ecmascript.syntax import syntax_of
+
+
+def read(source: bytes) -> Facts:
+    return syntax_of("typescript").read(source)

@@ -1,0 +1,8 @@
+"""Vue."""
+
+from ....domain.code import Facts
+from ..ecmascript.components import read_component
+
+
+def read(source: bytes) -> Facts:
+    return read_component("vue", source)
