@@ -11,6 +11,7 @@ from ..actors import noticing
 from ..domain.errors import UsageError
 from ..domain.refs import OUR_REFS, SHELVES, run_refs
 from ..domain.states import FeatureState
+from ..knowledge.indexing.home import Home
 from ..ports import locks
 from ..ports.git import objects
 from ..ports.git.process import Git
@@ -42,6 +43,7 @@ class Collected:
     refs: list[str]
     unlanded_refs: list[str]  # old enough, and left
     events: int
+    graph_parts: int  # old views and contents of the code graph, and the graphs of other builds
 
 
 def gc(context: Context, request: GcRequest) -> Collected:
@@ -70,9 +72,8 @@ def gc(context: Context, request: GcRequest) -> Collected:
             shutil.rmtree(f"{project.jobs}/{run}")
     left = [] if request.unlanded else unlanded
     age = request.older_than if _seconds(request.older_than) else None
-    return Collected(
-        request.dry_run, age, worktrees or 0, worktrees is None, logs, refs, left, database.write(drop_events)
-    )
+    dropped = database.write(drop_events), Home(project.folder).collect(cutoff, request.dry_run)
+    return Collected(request.dry_run, age, worktrees or 0, worktrees is None, logs, refs, left, *dropped)
 
 
 def _seconds(text: str) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 from ..domain.errors import Exit, NotFound, Unavailable
 from ..domain.text import did_you_mean, one_line
 from ..ports.formats import config_edit as edit
+from ..ports.formats.code_settings import CODIFY, said_in
 from ..ports.formats.config import (
     LOCAL,
     SHARED,
@@ -108,12 +109,18 @@ class Migrated:
 
 def show(context: Context, request: ShowRequest) -> Shown:
     documents = read_documents(Path(context.project.root))
-    return Shown(list(documents), _below(settings_in(documents), ()))
+    return Shown(list(documents), _below(_in_effect(context, documents), ()))
+
+
+def _in_effect(context: Context, documents: Mapping[str, Document]) -> dict[Key, Setting]:
+    settings = settings_in(documents)
+    theirs = {("code", name): value for name, (value, file) in said_in(context.project.root).items() if file == CODIFY}
+    return settings | {key: Setting(spelling(key), value, CODIFY) for key, value in theirs.items()}
 
 
 def get(context: Context, request: GetRequest) -> Got:
     key = parse_key(request.key)
-    settings = settings_in(read_documents(Path(context.project.root)))
+    settings = _in_effect(context, read_documents(Path(context.project.root)))
     if key in settings:  # asked for by its full name, so not masked
         return Got(spelling(key), settings[key].value, settings[key].origin, [settings[key]])
     if not (below := _below(settings, key)):

@@ -14,6 +14,7 @@ from ..ports.discovery.findings import Component, Findings, InstalledAgent
 from ..ports.discovery.plain import as_repository
 from ..ports.discovery.survey import survey
 from ..ports.formats import starter
+from ..ports.formats.code_settings import specs_folder
 from ..ports.formats.config import LOCAL, SHARED, Config, read_config
 from ..ports.formats.documents import bad_file, read_text, read_toml, validate
 from ..ports.git.process import Git
@@ -24,7 +25,7 @@ from .init_report import report
 from .operations import Context, option
 from .v3 import profiling, proposing
 
-_EXAMPLE = "specs/example.toml"
+_EXAMPLE = "specs/example.toml"  # as the config records the offer, wherever specs are
 _NO_GIT = "This folder is in no git repository, and a run needs one. Run `git init` there, and commit."
 
 
@@ -94,7 +95,7 @@ def _init(context: Context, request: InitRequest, project: Project, git: Git) ->
     elif not request.yes and context.confirm is None:
         outcome = "unasked"
     elif request.yes or (context.confirm and context.confirm(f"Write {' and '.join(files)}?")):
-        if _config_text(root) != before or (_EXAMPLE in files and os.path.lexists(root / _EXAMPLE)):
+        if _config_text(root) != before or any(os.path.lexists(root / name) for name in files if name != SHARED):
             raise Refusal(f"{' or '.join(files)} changed while you were being asked.", "Run `cohorte init` again.")
         # The config goes last, because it records that the example was offered.
         for name in reversed(files):
@@ -151,7 +152,7 @@ def _files(
 ) -> dict[str, str]:
     offered = starter.offered(before or "")
     additions = [choice.setting for choice in choices if choice.outcome == "add"]
-    specs = root / os.path.dirname(_EXAMPLE)
+    specs = root / (folder := specs_folder(root))
     has_room = not os.path.lexists(specs) or (specs.is_dir() and not any(specs.rglob("*.toml")))
     wants_example = has_room and _EXAMPLE not in offered and _is_inside(specs, root)
     if not (additions or wants_example or lacks_gate):
@@ -161,7 +162,7 @@ def _files(
     record = {*offered, _EXAMPLE, *(choice.setting.id for choice in choices)}
     files = {SHARED: starter.extended(before if before and before.strip() else starter.OPENING, additions, record)}
     if wants_example:
-        files[_EXAMPLE] = _example(root, findings, choices)
+        files[f"{folder}/{os.path.basename(_EXAMPLE)}"] = _example(root, findings, choices)
     return files
 
 
@@ -203,7 +204,7 @@ def _write(root: Path, name: str, text: str) -> None:
     path = Path(os.path.realpath(root / name))
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         crlf = path.exists() and b"\r" in path.read_bytes()
         try:
             with draft.open("x", encoding="utf-8", newline="\r\n" if crlf else "\n") as file:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..domain.errors import Refusal
 from ..domain.text import did_you_mean, one_line
+from ..ports.formats.code_settings import specs_folder
 from ..ports.formats.config import (
     SHARED,
     STEPS,
@@ -27,7 +28,7 @@ from ..ports.git.process import Git, GitError
 from . import preflight
 from .hiring import check_feature_names, check_tuning, refuse_shipped_loosenings
 from .record import Record
-from .specs import SPECS, specs_in
+from .specs import specs_in
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,13 @@ def _prompts(root: Path, found: _Findings) -> None:
 def _specs(root: Path, found: _Findings) -> dict[str, Spec | None]:
     """None for one that is broken."""
     try:
-        listed = specs_in(root / SPECS, label=SPECS)
+        folder = specs_folder(root)
+    except Refusal:  # the config's fault, which has been named
+        return {}
+    try:
+        listed = specs_in(root / folder, label=folder)
     except Refusal:
-        with found.about(SPECS):
+        with found.about(folder):
             raise
         return {}
     specs: dict[str, Spec | None] = {}
@@ -143,7 +148,7 @@ def _requirements(root: Path, config: Config | None, specs: dict[str, Spec | Non
             for required in graph[name]:
                 said = f"it requires the feature `{one_line(required)}`, which"
                 if required not in specs:
-                    advice = f"{did_you_mean(required, specs)}Name a feature under specs/."
+                    advice = f"{did_you_mean(required, specs)}Name a feature under {specs_folder(root)}/."
                     raise bad_file(feature.source, f"{said} is unknown", advice)
                 if specs[required] and required not in features:
                     raise bad_file(feature.source, f"{said} is a draft", "Remove `draft = true` from its spec.")

@@ -18,7 +18,6 @@ from ..ports.git import objects
 from ..ports.local.editable import find_editable
 from . import hiring, preflight
 from .forewarning import forewarn
-from .specs import SPECS
 
 if TYPE_CHECKING:
     from .planning import Planner
@@ -98,7 +97,7 @@ def _require_landed(planner: "Planner", feature: Feature, name: str) -> None:
     elif planner.left_out.get(name) == "shelved":
         problem, advice = "has only shelved tasks left", "Take them up again, or remove them."
     elif name not in known and name not in planner.addresses:
-        problem, advice = "is unknown", f"{did_you_mean(name, known)}Name a feature under {SPECS}/."
+        problem, advice = "is unknown", f"{did_you_mean(name, known)}Name a feature under {planner.specs.place}/."
     elif name in known and _is_finished(planner, planner.read(known[name], False)):
         return
     else:

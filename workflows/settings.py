@@ -11,6 +11,7 @@ from ..domain.errors import Refusal, Unavailable
 from ..domain.plan import History, Settings, SharedFiles, Step, Workshop
 from ..domain.states import Gate
 from ..domain.text import one_line
+from ..ports.formats.code_settings import kvx_folder
 from ..ports.formats.config import LOCAL, SHARED, Config, read_config
 from ..ports.formats.documents import read_text
 from ..ports.formats.templates import read_templates
@@ -48,7 +49,7 @@ def compile_settings(
     base: str | None = None,  # a commit, in place of the base branch
 ) -> tuple[Settings, list[str]]:
     """With warnings. A `workflow` is a workflow.kvx, to lie under the config; with neither, the usual one serves."""
-    under, usual = None, root / "spec" / WORKFLOW
+    under, usual = None, root / kvx_folder(root) / WORKFLOW
     workflow = workflow or (usual if not config and not has_config(root) and usual.is_file() else None)
     if workflow:
         from .kvx_settings import Underlay

@@ -12,17 +12,16 @@ from ..domain.errors import NotFound, Refusal
 from ..domain.marks import Watched
 from ..domain.plan import Feature
 from ..domain.text import did_you_mean, listing, one_line
+from ..ports.formats.code_settings import kvx_folder, specs_folder
 from ..ports.formats.current import fingerprint
 from ..ports.formats.documents import bad_file
 
 if TYPE_CHECKING:
     from ..domain.outline import Outline, Reading, Status
 
-SPECS = "specs"
 WORKFLOW = "workflow.kvx"
-# Where other tools keep their plans. Of two features with one name, the first is meant: the other is its mirror.
+# Where other tools keep their plans, after Codify. Of two features with one name, the second is the first's mirror.
 USUAL_PLACES = (
-    "spec/*/spec.kvx",
     "specs/*/tasks.md",
     ".kiro/specs/*/tasks.md",
     "openspec/changes/*/tasks.md",
@@ -72,8 +71,17 @@ class SpecFolder:
         return cls(next((each for each in (here, *here.parents) if os.path.exists(each / ".git")), here), here)
 
     @cached_property
+    def place(self) -> str:
+        """Of our own specs, from the root."""
+        return specs_folder(self.root)
+
+    @cached_property
+    def kvx_place(self) -> str:
+        return kvx_folder(self.root)
+
+    @cached_property
     def by_name(self) -> dict[str, Path]:
-        return {path.stem: path for path in specs_in(self.root / SPECS)}
+        return {path.stem: path for path in specs_in(self.root / self.place)}
 
     def label(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
@@ -132,7 +140,7 @@ class SpecFolder:
         if named := _called(name, self._readable()):
             return [(named[0].path, named[0].outline.id)]
         known = [*self.by_name, *(each.outline.id for each in self._readable())]
-        advice = f"{did_you_mean(Path(name).stem, known)}Name a feature under {SPECS}/, or the path of its file."
+        advice = f"{did_you_mean(Path(name).stem, known)}Name a feature under {self.place}/, or the path of its file."
         raise NotFound(f"There is no spec `{one_line(name)}`.", advice)
 
     def _at(self, name: str) -> list[Path]:
@@ -141,7 +149,7 @@ class SpecFolder:
             return [given] if os.path.exists(given) else []
         if given == self.root and (everything := self.all_files()):
             return everything
-        own = [] if given.name == SPECS else _plan_in(given)
+        own = [] if given.name == "specs" or given == self.root / self.place else _plan_in(given)
         return own or specs_in(given) or _below(given) or _in_usual_places(given, ())
 
     def _readable(self) -> Iterator[FoundPlan]:
@@ -159,8 +167,8 @@ class SpecFolder:
         return [f"Plans of other tools run when named, as in {example}. This project has {listing(labels, 10)}."]
 
     def overlooked(self) -> list[str]:
-        nested = sorted(self.label(path) for path in (self.root / SPECS).glob("*/**/*.toml"))
-        return [f"Specs in folders below {SPECS}/ run only when named: {listing(nested)}."] if nested else []
+        nested = sorted(self.label(path) for path in (self.root / self.place).glob("*/**/*.toml"))
+        return [f"Specs in folders below {self.place}/ run only when named: {listing(nested)}."] if nested else []
 
 
 def is_spec(path: Path) -> bool:
@@ -186,7 +194,7 @@ def _own_folder(path: Path) -> str | None:
 
 def _in_usual_places(root: Path, taken: Iterable[str]) -> list[Path]:
     found, names = list[Path](), set(taken)
-    for place in USUAL_PLACES:
+    for place in (f"{kvx_folder(root)}/*/spec.kvx", *USUAL_PLACES):
         folder, wild, file = place.partition("/*/")
         for path in [each / file for each in _folders_in(root / folder)] if wild else [root / place]:
             if os.path.isfile(path) and _own_folder(path) not in names and not _is_mirror(path):

@@ -37,7 +37,7 @@ class UpRequest(RunRequest):
     specs: tuple[str, ...] = option(
         (), "a feature's name, or the path of a spec or of any plan file", metavar="SPEC", positional=True
     )
-    all: bool = option(False, "every feature under specs/ that has not landed; the default with no SPEC")
+    all: bool = option(False, "every feature in the folder of specs that has not landed; the default with no SPEC")
     agents: int | None = option(None, "agents at once, in place of the config's", metavar="N", short="-n")
     foreground: bool = option(False, "show progress and return as `fleet wait` does; Ctrl-C stops the run")
     dry_run: bool = option(False, "show the order, overlaps, critical path and commands; start nothing")

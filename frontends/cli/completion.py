@@ -97,7 +97,10 @@ def _values(command: str, metavar: str) -> Iterable[str]:
 
         return (setting.key for setting in show(Context(), ShowRequest()).settings)
     if metavar.startswith(("SPEC", "FEATURE", "TASK")) and not is_v3(command):
-        paths = map(Path, os.listdir(Path(Context().project.root, "specs")))
+        from ...ports.formats.code_settings import specs_folder
+
+        root = Context().project.root
+        paths = map(Path, os.listdir(Path(root, specs_folder(root))))
         names = (path.stem for path in paths if path.suffix.lower() == ".toml")
         # Only what can be a feature's name, so nothing needs quoting for the shell.
         return (name for name in names if name[0] != "." and all(each.isalnum() or each in "_.-" for each in name))

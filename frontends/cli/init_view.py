@@ -13,7 +13,7 @@ def init(result: Initialised) -> Lines:
     names = " and ".join(result.files)
     if result.outcome == "written":
         yield f"Wrote {names}."
-        if spec := next((name for name in result.files if name.startswith("specs/")), None):
+        if spec := next((name for name in result.files if "/" in name), None):
             yield f"Describe a feature in {spec}, and remove its `draft` line."
     elif result.outcome == "unchanged":
         yield "There is nothing to add to cohorte.toml."

@@ -150,7 +150,7 @@ def launched(result: Launched) -> Lines:
             yield "It goes on without this terminal. Look in with `cohorte fleet status` or `cohorte fleet logs -f`."
             yield f"Next: {result.next_command}"
         else:
-            yield "Nothing to run." + ("" if result.left_out else " Describe a feature in specs/NAME.toml.")
+            yield "Nothing to run." + ("" if result.left_out else " `cohorte spec new NAME` starts a spec.")
 
 
 def _remarks(result: Launched) -> Lines:

@@ -123,7 +123,10 @@ def collected(result: Collected) -> Lines:
         f"the logs of {counted(len(result.logs), 'run')}",
         counted(len(result.refs), "ref"),
     )
-    yield f"{'Would remove' if result.dry_run else 'Removed'} {', '.join(parts)} and {counted(result.events, 'event')}."
+    verb = "Would remove" if result.dry_run else "Removed"
+    yield f"{verb} {', '.join(parts)} and {counted(result.events, 'event')}."
+    if result.graph_parts:
+        yield f"{verb} {counted(result.graph_parts, 'unused part')} of the code graph."
     if result.older_than:
         yield f"What was used in the last {result.older_than} stays; --older-than 0 takes that too."
     if result.worktrees_in_use:

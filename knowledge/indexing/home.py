@@ -4,7 +4,6 @@ import contextlib
 import os
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import apsw
 
@@ -19,12 +18,6 @@ _OTHER_EDITIONS, _TIDY_GAP, _WEEK = 2, 3600, 7 * 86400
 
 class Busy(Exception):
     """Another pass went on for longer than the caller would wait."""
-
-
-class Tidied(NamedTuple):
-    views: int = 0
-    contents: int = 0
-    files: int = 0  # of other builds
 
 
 class Home:
@@ -78,20 +71,32 @@ class Home:
         with contextlib.suppress(FileNotFoundError):
             if abs(time.time() - os.stat(self.lock("tidied")).st_mtime) < _TIDY_GAP:
                 return
-        self.tidy(connection)
+        self._tidy(connection)
 
-    def tidy(self, connection: apsw.Connection | None, cutoff: float | None = None, dry_run: bool = False) -> Tidied:
-        """By the lock's holder. What was last used before `cutoff` goes, however little there is."""
-        tidied = Tidied(files=self._drop_other_editions(cutoff or 0, dry_run))
+    def collect(self, cutoff: float, dry_run: bool) -> int:
+        """How many parts went that were last used before `cutoff`. Beside a pass, none does."""
+        if os.path.isdir(self.folder):
+            with contextlib.suppress(Busy, *file.TROUBLE), self.turn(0):
+                try:
+                    return self._tidy(self.open(), cutoff, dry_run)
+                except Exception as error:
+                    if not file.shows_damage(error):
+                        raise
+                if not dry_run:
+                    self._remove(self.path)
+                return 1
+        return 0
+
+    def _tidy(self, connection: apsw.Connection | None, cutoff: float = 0, dry_run: bool = False) -> int:
+        dropped = self._drop_other_editions(cutoff, dry_run)
         if connection:
             with file.writing(connection, keep=not dry_run):
-                views = readings.drop_views(connection, cutoff)
-                tidied = Tidied(views, readings.drop_contents(connection, cutoff), tidied.files)
+                dropped += readings.drop_views(connection, cutoff) + readings.drop_contents(connection, cutoff)
         if connection and not dry_run:
             file.shrink(connection)
             with open(self.lock("tidied"), "w"):
                 os.utime(self.lock("tidied"))
-        return tidied
+        return dropped
 
     def _drop_other_editions(self, cutoff: float, dry_run: bool) -> int:
         used: dict[str, float] = {}

@@ -47,7 +47,7 @@ def finish_adding(folder: Path) -> None:
 @contextlib.contextmanager
 def _writing(folder: Path) -> Generator[None]:
     try:
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         with one_editor(folder):
             yield
     except OSError as error:

@@ -136,7 +136,7 @@ class ProposedTask(_Proposed):
 
 
 class ProposedFeature(_Proposed):
-    id: str = Field(description="Its spec will be specs/ID.toml.")
+    id: str = Field(description="Its spec will be named ID.toml.")
     title: str
     goal: str | None = Field(None, description="What it is for. Every agent that works on it is told.")
     requires: _Names | None = Field(None, description="Ids of features that must land first.")

@@ -65,24 +65,24 @@ def languages(connection: apsw.Connection, view: int) -> dict[str, int]:
     return dict(rows)
 
 
-def drop_views(connection: apsw.Connection, unused_since: float | None = None) -> int:
+def drop_views(connection: apsw.Connection, unused_since: float = 0) -> int:
     """Those of worktrees that are gone, and of commits that no one has asked about lately."""
     now = time.time()
     rows: list[Any] = connection.execute("SELECT id, used_at, worktree FROM views ORDER BY used_at DESC").fetchall()
     old = [view for view, _, folder in rows if folder and not os.path.exists(folder + b"/.git")]
     for rank, (view, used_at) in enumerate((view, used_at) for view, used_at, folder in rows if not folder):
-        if used_at <= max(unused_since or 0, now - (14 * _DAY if rank < _KEPT_COMMITS else _HOUR)):
+        if used_at <= max(unused_since, now - (14 * _DAY if rank < _KEPT_COMMITS else _HOUR)):
             old.append(view)
     for table, column in (("files", "view"), ("flaws", "view"), ("stamps", "view"), ("views", "id")):
         connection.executemany(f"DELETE FROM {table} WHERE {column} = ?", [(view,) for view in old])
     return len(old)
 
 
-def drop_contents(connection: apsw.Connection, read_before: float | None = None) -> int:
+def drop_contents(connection: apsw.Connection, read_before: float = 0) -> int:
     """Those in no view. Recent ones stay: they may be of a pass that was killed, or of the branch just left."""
     sql = """DELETE FROM readings WHERE read_at <= ?
         AND NOT EXISTS (SELECT 1 FROM files WHERE content = readings.content) RETURNING content"""
-    rows: list[Any] = connection.execute(sql, (max(read_before or 0, time.time() - 3 * _DAY),)).fetchall()
+    rows: list[Any] = connection.execute(sql, (max(read_before, time.time() - 3 * _DAY),)).fetchall()
     old = [content for (content,) in rows if content is not None]
     for content in old:
         contents.remove(connection, content)

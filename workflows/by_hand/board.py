@@ -18,6 +18,7 @@ from ...domain.refs import DELIVERY, short_ref
 from ...domain.scope import Scope
 from ...domain.text import did_you_mean, listing, one_line
 from ...domain.validation import check_feature
+from ...ports.formats.code_settings import kvx_folder
 from ...ports.formats.plans.modes import WORKFLOW, Mode, read_mode
 from ...ports.formats.rendering.mirrors import KIRO, mirror_folder
 from ...ports.git import objects
@@ -102,7 +103,9 @@ class Board:
         if to_branches and desk.workflow.roles:
             from ..kvx_settings import Underlay
 
-            templates.add(Underlay(desk.home_git, Path(desk.home), Path(desk.home, "spec", WORKFLOW)).branches)
+            templates.add(
+                Underlay(desk.home_git, Path(desk.home), Path(desk.home, kvx_folder(desk.home), WORKFLOW)).branches
+            )
         return [Record(desk.home_git, tip, to_branches, template) for tip in tips if tip for template in templates]
 
     @cached_property

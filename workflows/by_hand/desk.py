@@ -12,6 +12,7 @@ from pathlib import Path
 from ...domain.agents import Agent, Driver
 from ...domain.errors import Refusal, UsageError
 from ...domain.plan import Settings, SharedFiles
+from ...ports.formats.code_settings import kvx_folder
 from ...ports.formats.config import Config, read_config
 from ...ports.formats.plans.kvx_workflow import Workflow, read_workflow
 from ...ports.formats.plans.modes import WORKFLOW, workflow_path
@@ -74,7 +75,7 @@ class Desk:
 
     @cached_property
     def workflow(self) -> Workflow:
-        return self.workflow_of(Path(self.home, "spec", "any", "spec.kvx"))
+        return self.workflow_of(Path(self.home, kvx_folder(self.home), "any", "spec.kvx"))
 
     def workflow_of(self, plan: Path) -> Workflow:
         path = workflow_path(Path(self.home), plan)

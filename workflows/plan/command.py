@@ -179,7 +179,9 @@ def _conclude(
     if not request.dry_run:
         drafts.publish()
         keep_rendered(context.cwd)
-    paths = {drafting.label_of(each.id): drafts.path_of(each.id) for each in proposal.features}
+    paths = {
+        drafting.label_of(Path(context.project.root), each.id): drafts.path_of(each.id) for each in proposal.features
+    }
     try:
         names, preview, warnings = drafting.forecast(context, git, database, list(paths.values()))
     except Refusal as refusal:
@@ -223,7 +225,7 @@ def _failure(database: Database, task: rows.TaskRow, run_id: str, kept: Path | N
     if failure and failure.summary.startswith(REFUSED):
         errors = [line.removeprefix("- ") for line in failure.output.split("\n")]
         said = f"The proposal still has errors, after {counted(len(tried), 'attempt')}:\n{failure.output}"
-        advice = "Mend it there and copy its specs to specs/, or run `cohorte plan` again with more to go on."
+        advice = "Mend it there and copy its specs in with yours, or run `cohorte plan` again with more to go on."
         return NoProposal(said, advice, impact=impact, details=details | {"errors": errors})
     cause = f"{failure.summary}. {failure.quote}" if failure and not failure.halt else task.reason or ""
     advice = f"See `cohorte fleet logs --run {run_id}`. Mend the cause, then run `cohorte plan` again."

@@ -13,6 +13,7 @@ from ...domain.scope import Scope
 from ...domain.states import OPEN_FEATURE
 from ...domain.text import listing
 from ...domain.validation import is_valid_name
+from ...ports.formats.code_settings import specs_folder
 from ...ports.formats.config_edit import write_whole
 from ...ports.formats.documents import bad_file, read_text
 from ...ports.formats.plans.toml_writer import spec_text
@@ -25,22 +26,22 @@ from ...supervisor.project import Project
 from ..operations import Context
 from ..planning import Planner
 from ..preview import Preview, preview
-from ..specs import SPECS, specs_in
+from ..specs import specs_in
 from .wishing import config_documents, lenient_settings
 
 
-def label_of(name: str) -> str:
-    return f"{SPECS}/{name}.toml"
+def label_of(root: Path, name: str) -> str:
+    return f"{specs_folder(root)}/{name}.toml"
 
 
 def check_room(root: Path) -> None:
-    folder = root / SPECS
+    folder = root / (label := specs_folder(root))
     if not Path(os.path.realpath(folder)).is_relative_to(root):
-        raise bad_file(SPECS, "it links to a place outside the repository", "Put the folder itself here.")
+        raise bad_file(label, "it links to a place outside the repository", "Put the folder itself here.")
     if os.path.lexists(folder) and not folder.is_dir():
-        raise bad_file(SPECS, "it is not a folder", "Move it away.")
-    if not os.access(folder if folder.exists() else root, os.W_OK):
-        raise bad_file(SPECS, "it cannot be written", "Check its permissions.")
+        raise bad_file(label, "it is not a folder", "Move it away.")
+    if not os.access(next(each for each in (folder, *folder.parents) if each.exists()), os.W_OK):
+        raise bad_file(label, "it cannot be written", "Check its permissions.")
 
 
 class Drafts:
@@ -61,17 +62,18 @@ class Drafts:
 
     def path_of(self, name: str) -> Path:
         """The spec, which the user may have edited since it was written; until then, the draft."""
-        spec = self._root / label_of(name)
-        is_ours = spec.is_file() and self._heading in read_text(spec, label_of(name))
+        spec = self._root / label_of(self._root, name)
+        is_ours = spec.is_file() and self._heading in read_text(spec, label_of(self._root, name))
         return spec if is_ours else self.folder / spec.name
 
     def publish(self) -> None:
         check_room(self._root)
-        specs_in(self._root / SPECS)  # which completes what a killed command began
+        label = specs_folder(self._root)
+        specs_in(self._root / label)  # which completes what a killed command began
         due = [path for path in map(self.path_of, self._names) if path.parent == self.folder]
-        if due and (taken := add_files(self._root / SPECS, {path.name: path.read_bytes() for path in due})):
+        if due and (taken := add_files(self._root / label, {path.name: path.read_bytes() for path in due})):
             raise Refusal(
-                f"{SPECS}/ has gained {listing(taken)} since the planner began.",
+                f"{label}/ has gained {listing(taken)} since the planner began.",
                 "Move that away and run `cohorte plan --resume`, or copy the proposed specs under other names.",
                 code="SPEC_EXISTS",
                 impact=f"No spec was written. The proposal is kept in {self.folder}.",
@@ -106,7 +108,11 @@ def forecast(
     due = [path for path in paths if path.stem not in known]
     written = [path.stem for path in due if planner.specs.by_name.get(path.stem) == path]
     features = planner.select(written, everything=False) if written else []
-    features += [read_spec(path, label_of(path.stem)).feature for path in due if path.stem not in written]
+    features += [
+        read_spec(path, label_of(Path(context.project.root), path.stem)).feature
+        for path in due
+        if path.stem not in written
+    ]
     known |= {path.stem for path in paths}
     for feature in features:
         for name in (name for name in feature.requires if name not in known and not planner.record.landings(name)):

@@ -14,6 +14,7 @@ from ...domain.refs import delivery_branch, short_ref
 from ...domain.staffing import post_of
 from ...domain.states import Role
 from ...domain.text import did_you_mean, listing, one_line, printable
+from ...ports.formats.code_settings import specs_folder
 from ...ports.formats.config import LOCAL, SHARED, Document, config_from, read_documents
 from ...ports.formats.documents import bad_file, decoded
 from ...ports.git import history
@@ -24,7 +25,7 @@ from ...storage.database import Database
 from .. import hiring
 from ..operations import Context
 from ..settings import has_config, settings_of
-from ..specs import SPECS, SpecFolder
+from ..specs import SpecFolder
 
 _TEXT_FILES = (".md", ".markdown", ".txt", ".rst", ".json", ".html")
 _MOST_UNSEEN = 200
@@ -90,7 +91,7 @@ def compile_wish(git: Git, root: Path, database: Database, text: str, agent: str
     alone = replace(fleet, worker=first, reviewer=None, roles={}, reviewers={}, surfaces={}, last_review=False)
     alone = replace(alone, approve=(), max_fail=None)
     rounds = limits.QUESTION_ROUNDS if fleet.questions and not assume else 0
-    wish = Wish(rounds, *_existing(git, root, database, fleet), _unseen(git))
+    wish = Wish(rounds, *_existing(git, root, database, fleet), _unseen(git, root))
     task = replace(task, terms=replace(terms, spend=post.spend))
     return Plan(alone, (Feature(FEATURE, one_line(text, 72), (task,), wish=wish),))
 
@@ -141,8 +142,8 @@ def _existing(git: Git, root: Path, database: Database, settings: Settings) -> t
     return existing, tuple(name for name in unready if not landed.landings.get(name))
 
 
-def _unseen(git: Git) -> tuple[str, ...]:
+def _unseen(git: Git, root: Path) -> tuple[str, ...]:
     """It is told of specs and of the config, wherever they are."""
     changed = (entry[3:] for entry in git("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules").fields)
-    told = (f"{SPECS}/", ".cohorte/", SHARED, LOCAL)
+    told = (f"{specs_folder(root)}/", ".cohorte/", SHARED, LOCAL)
     return tuple(printable(path) for path in changed if not path.startswith(told))[:_MOST_UNSEEN]

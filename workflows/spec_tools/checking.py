@@ -113,7 +113,8 @@ class _Inspection:
         name = survey.workflow.active_feature if survey.workflow else ""
         if self._everything and name and not (survey.workflow_path.parent / name / "spec.kvx").exists():
             said = f"The active feature `{one_line(name)}` has no spec.kvx. Name another as `active_feature`."
-            self._faults.append(Fault(Severity.WARNING, "unknown-feature", said, "spec/workflow.kvx"))
+            label = survey.folder.label(survey.workflow_path)
+            self._faults.append(Fault(Severity.WARNING, "unknown-feature", said, label))
 
     def _lint(self) -> None:
         survey, outlines = self.survey, [plan.outline for plan in self._plans]

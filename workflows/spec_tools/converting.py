@@ -10,6 +10,7 @@ from ...domain import limits, linting
 from ...domain.errors import Refusal
 from ...domain.outline import Outline, Status
 from ...domain.text import counted, listing, one_line
+from ...ports.formats.code_settings import specs_folder
 from ...ports.formats.config_edit import write_whole
 from ...ports.formats.documents import bad_file
 from ...ports.formats.plans import toml_spec
@@ -17,7 +18,7 @@ from ...ports.formats.plans.catalog import Source
 from ...ports.formats.plans.toml_writer import spec_text
 from ...ports.formats.publishing import add_files
 from ..operations import Context, option
-from ..specs import SPECS, FoundPlan, workflow_of
+from ..specs import FoundPlan, workflow_of
 from .rendering import keep_rendered
 from .survey import NAMED, Survey
 
@@ -67,7 +68,7 @@ def import_(context: Context, request: ImportRequest) -> Imported:
         raise Refusal(f"Two of these plans have a feature `{name}`.", "Import one of them, or rename one.")
     texts, features, lost = dict[str, bytes](), list[Converted](), list[str]()
     for plan in plans:
-        label, outline = f"{SPECS}/{plan.outline.id}.toml", _as_spec(plan, survey.root)
+        label, outline = f"{survey.folder.place}/{plan.outline.id}.toml", _as_spec(plan, survey.root)
         source = plan.address if plan.path.is_relative_to(survey.root) else plan.path.name
         text = spec_text(outline, f"Imported from {source} ({plan.reading.format}).", statuses=True)
         if len(data := text.encode()) > limits.FILE_BYTES:
@@ -79,7 +80,7 @@ def import_(context: Context, request: ImportRequest) -> Imported:
     if (taken := [each.file for each in features if each.replaces]) and not (request.force or request.dry_run):
         raise _in_the_way(taken)
     if not request.dry_run:
-        _write(survey.root / SPECS, texts, request.force)
+        _write(survey.root, survey.folder.place, texts, request.force)
         keep_rendered(context.cwd)
     return Imported(request.dry_run, features, list(dict.fromkeys(lost)))
 
@@ -93,7 +94,9 @@ def _as_spec(plan: FoundPlan, root: Path) -> Outline:
         outline,
         tasks=tuple(replace(task, wave=task.wave and max(task.wave, 0)) for task in outline.tasks),
         requires=tuple(name for name in outline.requires if name not in done),
-        companions=tuple(os.path.relpath(path, root / SPECS) for path in paths if path.is_relative_to(root)),
+        companions=tuple(
+            os.path.relpath(path, root / specs_folder(root)) for path in paths if path.is_relative_to(root)
+        ),
         predict=True,
     )
 
@@ -104,7 +107,7 @@ def _converted(plan: FoundPlan, written: Outline, label: str, replaces: bool) ->
         replaces=replaces,
         tasks=len(written.tasks),
         done=sum(task.status is Status.DONE for task in written.tasks),
-        companions=[os.path.normpath(f"{SPECS}/{each}") for each in written.companions],
+        companions=[os.path.normpath(f"{os.path.dirname(label)}/{each}") for each in written.companions],
         commands=[Carried(task.id, task.verify) for task in written.tasks if task.verify],
         not_enforced=sorted({key for task in written.tasks for key in task.not_enforced}),
         errors=[each.message for each in linting.lint(written) if each.severity is linting.Severity.ERROR],
@@ -141,9 +144,10 @@ def _in_the_way(labels: list[str]) -> Refusal:
     return Refusal(f"There is a spec already: {listing(labels)}.", advice, code="ALREADY_EXISTS")
 
 
-def _write(folder: Path, texts: Mapping[str, bytes], force: bool) -> None:
+def _write(root: Path, place: str, texts: Mapping[str, bytes], force: bool) -> None:
+    folder = root / place
     old = {name: data for name, data in texts.items() if force and os.path.lexists(folder / name)}
     if taken := add_files(folder, {name: data for name, data in texts.items() if name not in old}):
-        raise _in_the_way([f"{SPECS}/{name}" for name in taken])
+        raise _in_the_way([f"{place}/{name}" for name in taken])
     for name, data in old.items():
         write_whole(folder / name, data)

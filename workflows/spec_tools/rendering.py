@@ -18,8 +18,8 @@ from ...ports.formats.rendering.placing import State, state_of, write_over
 from ...ports.formats.rendering.pointers import HOSTS, pointer
 from ...ports.formats.rendering.stamps import is_rendered
 from ..operations import Context, option
-from ..specs import SPECS, FoundPlan
-from .survey import KVX_FOLDER, NAMED, OWN_FORMATS, Survey
+from ..specs import FoundPlan
+from .survey import NAMED, OWN_FORMATS, Survey
 
 _BEHIND = (State.MISSING, State.STALE, State.ORPHAN, State.EDITED)
 ADVICE = {
@@ -112,7 +112,11 @@ def behind(survey: Survey, targets: Sequence[Target]) -> list[Target]:
 def compare(survey: Survey, plans: Sequence[FoundPlan], everything: bool) -> list[Target]:
     """What the plans render to, each with the state of the file that is there."""
     plans = [plan for plan in plans if _is_renderable(survey, plan)]
-    wanted = {path: pointer(path, survey.workflow) for path in _pointer_paths(survey) if plans}
+    wanted = {
+        path: pointer(path, survey.workflow, survey.folder.place, survey.folder.kvx_place)
+        for path in _pointer_paths(survey)
+        if plans
+    }
     wanted |= _mirrors(survey, plans)
     found = [Target(path, text, state_of(survey.root, path, text)) for path, text in wanted.items()]
     for path in _unwanted(survey, {plan.label for plan in plans}) if everything else ():
@@ -138,7 +142,7 @@ def _pointer_paths(survey: Survey) -> list[str]:
 
 def _mirror_paths(survey: Survey) -> list[Path]:
     """Of the files that are there, whoever wrote them."""
-    places = (survey.root / place for place in (SPECS, KVX_FOLDER, KIRO))
+    places = (survey.root / place for place in (survey.folder.place, survey.folder.kvx_place, KIRO))
     return sorted(path for place in places for name in MIRRORS for path in place.glob(f"*/{name}"))
 
 

@@ -17,9 +17,8 @@ from ...ports.formats.plans.modes import Mode, configured_mode, read_mode, workf
 from ...ports.formats.plans.toml_writer import spec_text
 from ...ports.formats.publishing import add_files
 from ..operations import Context, option
-from ..specs import SPECS
 from .rendering import keep_rendered
-from .survey import KVX_FOLDER, NAMED, OWN_FORMATS, Survey, choice
+from .survey import NAMED, OWN_FORMATS, Survey, choice
 
 
 @dataclass(frozen=True)
@@ -71,10 +70,10 @@ def new(context: Context, request: NewRequest) -> Started:
         raise _in_the_way(survey.folder.label(taken))
     title = request.title.strip() or name.replace("-", " ").replace("_", " ").strip().capitalize() or name
     if kind == "toml":
-        label, text = f"{SPECS}/{name}.toml", spec_text(Outline(name, title, (), request.goal.strip()))
+        label, text = f"{survey.folder.place}/{name}.toml", spec_text(Outline(name, title, (), request.goal.strip()))
     else:
         meta = {"feature": name, "title": title, "intro": request.goal.strip()}
-        label, text = f"{KVX_FOLDER}/{name}/spec.kvx", kvx_syntax.add_section("", "meta", meta)
+        label, text = f"{survey.folder.kvx_place}/{name}/spec.kvx", kvx_syntax.add_section("", "meta", meta)
         _ = survey.workflow  # one that cannot be read is refused before anything is written
     if not _create(survey.root / label, text):
         raise _in_the_way(label)

@@ -18,7 +18,6 @@ from ...ports.git.process import Git, GitError
 from ..record import Record
 from ..specs import FoundPlan, SpecFolder
 
-KVX_FOLDER = "spec"
 OWN_FORMATS = ("toml", "kvx")  # those that are edited and rendered
 NAMED = "a feature's name, or the path of a plan file or its folder"
 
@@ -35,7 +34,7 @@ class Survey:
         self.folder = SpecFolder.around(cwd)
         self.root = self.folder.root
         self.git = Git(["-C", str(self.root)]) if os.path.exists(self.root / ".git") else None
-        self.workflow_path = self.root / KVX_FOLDER / WORKFLOW
+        self.workflow_path = self.root / self.folder.kvx_place / WORKFLOW
         self._homes: dict[Path, Survey] = {self.root: self}
 
     @cached_property
@@ -52,7 +51,7 @@ class Survey:
     def active(self) -> list[FoundPlan]:
         """The feature that workflow.kvx calls active, if it is there."""
         name = self.workflow.active_feature if self.workflow else ""
-        paths = (path for path in self.folder.imported if path == self.root / KVX_FOLDER / name / "spec.kvx")
+        paths = (path for path in self.folder.imported if path == self.root / self.folder.kvx_place / name / "spec.kvx")
         return [plan for path in paths for plan in self.folder.read(path)]
 
     def one(self, name: str | None, formats: Sequence[str] = (), flag: str = "") -> FoundPlan:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ...domain.errors import CohorteError, NotFound
 from ...domain.text import counted, one_line
+from ...ports.formats.code_settings import kvx_folder
 from ...ports.formats.config import read_documents, read_ungated
 from ...supervisor.project import Project
 from ..diagnosis import OK, WARNING, Diagnosis
@@ -33,7 +34,7 @@ def aimed(context: Context, repo: str | None, slug: str | None) -> Context:
 def is_set_up(root: Path) -> bool:
     """A config that cannot be read counts, so that its fault is shown."""
     if not has_config(root):
-        return (root / "spec" / WORKFLOW).is_file()
+        return (root / kvx_folder(root) / WORKFLOW).is_file()
     try:
         read_ungated(root)
         return any("checks" in document for document in read_documents(root).values())

@@ -4,6 +4,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
+from ..code_settings import kvx_folder
 from ..config import LOCAL, SHARED, Config
 from ..documents import read_toml, validate
 from .kvx_workflow import read_workflow
@@ -43,4 +44,4 @@ def spec_setting(root: Path, key: str) -> tuple[Any, str | None]:
 def workflow_path(root: Path, plan: Path) -> Path:
     """Of a kvx plan. It need not exist."""
     near = (folder / WORKFLOW for folder in (plan.parent, plan.parent.parent))
-    return next((path for path in near if path.is_file()), root / "spec" / WORKFLOW)
+    return next((path for path in near if path.is_file()), root / kvx_folder(root) / WORKFLOW)

@@ -24,8 +24,9 @@ _STEPS = [
 ]
 
 
-def pointer(path: str, workflow: Workflow | None) -> str:
-    return stamped(page(*_paragraphs(workflow)), _front_matter(path))
+def pointer(path: str, workflow: Workflow | None, specs: str = "specs", kvx: str = "spec") -> str:
+    place = f"{code(f'{kvx}/FEATURE/spec.kvx')} or " * bool(workflow) + code(f"{specs}/FEATURE.toml")
+    return stamped(page(*_paragraphs(workflow, place)), _front_matter(path))
 
 
 def _front_matter(path: str) -> str:
@@ -39,12 +40,11 @@ def _front_matter(path: str) -> str:
     return "---\ntrigger: always_on\n---\n" if path.startswith((".windsurf/rules/", ".devin/rules/")) else ""
 
 
-def _paragraphs(workflow: Workflow | None) -> Iterator[str | list[str]]:
+def _paragraphs(workflow: Workflow | None, place: str) -> Iterator[str | list[str]]:
     given = workflow or Workflow()
     banner = f"{inline(given.render.banner)} " if given.render.banner else ""
     yield f"> {banner}Made by `cohorte spec render`, which stops updating this file once it is edited."
     yield f"# {inline(given.name) or 'Planned work'}"
-    place = "`spec/FEATURE/spec.kvx` or " * bool(workflow) + "`specs/FEATURE.toml`"
     yield f"Each feature is planned in {place}. Markdown that is made from a plan is only for reading."
     yield inline(given.source_of_truth)
     yield f"The active feature is {code(given.active_feature)}." if given.active_feature else ""
