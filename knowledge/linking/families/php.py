@@ -10,7 +10,9 @@ from ..values import Value
 
 class Rules(BaseRules):
     has_untyped_libraries = True
-    builtin_methods = frozenset("getCode getId getFile getLine getPath getType where save create all query".split())
+    builtin_methods = frozenset(
+        ["getCode", "getId", "getFile", "getLine", "getPath", "getType", "where", "save", "create", "all", "query"]
+    )
 
     def module(self, importer: str, spelled: str) -> Sequence[str]:
         if spelled.startswith("./"):

@@ -86,4 +86,6 @@ class Rules(BaseRules):
         is_of_class = receiver == OWN_TYPE or receiver[:1].isupper()
         entries = self.graph.edges.linker.names(chosen.path).get(chosen.definition.scope, chosen.definition.name)
         methods = (each for each in entries if isinstance(each, Symbol) and each.definition.kind == "method")
-        return next((each for each in methods if each.definition.signature.startswith("def self.") == is_of_class), chosen)
+        return next(
+            (each for each in methods if each.definition.signature.startswith("def self.") == is_of_class), chosen
+        )

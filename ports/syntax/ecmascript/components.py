@@ -57,9 +57,14 @@ def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]
         text = b"" if kind in ("element", "document") else source[node.start_byte : node.end_byte]
         if kind == "script_element":
             start, *rest = node.children
-            if not re.search(rb"""type=["'](?!module|text/(?:java|type)script)""", text[: start.end_byte - node.start_byte]):
+            if not re.search(
+                rb"""type=["'](?!module|text/(?:java|type)script)""", text[: start.end_byte - node.start_byte]
+            ):
                 for each in (each for each in rest if each.type == "raw_text"):
-                    yield each.start_point[0], source[each.start_byte : each.end_byte].removesuffix(b"\n") + _ending(source, each)
+                    yield (
+                        each.start_point[0],
+                        source[each.start_byte : each.end_byte].removesuffix(b"\n") + _ending(source, each),
+                    )
         elif kind == "frontmatter_js_block":
             yield row, text + b";"
         elif kind in _EXPRESSIONS or kind in ("interpolation", "render_expr"):
@@ -81,7 +86,7 @@ def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]
 def _ending(source: bytes, script: Node) -> bytes:
     """A script that ends in a line comment must not swallow what follows it."""
     last = source[script.start_byte : script.end_byte].rpartition(b"\n")
-    return b"\n;" if last[1] and not last[2] or b"//" in last[2] else b";"
+    return b"\n;" if (last[1] and not last[2]) or b"//" in last[2] else b";"
 
 
 def _statement(expression: bytes, dialect: str) -> bytes:

@@ -36,7 +36,9 @@ def define_function(
     body, owner = function.child_by_field_name("body"), more.get("owner")
     gives = _gives(reader, function, f"{owner}.{name}" if owner else f"{SELF}.{name}" if reader.is_in_a_type else name)
     if outer and outer.start_byte < node.start_byte and outer.type != "decorator":
-        head = reader.source[outer.start_byte : min((body or node).start_byte if body else node.end_byte, outer.start_byte + 1600)]
+        head = reader.source[
+            outer.start_byte : min((body or node).start_byte if body else node.end_byte, outer.start_byte + 1600)
+        ]
         more.setdefault("signature", head.decode(errors="replace").rstrip().removesuffix("=>"))
     reader.define(node, name, kind, body, outer, gives=gives, is_prototype=body is None, **more)
     reader.claimed.add(function.id)
@@ -82,9 +84,13 @@ def method(reader: ScriptReader, node: Node) -> None:
     is_private = "private" in words or name.startswith("#")
     for each in parts(node.child_by_field_name("parameters")) if kind == "constructor" else ():
         if any(child.type in ("accessibility_modifier", "readonly") for child in each.children):
-            reader.bind(reader.text(each.child_by_field_name("pattern")), typed(reader, each.child_by_field_name("type")))
+            reader.bind(
+                reader.text(each.child_by_field_name("pattern")), typed(reader, each.child_by_field_name("type"))
+            )
     first = next(iter(decorators(node)), None)
-    define_function(reader, node, name, kind, node, first, is_private=is_private, owner=reader.owners.get(holder.id, ""))
+    define_function(
+        reader, node, name, kind, node, first, is_private=is_private, owner=reader.owners.get(holder.id, "")
+    )
     if later := reader.later.pop(node.id, None):
         later()
     _enter(reader, node, reader.holders.get(holder.id, OPAQUE) if holder.type == "object" else "")
@@ -101,7 +107,9 @@ def field(reader: ScriptReader, node: Node) -> None:
         define_function(reader, node, name, "method", function, None, is_private=is_private)
     else:
         gives = typed(reader, declared) if declared else reader.chain(value) if value else ""
-        reader.define(node, name, "property", None, gives=gives, is_private=is_private, signature=first_line(reader, node))
+        reader.define(
+            node, name, "property", None, gives=gives, is_private=is_private, signature=first_line(reader, node)
+        )
 
 
 def _is_body(holder: Node) -> bool:

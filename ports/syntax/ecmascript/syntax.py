@@ -27,7 +27,11 @@ def _call(reader: ScriptReader, node: Node) -> None:
     chain, given = reader.chain(callee), arguments(node)
     chain = f"{SUPER}.constructor" if chain == SUPER else chain.removesuffix(".call").removesuffix(".apply")
     reader.call(callee.child_by_field_name("property") or node, chain)
-    if given and not (given[-1].type in FUNCTIONS or len(given) > 2) or not given or not _test(reader, node, chain, given):
+    if (
+        (given and not (given[-1].type in FUNCTIONS or len(given) > 2))
+        or not given
+        or not _test(reader, node, chain, given)
+    ):
         scripts.call(reader, node, callee, given)
 
 

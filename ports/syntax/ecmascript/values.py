@@ -14,7 +14,9 @@ FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
 DEFAULT = "default"
 _WRAPPERS = ("parenthesized_expression", "await_expression", "non_null_expression", "satisfies_expression")
 _LITERALS = ("string", "template_string", "number", "regex", "true", "false", "null", "undefined")
-_SAME = frozenset({"Promise", "PromiseLike", "Awaited", "Readonly", "Partial", "Required", "NonNullable", "Omit", "Pick"})
+_SAME = frozenset(
+    {"Promise", "PromiseLike", "Awaited", "Readonly", "Partial", "Required", "NonNullable", "Omit", "Pick"}
+)
 _COLLECTIONS = frozenset({"Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable", "AsyncIterable", "Record"})
 _MAPS = frozenset({"Map", "ReadonlyMap", "WeakMap"})
 _EXPORTS = ("exports", "module.exports")
@@ -62,7 +64,10 @@ class ScriptReader(BlockReader):
     def option(self, options: Node | None, name: str) -> Node | None:
         """The value of a key of an object that is written in place."""
         for each in parts(options) if options and options.type == "object" else ():
-            if self.text(each.child_by_field_name("key") or each.child_by_field_name("name") or each).strip("'\"") == name:
+            if (
+                self.text(each.child_by_field_name("key") or each.child_by_field_name("name") or each).strip("'\"")
+                == name
+            ):
                 return each.child_by_field_name("value") or each
         return None
 
@@ -128,7 +133,9 @@ def names_in(reader: ScriptReader, pattern: Node | None, value: str) -> Iterator
             yield reader.text(node), f"{value or OPAQUE}.{reader.text(node)}"
         elif kind == "pair_pattern":
             key = reader.text(node.child_by_field_name("key"))
-            left.append((node.child_by_field_name("value"), f"{value or OPAQUE}.{key}" if key.isidentifier() else OPAQUE))
+            left.append(
+                (node.child_by_field_name("value"), f"{value or OPAQUE}.{key}" if key.isidentifier() else OPAQUE)
+            )
         elif kind in ("assignment_pattern", "object_assignment_pattern"):
             left.append((node.child_by_field_name("left"), value))
         elif kind in ("object_pattern", "array_pattern", "rest_pattern"):

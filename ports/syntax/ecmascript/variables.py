@@ -63,7 +63,9 @@ def _define(
         reader.holders.update({inner.id: name} if inner else {})
         is_constant = node.parent and node.parent.children[0].type == "const"
         signature = first_line(reader, outer or node)
-        reader.define(node, name, "constant" if is_constant else "variable", None, outer, gives=chain, signature=signature)
+        reader.define(
+            node, name, "constant" if is_constant else "variable", None, outer, gives=chain, signature=signature
+        )
     else:
         return False
     return True
@@ -121,7 +123,10 @@ def _member(reader: ScriptReader, node: Node, left: Node, right: Node) -> None:
         if not owner and inner.type == "object":
             reader.holders[inner.id] = reader.owners[inner.id] = name
     elif not owner:  # `exports.name`
-        if not (inner.type != "identifier" and _define(reader, node, name, right, None, reader.chain(right), name not in reader.origins)):
+        if not (
+            inner.type != "identifier"
+            and _define(reader, node, name, right, None, reader.chain(right), name not in reader.origins)
+        ):
             modules.export(reader, node, name, reader.chain(right))
     elif inner.type in FUNCTIONS and (is_plain or owner == SELF):
         is_inside = owner == SELF or (reader.scope != FILE and reader.definitions[reader.scope].name == owner)
@@ -145,7 +150,9 @@ def _default(reader: ScriptReader, node: Node, value: Node, outer: Node | None, 
         modules.export(reader, node, DEFAULT, reader.definitions[reader.scope].name if reader.scope != FILE else name)
     elif inner.type == "object" and reader.is_component:  # Vue's options
         reader.holders[inner.id] = DEFAULT
-        reader.holders.update({each.id: DEFAULT for pair in parts(inner) for each in parts(pair) if each.type == "object"})
+        reader.holders.update(
+            {each.id: DEFAULT for pair in parts(inner) for each in parts(pair) if each.type == "object"}
+        )
     elif inner.type == "object" and is_common:  # each key is an export
         reader.holders[inner.id] = "~"
         reader.bring(node, modules.ITSELF, "", "~")

@@ -4,7 +4,21 @@ import re
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EACH, EVERYTHING, FILE, FOREIGN, ITEM, LIST, OPAQUE, OWN_TYPE, RETURNED, SELF, SUPER, Facts
+from ....domain.code import (
+    CALL,
+    EACH,
+    EVERYTHING,
+    FILE,
+    FOREIGN,
+    ITEM,
+    LIST,
+    OPAQUE,
+    OWN_TYPE,
+    RETURNED,
+    SELF,
+    SUPER,
+    Facts,
+)
 from ..reader import Reader, Syntax, fixed, packed, wrapped
 from ..routes import laravel
 
@@ -12,7 +26,7 @@ _KINDS = {f"{kind}_declaration": kind for kind in ("class", "interface", "trait"
 _NAMES = ("name", "qualified_name", "relative_scope")
 _OWN = {"self": OWN_TYPE, "static": OWN_TYPE, "parent": SUPER}
 _PLAIN = {
-    **dict.fromkeys("array string int float bool void never iterable callable".split(), FOREIGN),
+    **dict.fromkeys(["array", "string", "int", "float", "bool", "void", "never", "iterable", "callable"], FOREIGN),
     **dict.fromkeys(("mixed", "object", "T"), OPAQUE),
     **dict.fromkeys(("self", "static", "$this"), SELF),
 }
@@ -77,7 +91,9 @@ def _use(reader: Reader, node: Node) -> None:
 
 def _include(reader: Reader, node: Node) -> None:
     if found := re.search(r"""["']([^"'$]+\.php)["']""", reader.text(node)[:400]):
-        reader.bring(node, "./" + "../" * ("dirname(__DIR__)" in reader.text(node)) + found[1].lstrip("/"), EVERYTHING, "")
+        reader.bring(
+            node, "./" + "../" * ("dirname(__DIR__)" in reader.text(node)) + found[1].lstrip("/"), EVERYTHING, ""
+        )
 
 
 def _define(reader: Reader, node: Node, name: str, kind: str, **more: object) -> None:
@@ -148,7 +164,9 @@ def _assign(reader: Reader, target: Node | None, value: str) -> None:
     if target and target.type in ("list_literal", "by_ref"):
         for name in re.findall(r"\$\w+", reader.text(target)):
             reader.bind(name)
-    elif re.fullmatch(r"(?:@self\.)?\$\w+", name := reader.chain(target)) and (reader.scope, name) not in reader.settled:
+    elif (
+        re.fullmatch(r"(?:@self\.)?\$\w+", name := reader.chain(target)) and (reader.scope, name) not in reader.settled
+    ):
         reader.bind(name, value)
 
 
@@ -198,7 +216,11 @@ def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
 
 
 def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    made = re.fullmatch(r"(?:app|resolve)\(([\w\\]+)::class\)", reader.text(node)) if node.end_byte - node.start_byte < 200 else None
+    made = (
+        re.fullmatch(r"(?:app|resolve)\(([\w\\]+)::class\)", reader.text(node))
+        if node.end_byte - node.start_byte < 200
+        else None
+    )
     return (None, _declared(reader, node, made[1])) if made else (node.child_by_field_name("function"), CALL)
 
 

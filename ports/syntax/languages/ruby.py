@@ -10,7 +10,9 @@ from ..routes import ruby as routes
 from ..routes.ruby import Arguments, camel, singular
 
 _LITERALS = "string integer float array hash simple_symbol regex range string_array symbol_array heredoc_beginning"
-_FINDERS = frozenset("find find_by find_by! create create! first last find_or_create_by find_or_initialize_by".split())
+_FINDERS = frozenset(
+    ["find", "find_by", "find_by!", "create", "create!", "first", "last", "find_or_create_by", "find_or_initialize_by"]
+)
 _READERS = ("attr_reader", "attr_accessor")
 _ASSOCIATIONS = ("belongs_to", "has_one", "has_many")
 _CALLBACK = re.compile(r"(?:before|after|around)_\w+|validate")

@@ -99,7 +99,11 @@ def _sinatra(reader: Reader, node: Node, prefix: str, depth: int) -> None:
             continue
         verb, arguments = _verb(reader, call), Arguments(reader, call)
         is_regex = arguments.placed and arguments.placed[0].type == "regex"
-        pattern = reader.text(arguments.placed[0].named_child(0)) if is_regex and arguments.placed[0].named_child_count else arguments.first
+        pattern = (
+            reader.text(arguments.placed[0].named_child(0))
+            if is_regex and arguments.placed[0].named_child_count
+            else arguments.first
+        )
         if verb not in _VERBS:
             _sinatra(reader, block, path_of(prefix, pattern) if verb == "namespace" else prefix, depth + 1)
         elif pattern.startswith(("/", "*")) or (prefix and not pattern):
@@ -113,7 +117,11 @@ class _Rails:
     def walk(self, node: Node | None, place: _Place, depth: int) -> None:
         for call in _calls(node) if node and depth < _DEEPEST and self._left > 0 else ():
             self._left -= 1
-            verb, given, block = _verb(self._reader, call), Arguments(self._reader, call), call.child_by_field_name("block")
+            verb, given, block = (
+                _verb(self._reader, call),
+                Arguments(self._reader, call),
+                call.child_by_field_name("block"),
+            )
             if verb in (*_VERBS, "match", "root"):
                 self._plain(call, verb, given, place)
             elif verb == "mount":

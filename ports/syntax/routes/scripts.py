@@ -85,7 +85,9 @@ def _route(reader: ScriptReader, node: Node, holder: Node, method: str, given: l
             _serve(reader, where or node, framework, method, pattern, handler, reader.handle(root))
 
 
-def _serve(reader: ScriptReader, node: Node, framework: str, method: str, path: str, handler: Node, router: str) -> None:
+def _serve(
+    reader: ScriptReader, node: Node, framework: str, method: str, path: str, handler: Node, router: str
+) -> None:
     """`guarded(handler)` stands for the handler."""
     while handler.type == "call_expression" and (given := arguments(handler)) and reader.required(handler) is None:
         if given[-1].type not in (*FUNCTIONS, "identifier", "member_expression") or ".bind(" in reader.text(handler):
@@ -121,7 +123,9 @@ def _mount(reader: ScriptReader, node: Node, framework: str, how: str, router: s
 
 def _plugin(reader: ScriptReader, node: Node, framework: str, prefix: str, function: Node, router: str) -> None:
     """Its first parameter is a router under the prefix."""
-    first = function.child_by_field_name("parameter") or next(iter(parts(function.child_by_field_name("parameters"))), None)
+    first = function.child_by_field_name("parameter") or next(
+        iter(parts(function.child_by_field_name("parameters"))), None
+    )
     if first:
         own = f"{reader.text(first.child_by_field_name('pattern') or first)}~{function.start_byte}"
         reader.bind(own)

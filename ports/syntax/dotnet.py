@@ -1,0 +1,18 @@
+"""What the readers of C# and VB.NET share."""
+
+import re
+
+from tree_sitter import Node
+
+from .reader import Reader
+
+_REFERENCE = re.compile(r'<(?:see|seealso|paramref|typeparamref|param|typeparam) \w+="([^"]*)"\s*(/?)>')
+_TAG = re.compile(r"</?(?:summary|remarks|returns|value|para|c|code|example|param|typeparam|see|inheritdoc)\b[^<>]*>")
+
+
+def plain_docs(reader: Reader, _root: Node) -> None:
+    """Doc comments are XML."""
+    for number, each in enumerate(reader.definitions):
+        if "<" in each.doc:
+            text = _TAG.sub("", _REFERENCE.sub(lambda found: found[1] + ("" if found[2] else ": "), each.doc))
+            reader.definitions[number] = each._replace(doc="\n".join(filter(None, map(str.strip, text.split("\n")))))

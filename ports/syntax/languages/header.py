@@ -1,0 +1,15 @@
+"""A `.h` file, which is C unless it has what only C++ has."""
+
+import re
+
+from ....domain.code import Facts
+from . import c, cpp
+
+_ONLY_CPP = re.compile(
+    rb"(?m)^[ \t]*(?:namespace\b[\w: ]*\s*\{|template\s*<|class \w[\w ]*\s*[:;{]|using [\w: ]+[=;]|(?:public|private):"
+    rb"|virtual |#include <[a-z_]+>)|\bstd::"
+)
+
+
+def read(source: bytes) -> Facts:
+    return (cpp if _ONLY_CPP.search(source) else c).read(source)
