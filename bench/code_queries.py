@@ -10,30 +10,15 @@ import argparse
 import random
 import re
 import statistics
-import sysconfig
 import time
-from pathlib import Path
 
-from rig import Rig, independent, leave, quickest, show
+from rig import Rig, independent, lay_out_library, leave, quickest, show
 
 from cohorte.knowledge.indexing.index import Index
 from cohorte.workflows.code import asking
 from cohorte.workflows.operations import OPERATIONS, Context
 
 SAMPLE, COMMANDS = 40, 7
-LEFT_OUT = {"site-packages", "test", "tests", "idle_test"}
-
-
-def lay_out(rig, copies):
-    """Each copy's files differ from the others', so that no content is shared."""
-    library = Path(sysconfig.get_path("stdlib"))
-    paths = [each.relative_to(library) for each in library.rglob("*.py")]
-    for path in (each for each in paths if LEFT_OUT.isdisjoint(each.parts)):
-        for copy in range(copies):
-            target = rig.root / (f"copy{copy}" if copy else "") / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes((library / path).read_bytes() + f"\n# {copy}\n".encode())
-    rig.run("sh", "-ec", "git add --all; git commit --quiet --message Library")
 
 
 def questions(graph):
@@ -68,7 +53,7 @@ def figures(copies):
     with Rig() as rig:
         rig.plan(independent(3))
         rig.cohorte("fleet", "up", "--foreground")
-        lay_out(rig, copies)
+        lay_out_library(rig, copies)
         rig.cohorte("code", "context", "start")
         context = Context(str(rig.root), rig.env["COHORTE_DATA_DIR"])
         with Index(rig.project.folder, rig.project.root) as index:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
@@ -123,6 +124,19 @@ class Rig:
                 if process.environ().get("COHORTE_DATA_DIR") == self.env["COHORTE_DATA_DIR"]:
                     found.append(process)
         return found
+
+
+def lay_out_library(rig, copies):
+    """Python's own, without its tests. Each copy's files differ from the others', so that no content is shared."""
+    library = Path(sysconfig.get_path("stdlib"))
+    left_out = {"site-packages", "test", "tests", "idle_test"}
+    paths = [each.relative_to(library) for each in library.rglob("*.py")]
+    for path in (each for each in paths if left_out.isdisjoint(each.parts)):
+        for copy in range(copies):
+            target = rig.root / (f"copy{copy}" if copy else "") / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes((library / path).read_bytes() + f"\n# {copy}\n".encode())
+    rig.run("sh", "-ec", "git add --all; git commit --quiet --message Library")
 
 
 def independent(count, prefix="t"):
