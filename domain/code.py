@@ -16,7 +16,7 @@ RETURNED = "@returned"  # a binding's name, for what a function with no declared
 EXPORTED = "@exported"  # a binding's name, for the names that importing everything brings
 OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
-TYPE, ROOT = "@type", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
+TYPE, ROOT = "@named", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
 USING = "@using"  # the name of a binding whose value is a library that extends other types
 MANY = 999  # of arguments: any number
 EVERYTHING = "*"
@@ -50,6 +50,8 @@ class Definition(NamedTuple):
     is_prototype: bool = False  # it only announces a definition that is elsewhere
     arity: tuple[int, ...] = ()  # the fewest and the most arguments that it takes, where overloads differ by that
     receiver: str = ""  # the type that an extension function extends
+    takes: tuple[str, ...] = ()  # the chains of its parameters' types, where overloads differ by those
+    labels: tuple[str, ...] = ()  # of its parameters, likewise. One that may be left out ends in `=`
 
 
 class Import(NamedTuple):
@@ -74,6 +76,7 @@ class Call(NamedTuple):
     line: int
     arguments: int = -1  # how many, where overloads differ by that
     labels: tuple[str, ...] = ()  # of its arguments, where they differ by those
+    values: tuple[str, ...] = ()  # the chains of its arguments, where they differ by type
 
     @property
     def name(self) -> str:
@@ -95,7 +98,7 @@ class Route(NamedTuple):
     handler: str  # a chain, or HERE; "" if it is written in place and is no definition
     scope: int
     line: int
-    router: str = ""  # the chain of what it is registered on; "" for its scope
+    router: str = ""  # the chain of what it is registered on; "" for its scope, and ROOT for no prefix at all
 
 
 class Facts(NamedTuple):

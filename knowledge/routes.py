@@ -18,6 +18,7 @@ from ..domain.code import (
     OPAQUE,
     PREFIX,
     REMOUNT,
+    ROOT,
     TYPES,
     Route,
     Symbol,
@@ -116,6 +117,8 @@ class _Mounts:
         return self._known[place]
 
     def _home(self, path: str, route: Route) -> _Place:
+        if route.router == ROOT:
+            return _Place(path, FILE)
         scope = route.scope
         if route.router and route.handler == HERE:  # the handler's own parameters do not hide its router
             scope = self._graph.symbols(path)[scope].definition.scope

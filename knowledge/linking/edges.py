@@ -56,7 +56,7 @@ class Edges:
     def imported_by(self, path: str) -> list[str]:
         """The project's files that this one imports."""
         if path not in self._imported:
-            found: set[str] = set()
+            found = set(self.linker.rules(path).uses(path))
             for each in self._graph.outline(path).imports:
                 if files := self.linker.module(path, each.module):
                     found.update((each.name and self.linker.rules(path).submodule(files, each.name)) or files)
@@ -90,17 +90,25 @@ class Edges:
             yield from ((path, call) for call in self._graph.calls(path, names[path]))
 
     def of_call(self, path: str, call: Call) -> list[Edge]:
+        linked = self.linker.rules(path).link(path, call)
+        if linked is None:
+            linked = self._link(path, call)
+        if not linked or not self._spellings.allows(linked[0][0], path, call.name):
+            return []
+        caller = self._graph.symbols(path)[call.scope] if call.scope != FILE else None
+        return [Edge(path, call.line, caller, *each) for each in linked]
+
+    def _link(self, path: str, call: Call) -> list[tuple[Symbol, bool]]:
         found, name = self.target(self.linker.value(path, call.scope, call.callee)), call.name
         is_guess = found in (OPAQUE, UNSURE) and "." in call.callee and self._is_unknown(path, call)
         callee = self._guesser.guess(path, name, found == UNSURE) if is_guess else found
-        if not isinstance(callee, Symbol) or not self._spellings.allows(callee, path, name):
+        if not isinstance(callee, Symbol):
             return []
         rules = self.linker.rules(path)
         callees = [rules.overload(callee, call)]
         if callee.definition.kind in TYPES and (made := self._constructor(callee)):
             callees.append(rules.overload(made, call))
-        caller = self._graph.symbols(path)[call.scope] if call.scope != FILE else None
-        return [Edge(path, call.line, caller, each, is_guess) for each in callees]
+        return [(each, is_guess) for each in callees]
 
     def _is_unknown(self, path: str, call: Call) -> bool:
         """Whether the receiver leaves room for a guess. A module, or a type with a field of that name, does not."""

@@ -65,6 +65,8 @@ class Linker:
         return tuple(self.rules(path).module(path, spelled))
 
     def _value(self, path: str, scope: int, chain: str) -> Value:
+        if meant := self.rules(path).meaning(path, scope, chain):
+            return meant
         before, _, step = chain.rpartition(".")
         if not before:
             return self._head(path, scope, step)

@@ -74,6 +74,22 @@ class BaseRules:
         found = [each for word in words for each in self.graph.mentioning("imports", word)]
         return found + [each for each in self.graph.files if stem in _FOLDER_FILES and each.startswith(f"{folder}/")]
 
+    def meaning(self, path: str, scope: int, chain: str) -> Value | None:
+        """For a family that reads whole chains itself, as one must whose types, values and methods can share a name."""
+        return None
+
+    def link(self, path: str, call: Call) -> Sequence[tuple[Symbol, bool]] | None:
+        """For such a family: what the call reaches, each with whether it is a guess. The one that it names is first."""
+        return None
+
+    def uses(self, path: str) -> Iterable[str]:
+        """The files that this one depends on without importing them by name."""
+        return ()
+
+    def spellings(self, symbol: Symbol) -> Iterable[str]:
+        """Other names by which the language lets it be called."""
+        return ()
+
     def head(self, path: str, scope: int, name: str) -> Value | None:
         """What a chain's first step means, if the family knows better than the scopes around it do."""
         return None

@@ -23,7 +23,9 @@ class Spellings:
 
     def of(self, symbol: Symbol) -> set[Spelling]:
         if symbol not in self._known:
-            found = [(symbol.definition.name, "")]
+            found = [
+                (name, "") for name in (symbol.definition.name, *self._linker.rules(symbol.path).spellings(symbol))
+            ]
             for name, where in found:
                 found += set(self._aliases(symbol, name, where)).difference(found)
             self._known[symbol] = {*found, *[(OWN_TYPE, symbol.path)] * (symbol.definition.kind in TYPES)}

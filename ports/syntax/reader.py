@@ -84,6 +84,11 @@ class Reader:
             self._aliased.append((node.end_byte, self.aliases))
             self.aliases = {**self.aliases, **chains}
 
+    def stretch(self, node: Node) -> None:
+        """The latest definition goes on to the end of this node, which the grammar puts beside it."""
+        self._open[-1] = node.end_byte
+        self.definitions[self.scope] = self.definitions[self.scope]._replace(end=node.end_point[0] + 1)
+
     def leave(self) -> None:
         """Ends the latest definition's scope at once."""
         self._open.pop()
