@@ -19,6 +19,8 @@ FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 TYPE, ROOT = "@named", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
 USING = "@using"  # the name of a binding whose value is a library that extends other types
 MANY = 999  # of arguments: any number
+KEY = ":"  # before the name of a member that no bare name reaches, such as a key of an object
+STEM = "$stem$"  # the name of a file's first definition, if that is named after the file, as a component is
 EVERYTHING = "*"
 FILE = -1  # the scope of what no definition holds
 
@@ -28,6 +30,7 @@ HERE = "@here"  # a route's handler, when that is the definition which is the ro
 PREFIX = "@prefix"  # `router` has this prefix of its own
 MOUNT = "@mount"  # `handler` (a router, or a function, class or module that holds routes) hangs under `router`
 REMOUNT = "@remount"  # the same, and this prefix replaces the handler's own
+EVERYWHERE = "@everywhere"  # before the framework's routes in this file's folder and below
 
 TYPES = frozenset({"class", "interface", "struct", "enum", "trait", "type", "contract"})
 CALLABLES = frozenset({"function", "method", "constructor", "macro"})
@@ -144,9 +147,19 @@ def renamings(facts: Facts, default: str = "") -> Iterator[tuple[str, str, int]]
             yield old, new, scope
 
 
+def stem_of(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0] or STEM
+
+
+def named_after(path: str, definitions: tuple[Definition, ...]) -> tuple[Definition, ...]:
+    if not definitions or (first := definitions[0]).name != STEM:
+        return definitions
+    return first._replace(name=stem_of(path), signature=f"<{stem_of(path)}>"), *definitions[1:]
+
+
 def symbols_of(path: str, definitions: tuple[Definition, ...]) -> list[Symbol]:
     found: list[Symbol] = []
-    for number, each in enumerate(definitions):
+    for number, each in enumerate(named_after(path, definitions)):
         holder = found[each.scope].qualified if each.scope != FILE else ""
         found.append(Symbol(path, number, ".".join(filter(None, (holder, each.owner, each.name))), each))
     return found

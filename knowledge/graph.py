@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import apsw
 
-from ..domain.code import Call, Comment, Facts, Symbol, symbols_of
+from ..domain.code import STEM, Call, Comment, Facts, Symbol, named_after, stem_of, symbols_of
 from ..storage.graph import contents, views
 
 if TYPE_CHECKING:
@@ -62,7 +62,8 @@ class Graph:
         """All of its facts but calls and comments."""
         if path not in self._outlines:
             content = self.files.get(path)  # none for a package that is only a folder
-            self._outlines[path] = contents.outline(self.connection, content) if content else Facts()
+            facts = contents.outline(self.connection, content) if content else Facts()
+            self._outlines[path] = facts._replace(definitions=named_after(path, facts.definitions))
         return self._outlines[path]
 
     def calls(self, path: str, names: Collection[str] = ()) -> tuple[Call, ...]:
@@ -81,7 +82,16 @@ class Graph:
         return self._symbols[path]
 
     def mentioning(self, how: contents.Mention, name: str) -> list[str]:
-        return contents.mentioning(self.connection, self.view, how, name)
+        found = contents.mentioning(self.connection, self.view, how, name)
+        return sorted({*found, *self._stems[name]}) if how == "defines" and name in self._stems else found
+
+    @cached_property
+    def _stems(self) -> dict[str, list[str]]:
+        """The files that define something of their own name, which their content does not hold."""
+        found: dict[str, list[str]] = {}
+        for path in contents.mentioning(self.connection, self.view, "defines", STEM):
+            found.setdefault(stem_of(path), []).append(path)
+        return found
 
     def renaming(self, name: str) -> list[str]:
         return self.mentioning("imports", contents.RENAMED + name)

@@ -12,6 +12,7 @@ from ..domain.code import (
     CALL,
     CALLABLES,
     EVERYTHING,
+    EVERYWHERE,
     FILE,
     HERE,
     MOUNT,
@@ -53,7 +54,7 @@ def routes_of(graph: Graph) -> list[Endpoint]:
     declared = [(path, each) for path in graph.mentioning("imports", ROUTES) for each in graph.outline(path).routes]
     mounts, found = _Mounts(graph, declared), set[Endpoint]()
     for path, route in (*declared, *routes_by_path(graph)):
-        if route.method not in (PREFIX, MOUNT, REMOUNT):
+        if route.method not in (PREFIX, MOUNT, REMOUNT, EVERYWHERE):
             handler = _handler(graph, path, route)
             written = handler.qualified if handler else _spelled(route.handler)
             patterns = (_whole(joined(prefix, route.pattern)) for prefix in mounts.prefixes(path, route))
@@ -90,6 +91,7 @@ class _Mounts:
         self._own: dict[_Place, str] = {}
         self._above: defaultdict[_Place, list[tuple[_Place, Route]]] = defaultdict(list)
         self._known: dict[_Place, list[str]] = {}
+        self._general = sorted((path.rpartition("/")[0], each) for path, each in declared if each.method == EVERYWHERE)
         for path, route in declared:
             if route.method == PREFIX:
                 self._own[self._home(path, route)] = route.pattern
@@ -99,7 +101,9 @@ class _Mounts:
                     self._above[child] += [(home, route)] if child != home else []
 
     def prefixes(self, path: str, route: Route) -> list[str]:
-        return self._prefixes(self._home(path, route))
+        over = (each for folder, each in reversed(self._general) if not folder or path.startswith(f"{folder}/"))
+        general = next((each.pattern for each in over if each.framework == route.framework), "")
+        return [joined(general, each) for each in self._prefixes(self._home(path, route))]
 
     def _prefixes(self, place: _Place) -> list[str]:
         if place not in self._known:

@@ -34,7 +34,7 @@ class Edges:
         """Calls of what it overrides or implements, which may reach it as the program runs. `via` is what they name."""
         types, name = self.linker.types, method.definition.name
         kind = types.holder(method) if method.definition.kind == "method" else None
-        lineage = types.lineage(kind) if kind else ()
+        lineage = tuple(self.linker.rules(kind.path).stands_for(kind, name)) if kind else ()
         found: list[Edge] = []
         for base in lineage[1:]:
             if not isinstance(overridden := types.own_member(base, name), Symbol):

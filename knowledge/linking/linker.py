@@ -52,7 +52,7 @@ class Linker:
 
     def names(self, path: str) -> Names:
         if path not in self._names:
-            self._names[path] = Names(self._graph.outline(path), self._graph.symbols(path))
+            self._names[path] = Names(self._graph.outline(path), self._graph.symbols(path), self.rules(path).listed_as)
         return self._names[path]
 
     def value(self, path: str, scope: int, chain: str) -> Value:
@@ -79,7 +79,7 @@ class Linker:
                 return Instance(receiver)
         if step == CALL and value == FOREIGN and self.rules(path).has_untyped_libraries:
             return UNSURE if before[0] != FOREIGN and before.rpartition(".")[2][:1].islower() else FOREIGN
-        return self.step(value, step)
+        return self.rules(path).step(value, step) or self.step(value, step)
 
     def _gives_its_receiver(self, method: Symbol) -> bool:
         if method.definition.gives:
@@ -153,7 +153,13 @@ class Linker:
     def _of_module(self, files: Sequence[str], name: str, seen: dict[tuple[str, str], None], far: int) -> Value | None:
         found = next(filter(None, (self._exported(file, name, seen, far) for file in files)), None)
         inner = (found is None or isinstance(found, str)) and self.rules(files[0]).submodule(files, name)
+        if not inner and found is None and not far and (rules := self.rules(files[0])).default_export not in ("", name):
+            whole = self._exported(files[0], rules.default_export, {}, 1)  # it may stand for the module
+            return whole and self.ask(OPAQUE, self._part, files[0], whole, name)
         return Module(tuple(inner)) if inner else found
+
+    def _part(self, path: str, whole: Value, name: str) -> Value:
+        return self.rules(path).step(whole, name) or self.step(whole, name)
 
     def _exported(self, path: str, name: str, seen: dict[tuple[str, str], None], far: int) -> Value | None:
         """Modules may import each other in a ring, so this is a search of its own, and not a question to the memo."""

@@ -98,6 +98,18 @@ class BaseRules:
         """What a name that no definition around it holds means, if the family knows better than the file's imports."""
         return None
 
+    def step(self, value: Value, step: str) -> Value | None:
+        """What one more step of a chain reaches, if the family knows better than the value's type does."""
+        return None
+
+    def listed_as(self, symbol: Symbol) -> str:
+        """The name under which its scope has it."""
+        return symbol.definition.name
+
+    def stands_for(self, kind: Symbol, method: str) -> Sequence[Symbol]:
+        """The type, then those through which its method of this name may be called."""
+        return self.graph.edges.linker.types.lineage(kind)
+
     def choose(self, namesakes: Sequence[Symbol]) -> Symbol:
         return next((each for each in namesakes if not each.definition.is_prototype), namesakes[0])
 

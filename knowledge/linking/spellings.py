@@ -26,6 +26,8 @@ class Spellings:
             found = [
                 (name, "") for name in (symbol.definition.name, *self._linker.rules(symbol.path).spellings(symbol))
             ]
+            if symbol.definition.kind == "component" and (default := self._linker.rules(symbol.path).default_export):
+                found.append((default, symbol.path))
             for name, where in found:
                 found += set(self._aliases(symbol, name, where)).difference(found)
             self._known[symbol] = {*found, *[(OWN_TYPE, symbol.path)] * (symbol.definition.kind in TYPES)}
@@ -39,6 +41,8 @@ class Spellings:
             paths = [where] if where else graph.renaming(name)
         for path in paths:
             outline = graph.outline(path)
+            if name == default and any(each.name == each.alias == default for each in outline.imports):
+                yield from [(default, path)] * self._means(path, FILE, default, symbol)
             for old, new, scope in renamings(outline, default):
                 if old == name and self._means(path, scope, new, symbol):
                     is_local = scope != FILE and "." not in new and outline.definitions[scope].kind in CALLABLES

@@ -26,8 +26,9 @@ class Syntax:
         handlers: Mapping[str, Handler],
         links: Mapping[str, Link],
         comments: tuple[str, ...] = ("comment",),
+        reader: "type[Reader] | None" = None,  # for a language that keeps more as it reads
     ) -> None:
-        self._grammar, self.links = grammar, links
+        self._grammar, self.links, self._reader = grammar, links, reader or Reader
         self.handlers = {**handlers, **dict.fromkeys(comments, Reader.comment)}
 
     @cached_property
@@ -37,7 +38,7 @@ class Syntax:
 
     def read(self, source: bytes, finish: Callable[["Reader", Node], None] = lambda _reader, _root: None) -> Facts:
         parser, query = self.compiled
-        root, reader = parser.parse(source).root_node, Reader(self, source)
+        root, reader = parser.parse(source).root_node, self._reader(self, source)
         nodes = QueryCursor(query).captures(root).get("node", [])
         for node in sorted(nodes, key=lambda node: (node.start_byte, -node.end_byte)):
             reader.reach(node.start_byte)
