@@ -42,6 +42,12 @@ COMMENTS = 100
 COMMENT_CHARACTERS = 8_000
 FREE_READINGS = 10  # fixers that use no cycle, since the comments called for no change
 
+NOTE_CHARACTERS = 8_000
+NOTE_ANCHORS = 100
+NOTE_NAME_CHARACTERS = 1_000
+REPORTED_NOTES = 20
+IMPORTED_NOTES = 200_000
+
 CLAIM_SECONDS = 30 * 86_400
 MESSAGE_CHARACTERS = 20_000
 # What one decision of a manager agent may add.

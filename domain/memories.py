@@ -4,8 +4,11 @@ import json
 from hashlib import sha256
 from typing import NamedTuple
 
+from .refs import delivery_branch, short_ref
+
 TYPES = ("decision", "constraint", "preference", "fact", "outcome")
 HANDOFF = "handoff"  # recalled like a note, and stored with its task
+CANCELLED, REVERTED = "cancelled", "reverted"
 
 
 class Memory(NamedTuple):
@@ -44,6 +47,11 @@ class Sight(NamedTuple):
     def sees(self, note: Memory) -> bool:
         is_near = note.branch is None or note.branch in self.branches or note.awaits in self.features
         return self.everywhere or (is_near and not note.withdrawn)
+
+
+def awaiting(note: Memory, feature: str) -> Memory:
+    """As a note of a feature that the fleet builds."""
+    return note._replace(branch=short_ref(delivery_branch(feature)), awaits=feature)
 
 
 def belongs_to(task: str, wanted: str) -> bool:

@@ -17,8 +17,22 @@ def spaced_terms(note: Memory) -> str:
 
 
 def add(tx: Tx, note: Memory) -> Memory:
-    values = (*note[:3], "\n".join(note.symbols), "\n".join(note.files), *note[5:-1])
-    return note._replace(id=tx.value(_INSERT, tx.project, spaced_terms(note), *values))
+    return note._replace(id=tx.value(_INSERT, tx.project, *_values(note)))
+
+
+def replace(tx: Tx, note: Memory) -> None:
+    changes = ", ".join(f"{name} = ?" for name in ("terms", *Memory._fields[:-1]))
+    tx.run(f"UPDATE memories SET {changes} WHERE id = ?", *_values(note), note.id)
+
+
+def erase(tx: Tx, note: Memory) -> str | None:
+    """Its bytes are overwritten. What superseded it now supersedes what it did, whose content id is returned."""
+    tx.rows("PRAGMA secure_delete = ON")
+    remove(tx, [note.id])
+    if not with_digest(tx, note.digest):
+        sql = "UPDATE memories SET supersedes = ? WHERE project = ? AND supersedes = ?"
+        tx.run(sql, note.supersedes, tx.project, note.digest)
+    return note.supersedes
 
 
 def find(tx: Tx, number: int) -> Memory | None:
@@ -46,13 +60,33 @@ def holding(tx: Tx, pieces: Sequence[str] | None, automatic: bool, phrase: str =
     where = "WHERE project = ?1" if automatic else _DELIBERATE
     sql = f"""WITH pieces AS MATERIALIZED (SELECT value AS piece FROM json_each(?2))
               SELECT {_COLUMNS}, terms FROM memories {where} AND (?2 IS NULL
-              OR EXISTS (SELECT 1 FROM pieces WHERE instr(terms, piece)) OR (?3 != '' AND instr(lower(text), lower(?3))))"""
+              OR EXISTS (SELECT 1 FROM pieces WHERE instr(terms, piece))
+              OR (?3 != '' AND instr(lower(text), lower(?3))))"""
     found = tx.rows(sql, tx.project, None if pieces is None else json.dumps(pieces), phrase)
     return [(_memory(row[:-1]), row[-1]) for row in found]
 
 
 def superseding(tx: Tx) -> list[Memory]:
     return _select(tx, "INDEXED BY memories_that_supersede WHERE project = ? AND supersedes IS NOT NULL")
+
+
+def of_feature(tx: Tx, feature: str) -> list[Memory]:
+    return _select(tx, "INDEXED BY memories_of_a_feature WHERE project = ? AND awaits = ?", feature)
+
+
+def in_git(tx: Tx) -> list[Memory]:
+    """Those that a merge or a revert may move."""
+    return _select(tx, "INDEXED BY memories_in_git WHERE project = ? AND (head IS NOT NULL OR landed IS NOT NULL)")
+
+
+def branches(tx: Tx) -> list[str]:
+    return [name for (name,) in tx.rows(f"SELECT DISTINCT branch FROM memories {_DELIBERATE}", tx.project) if name]
+
+
+def awaited_on(tx: Tx, branch: str) -> list[str]:
+    """The features that are worked on by hand there."""
+    sql = "SELECT DISTINCT feature FROM handwork WHERE project = ?1 AND (branch = ?2 OR trunk = 'refs/heads/' || ?2)"
+    return [name for (name,) in tx.rows(sql, tx.project, branch)]
 
 
 def latest(tx: Tx) -> int:
@@ -62,6 +96,10 @@ def latest(tx: Tx) -> int:
 def remove(tx: Tx, numbers: Iterable[int]) -> int:
     sql = "DELETE FROM memories WHERE project = ? AND id IN (SELECT value FROM json_each(?))"
     return tx.run(sql, tx.project, json.dumps(list(numbers)))
+
+
+def _values(note: Memory) -> tuple[object, ...]:
+    return spaced_terms(note), *note[:3], "\n".join(note.symbols), "\n".join(note.files), *note[5:-1]
 
 
 def _select(tx: Tx, where: str, *values: object) -> list[Memory]:

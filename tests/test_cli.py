@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from cohorte.domain.records import record
+from cohorte.frontends.cli.flags import flags_of
 from cohorte.frontends.cli.views import VIEWS
 from cohorte.workflows.operations import OPERATIONS, option
 
@@ -19,7 +20,7 @@ from cohorte.workflows.operations import OPERATIONS, option
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_every_operation_has_help_a_view_and_a_reference(site, name):
     request, _ = OPERATIONS[name].load()
-    flags = ["--" + each.name.replace("_", "-") for each in fields(request) if not each.metadata.get("positional")]
+    flags = [flag for each in fields(request) for flag in flags_of(each)[-1:]]
     reference = "".join(page.read_text(encoding="utf-8") for page in Path(__file__).parents[1].glob("docs/*.md"))
     shown = site.cohorte(*name.split(), "--help")
     assert all(flag in shown and flag in reference for flag in flags)

@@ -96,7 +96,7 @@ def _read(
 ) -> tuple[Any, bool, str | None] | None:
     kinds = request_type.__annotations__ | {"json": bool, "data_dir": str}
     places = [name for name, each in about.items() if each.get("positional")]
-    flags = {"--" + name.replace("_", "-"): name for name in kinds if name not in places}
+    flags = {"--" + name.rstrip("_").replace("_", "-"): name for name in kinds if name not in places}
     flags |= {each["short"]: name for name, each in about.items() if "short" in each}
     values: dict[str, Any] = {}
     left = iter(words)

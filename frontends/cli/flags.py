@@ -81,7 +81,7 @@ def check_flag(name: str, word: str, own: list[str]) -> None:
 
 def flags_of(field: Field[Any]) -> list[str]:
     """None for a positional."""
-    spellings = [field.metadata.get("short", ""), "--" + field.name.replace("_", "-")]
+    spellings = [field.metadata.get("short", ""), "--" + field.name.rstrip("_").replace("_", "-")]
     return [] if field.metadata.get("positional") else list(filter(None, spellings))
 
 

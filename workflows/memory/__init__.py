@@ -1,0 +1,1 @@
+"""The `memory` commands, and the notes that other commands show."""

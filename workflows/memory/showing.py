@@ -1,0 +1,27 @@
+"""A note as people and programs are shown it."""
+
+from ...domain.memories import Memory
+from ...domain.records import record
+from ..status import timestamp
+
+
+@record
+class NoteView:
+    id: int | None  # None: a handoff, which is stored with its task
+    type: str
+    text: str
+    task: str | None
+    symbols: tuple[str, ...]
+    files: tuple[str, ...]
+    branch: str | None  # None: it is the project's
+    author: str
+    created_at: str
+    automatic: bool
+    superseded_by: int | None
+    withdrawn: str | None  # `cancelled` or `reverted`, as its work was
+
+
+def view_of(note: Memory, superseded_by: int | None = None) -> NoteView:
+    about = (note.type, note.text, note.task or None, note.symbols, note.files, note.branch, note.author)
+    made = (timestamp(note.created_at), bool(note.automatic))
+    return NoteView(note.id or None, *about, *made, superseded_by, note.withdrawn)
