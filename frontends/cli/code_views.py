@@ -58,7 +58,7 @@ def outline(found: Sequence[SymbolView | Match]) -> Lines:
         while around and not (each.line <= around[-1].end and each.qualified.startswith(f"{around[-1].qualified}.")):
             around.pop()
         said = each.signature if each.name in each.signature else f"{each.kind} {each.name}"
-        doc: str = getattr(each, "doc", "")
+        doc: str = "(stale) " * getattr(each, "is_stale", False) + getattr(each, "doc", "")
         yield f"{each.line:6}  {'  ' * len(around)}{one_line(said, 160)}" + (f"  | {one_line(doc)}" if doc else "")
         around.append(each)
 
@@ -75,6 +75,12 @@ def impact(result: Impact) -> Lines:
             yield from (f"  {link(each, verb, not is_one or each.depth > 1)}" for each in found)
         elif not result.omitted:
             yield f"No {title} in this project."
+    for title, named in (("Named in comments", result.soft_callers), ("Its comments name", result.soft_callees)):
+        yield from [f"{title} (soft, not calls):"] * bool(named)
+        for each in named:
+            name = "" if each.kind == "file" else f"{one_line(each.qualified)}  "
+            via = f", {one_line(each.via)}" * (not is_one)
+            yield f"  {name}{place(each.path, each.line, each.branch)}  (soft{via})"
     yield from left_out(result.omitted)
 
 
@@ -110,6 +116,10 @@ def symbol(result: Descriptions) -> Lines:
         files = f" in {counted(each.referencing_files, 'file')}" if each.references else ""
         guesses = f", {each.guesses} by guess" if each.guesses else ""
         yield f"  {counted(each.end - each.line + 1, 'line')}; {counted(each.references, 'reference')}{files}{guesses}"
+        if each.soft_references:
+            yield f"  named in {counted(each.soft_references, 'comment')} (soft)"
+        yield from [f"  names (soft): {', '.join(map(one_line, each.soft_edges))}"] * bool(each.soft_edges)
+        yield from ["  (stale doc: the code has changed since)"] * each.is_stale
         if each.doc.partition("\n")[0] not in each.snippet:  # a docstring is a part of the body
             yield from indented(each.doc, "    | ")
         yield from indented(each.snippet)

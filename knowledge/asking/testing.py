@@ -32,7 +32,7 @@ def best_tests(
             return cover.depth + 3 * cover.is_guess - 2 * len(named & own) - len(named & topic)
 
         found = covering.tests_of(graph, group, _DEEPEST, is_late, _FOLLOWED // len(groups))
-        return [_of_test(each) for each in sorted(found, key=distance) if not _is_a_helper(graph, each)]
+        return [_of_test(each) for each in sorted(found, key=distance) if not is_a_helper(graph, each)]
 
     found: dict[str, Entry] = {}
     for entry in in_turns(map(ranked, groups)):
@@ -43,7 +43,7 @@ def best_tests(
     return [*tests[:10], *in_turns([rest, tests[10:]])]
 
 
-def _is_a_helper(graph: Graph, cover: Cover) -> bool:
+def is_a_helper(graph: Graph, cover: Cover) -> bool:
     """Where tests are known by their names, it has another."""
 
     def is_named_so(symbol: Symbol) -> bool:

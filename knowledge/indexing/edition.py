@@ -8,7 +8,7 @@ from importlib.machinery import PathFinder
 
 NOTE = "knowledge/indexing/edition.txt"  # in a zipped build, which has no sources to look at
 _ROOT = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-_FILES = ("domain/code.py", "ports/formats/decoding.py", "knowledge/indexing/reading.py")
+_FILES = ("domain/code.py", "domain/code_remarks.py", "ports/formats/decoding.py", "knowledge/indexing/reading.py")
 _SELECTING = ("knowledge/indexing/selection.py", "domain/ignoring.py")
 _FOLDERS = ("ports/syntax", "storage/graph")
 

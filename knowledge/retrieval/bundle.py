@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from ...domain.code import Symbol
 from ...domain.records import record
+from ..anchors import soft
+from ..anchors.staleness import stale_docs, stale_symbols
 from ..graph import Graph
 from . import churn, lookup
 from .ranking import rank
 from .reach import Link, callees_of
 from .roles import role_of
-from .shapes import body_of, fields_of, link_view
+from .shapes import body_of, fields_of, first_line, link_view
 from .surroundings import Entry, Surroundings
 from .terms import Term, terms_of
 
@@ -108,8 +110,12 @@ class Gathering:
         graph = self._graph
         self.symbols = graph.symbols(path)
         shorts = [Match(*fields_of(each), self._label) for each in self.symbols]
-        docs = ((short, _first_line(each.definition.doc)) for short, each in zip(shorts, self.symbols, strict=True))
-        details = [Detail(short, Match(**vars(short) | {"doc": doc})) for short, doc in docs if doc]
+        stale = stale_docs(graph, [path], is_hurried=True).get(path, {})
+        details = [
+            Detail(short, Match(*fields_of(each), self._label, doc, "", each.number in stale))
+            for short, each in zip(shorts, self.symbols, strict=True)
+            if (doc := first_line(each.definition.doc))
+        ]
         self.sections = {"symbols": shorts, "details": details, "files": [self._file(path)]}
         self.sections["imports"] = [FileView(each, "", self._label) for each in graph.edges.imported_by(path)]
         dependents = sorted(graph.edges.importers_of(path), key=role_of)
@@ -142,10 +148,11 @@ class Gathering:
 
     def _add_symbols(self, symbols: list[Symbol]) -> None:
         self.symbols = symbols
-        details = [Detail(Match(*fields_of(each), self._label), self._in_full(each)) for each in symbols]
+        stale = stale_symbols(self._graph, symbols)
+        details = [Detail(Match(*fields_of(each), self._label), self._in_full(each, each in stale)) for each in symbols]
         self.sections |= {"symbols": [each.short for each in details], "details": details}
 
-    def _in_full(self, symbol: Symbol) -> Match:
+    def _in_full(self, symbol: Symbol, is_stale: bool) -> Match:
         doc, snippet = symbol.definition.doc.strip(), ""
         if len(doc) > _DOC_CHARACTERS:
             doc = doc[:_DOC_CHARACTERS].rsplit(None, 1)[0] + " …"
@@ -157,7 +164,8 @@ class Gathering:
             lines = body_of(self._graph, symbol)
             snippet = dedent("\n".join(line[:200] for line in lines[: end - own.line])).rstrip()
             snippet += "\n…" * (len(lines) > end - own.line)
-        return Match(*fields_of(symbol), self._label, doc, snippet)
+        named = tuple(soft.reference(each.target) for each in soft.named_by(self._graph, symbol))
+        return Match(*fields_of(symbol), self._label, doc, snippet, is_stale, named)
 
     def _add_links(self, section: str, links: list[list[Link]]) -> None:
         """Every symbol's first comes before any one's second."""
@@ -172,15 +180,10 @@ class Gathering:
         self.beyond["routes"] = len(rows) - len(kept)
 
     def _file(self, path: str) -> FileView:
-        return FileView(path, _first_line(self._graph.outline(path).purpose), self._label)
+        return FileView(path, first_line(self._graph.outline(path).purpose), self._label)
 
     def _entry(self, entry: Entry) -> EntryView:
         names = (entry.symbol.definition.name, entry.symbol.qualified) if entry.symbol else (entry.path, entry.path)
         return EntryView(
             *names, entry.path, entry.line, entry.reason, entry.reaches.qualified, entry.is_guess, self._label
         )
-
-
-def _first_line(doc: str) -> str:
-    line = doc.strip().partition("\n")[0]
-    return line if len(line) <= 120 else line[:119] + "…"

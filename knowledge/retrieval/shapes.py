@@ -57,3 +57,14 @@ def link_view(link: Link, branch: str | None = None) -> LinkView:
 def body_of(graph: Graph, symbol: Symbol) -> list[str]:
     own = symbol.definition
     return graph.source(symbol.path).split("\n", own.end)[own.line - 1 : own.end]
+
+
+def first_line(doc: str) -> str:
+    line = doc.strip().partition("\n")[0]
+    return line if len(line) <= 120 else line[:119] + "…"
+
+
+def first_paragraph(doc: str, longest: int = 300) -> str:
+    """On one line."""
+    text = " ".join(doc.strip().partition("\n\n")[0].split())
+    return text if len(text) <= longest else text[:longest].rsplit(" ", 1)[0] + " …"

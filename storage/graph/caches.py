@@ -13,9 +13,18 @@ _KEPT = 8  # of each name
 
 
 def through(snapshot: apsw.Connection, name: str, digest: str, work_out: Callable[[], T]) -> T:
-    if kept := snapshot.execute("SELECT value FROM caches WHERE name = ? AND digest = ?", (name, digest)).get:
-        return marshal.loads(kept)
-    value: Any = work_out()
+    if (value := kept(snapshot, name, digest)) is None:
+        keep(snapshot, name, digest, value := work_out())
+    return value
+
+
+def kept(snapshot: apsw.Connection, name: str, digest: str) -> Any:
+    """None if there is none."""
+    packed = snapshot.execute("SELECT value FROM caches WHERE name = ? AND digest = ?", (name, digest)).get
+    return packed and marshal.loads(packed)
+
+
+def keep(snapshot: apsw.Connection, name: str, digest: str, value: Any) -> None:
     if snapshot.filename:
         # Keeping it is not worth a wait, or a failure.
         with contextlib.suppress(apsw.Error):
@@ -26,7 +35,6 @@ def through(snapshot: apsw.Connection, name: str, digest: str, work_out: Callabl
                     writer.execute("REPLACE INTO caches VALUES (?, ?, ?)", (name, digest, marshal.dumps(value)))
                     old = "SELECT rowid FROM caches WHERE name = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?"
                     writer.execute(f"DELETE FROM caches WHERE rowid IN ({old})", (name, _KEPT))
-    return value
 
 
 def every(snapshot: apsw.Connection, name: str) -> Iterator[Any]:

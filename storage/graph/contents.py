@@ -8,11 +8,13 @@ from typing import Any, Literal, NamedTuple
 import apsw
 
 from ...domain.code import Binding, Call, Comment, Definition, Facts, Import, Route, last_step, renamings
+from ...domain.code_remarks import names_in, remarks_of
 from . import words
 
 Mention = Literal["defines", "calls", "imports"]
 ROUTES = "$routes$"  # a content that has routes mentions this among its imports
 RENAMED, EXTENDED = "$as$", "$is$"  # and these before each name that it gives another, or derives a type from
+SAID = "$says$"  # and this before each name in its comments
 
 
 class Packed(NamedTuple):
@@ -28,12 +30,14 @@ class Packed(NamedTuple):
 
 def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
     outline = (*map(_plain, (facts.definitions, facts.imports, facts.bindings, facts.routes)), facts[6:])
+    remarks = " ".join(text for text, _, _ in remarks_of(facts))
     mentions = (
         " ".join({each.name for each in facts.definitions} | {each.owner for each in facts.definitions}),
         " ".join({each.name for each in facts.calls}),
         " ".join({word for each in facts.imports for word in (each.module, each.name)})
         + "".join({f" {RENAMED}{old}" for old, _, _ in renamings(facts)})
         + "".join({f" {EXTENDED}{last_step(base)}" for each in facts.definitions for base in each.bases})
+        + "".join({f" {SAID}{each.last}" for each in names_in(remarks) if "/" not in each.text})
         + f" {ROUTES}" * bool(facts.routes),
     )
     parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))

@@ -80,12 +80,7 @@ class Bearings:
         if base is None:
             first = self.work.commits[0].parent if self.work.commits else self.head
             return Span("", first or self._nothing, self.tree, tuple(map(literally, self.work.paths)))
-        other = objects.resolve(self.git, base) if not base.startswith("-") and "\0" not in base else None
-        if not (other and (fork := self.git("merge-base", other, self.head, allow=None).text)):
-            raise NotFound(
-                "--base names no commit that shares history with this checkout.", "Give a branch or a commit."
-            )
-        return Span("", fork, self.tree, (ANYTHING,))
+        return Span("", evidence.fork_of(self.git, base, self.head), self.tree, (ANYTHING,))
 
     def briefing(self, tokens: int) -> tuple[dict[str, Part], CodeBriefing]:
         """What a worker gets."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ...domain.commits import TASK_TRAILER, WORK_TRAILER
+from ...domain.errors import NotFound
 from ...domain.plan import TaskKey
 from ...domain.refs import OUR_REFS
 from ...domain.scope import Scope
@@ -61,10 +62,22 @@ def tagged_commits(
         ids, _, message = head.partition("\n")
         commit, parent, *_ = *ids.split(), None
         paths[:1] = [path.removeprefix("\n") for path in paths[:1]]
-        named = (*_TRAILER.findall(message.partition("\n")[2]), *_CODIFY_TAG.findall(message))
-        for key in dict.fromkeys(TaskKey(*each) for each in named):
+        for key in tasks_named_in(message):
             found.setdefault(key, []).append(Tagged(str(commit), parent, message.partition("\n")[0], paths))
     return found
+
+
+def tasks_named_in(message: str) -> list[TaskKey]:
+    named = (*_TRAILER.findall(message.partition("\n")[2]), *_CODIFY_TAG.findall(message))
+    return list(dict.fromkeys(TaskKey(*each) for each in named))
+
+
+def fork_of(git: Git, base: str, head: str) -> str:
+    """Where `head` parted from what was given as --base."""
+    other = objects.resolve(git, base) if not base.startswith("-") and "\0" not in base else None
+    if not (other and (fork := git("merge-base", other, head, allow=None).text)):
+        raise NotFound("--base names no commit that shares history with this checkout.", "Give a branch or a commit.")
+    return fork
 
 
 def uncommitted(git: Git) -> list[str]:

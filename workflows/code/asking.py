@@ -73,6 +73,15 @@ class Scope:
         advice = _did_you_mean(lookup.nearest_names(graph, typed))
         raise NotFound(f"No symbol is named `{said}`.", f"{advice}`cohorte code search` looks for words.")
 
+    def symbols_or_files(self, typed: str) -> list[tuple[Graph, list[Symbol], list[str]]]:
+        """A name comes before a path that is spelled the same; `./name` is the path."""
+        relative = self.relative(typed)
+        is_named = any(lookup.symbols_for(graph, relative, self.here) for graph in self.graphs)
+        is_path = any(lookup.files_at(graph, relative, self.here) for graph in self.graphs)
+        if (not is_named and (is_path or ("/" in typed and ":" not in typed))) or (typed.startswith("./") and is_path):
+            return [(graph, [], paths) for graph, paths in self.files(typed)]
+        return [(graph, symbols, []) for graph, symbols in self.symbols(typed)]
+
     def files(self, typed: str) -> list[tuple[Graph, list[str]]]:
         """Those of a path, in each graph that has it."""
         relative = self.relative(typed)

@@ -49,6 +49,6 @@ def fitted(
     return result(low, used)
 
 
-def in_turn(*lists: Sequence[Offer]) -> list[Offer]:
+def in_turn(*lists: Sequence[R]) -> list[R]:
     """One of each at a time, so that a long list does not crowd out the others."""
     return [each[at] for at in range(max(map(len, lists), default=0)) for each in lists if at < len(each)]

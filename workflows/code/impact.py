@@ -1,6 +1,7 @@
 """`code impact`: what calls a symbol, and what it calls."""
 
 from ...domain.records import record
+from ...knowledge.anchors.soft import SoftView, views_of
 from ...knowledge.retrieval.reach import callees_of, callers_of, callers_through_bases
 from ...knowledge.retrieval.shapes import LinkView, SymbolView, link_view, view_of
 from ..operations import Context, option
@@ -8,7 +9,7 @@ from .asking import ALL_BRANCHES, BRANCH, NAME, Scope, budget_option, require_po
 from .fitting import Offer, fitted, in_turn
 
 _BUDGET = 8000
-_SECTIONS = ("symbols", "callers", "calling_files", "callers_through_bases", "callees")
+_SECTIONS = ("symbols", "callers", "calling_files", "callers_through_bases", "callees", "soft_callers", "soft_callees")
 
 
 @record
@@ -27,6 +28,8 @@ class Impact:
     calling_files: tuple[LinkView, ...]  # those that call it outside any definition
     callers_through_bases: tuple[LinkView, ...]
     callees: tuple[LinkView, ...]
+    soft_callers: tuple[SoftView, ...]  # whose comments name it. These are not calls
+    soft_callees: tuple[SoftView, ...]  # what its own comments name
     omitted: dict[str, int]
     tokens_used: int
 
@@ -37,6 +40,7 @@ def impact(context: Context, request: ImpactRequest) -> Impact:
     asked: list[Offer] = []
     callers: list[LinkView] = []
     callees: list[LinkView] = []
+    soft: list[Offer] = []
     for graph, symbols in scope.symbols(request.name):
         label = scope.label(graph)
         asked += [("symbols", view_of(each, label)) for each in symbols]
@@ -45,10 +49,13 @@ def impact(context: Context, request: ImpactRequest) -> Impact:
             link_view(each, label) for each in direct + callers_through_bases(graph, symbols, request.depth, direct)
         ]
         callees += [link_view(each, label) for each in callees_of(graph, symbols, request.depth)]
+        inward, outward = views_of(graph, symbols, label)
+        soft += in_turn([("soft_callers", each) for each in inward], [("soft_callees", each) for each in outward])
     offers: list[Offer] = []
     for depth in range(1, max((each.depth for each in (*callers, *callees)), default=1) + 1):
         up = [(_section_of(each), each) for each in callers if each.depth == depth]
         offers += in_turn(asked * (depth == 1), up, [("callees", each) for each in callees if each.depth == depth])
+        offers += soft * (depth == 1)
     budget = request.budget or (_BUDGET if context.as_text else None)
     return fitted(context, budget, offers, lambda kept, *spent: Impact(*map(kept, _SECTIONS), *spent))
 

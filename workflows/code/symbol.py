@@ -4,6 +4,8 @@ from collections import Counter
 
 from ...domain.code import Symbol
 from ...domain.records import record
+from ...knowledge.anchors import soft
+from ...knowledge.anchors.staleness import stale_symbols
 from ...knowledge.graph import Graph
 from ...knowledge.retrieval.shapes import body_of, fields_of
 from ..operations import Context, option
@@ -38,6 +40,9 @@ class Described:
     guesses: int  # how many of those rest on the name alone
     referencing_files: int
     branch: str | None
+    is_stale: bool  # the code has changed since its doc did
+    soft_references: int  # the definitions and files whose comments name it
+    soft_edges: tuple[str, ...]  # what its own comments name, each as `PATH:QUALIFIED`
 
 
 @record
@@ -57,7 +62,7 @@ def symbol(context: Context, request: SymbolRequest) -> Descriptions:
         if room < 0:
             break
         # A small budget shortens the first one rather than leave nothing.
-        described = _described(graph, each, scope.label(graph), max(0, request.budget - 130))
+        described = _described(graph, each, scope.label(graph), max(0, request.budget - 150))
         offers.append(("symbols", described))
         room -= len(described.snippet) + _LEAST_COST
     beyond = {"symbols": len(found) - len(offers)}
@@ -69,7 +74,9 @@ def _described(graph: Graph, symbol: Symbol, label: str | None, longest: int) ->
     counts = (len(edges), sum(each.is_guess for each in edges), len({each.path for each in edges}))
     snippet = "\n".join(body_of(graph, symbol)[:_SNIPPET])
     doc, snippet = (text if len(text) <= longest else text[:longest] + "…" for text in (doc, snippet))
-    return Described(*fields_of(symbol), doc, snippet, *counts, label)
+    named = tuple(soft.reference(each.target) for each in soft.named_by(graph, symbol))
+    anchored = (bool(stale_symbols(graph, [symbol])), len(soft.naming(graph, symbol)), named)
+    return Described(*fields_of(symbol), doc, snippet, *counts, label, *anchored)
 
 
 @record

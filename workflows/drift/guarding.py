@@ -10,7 +10,11 @@ from ...domain.errors import NotFound, Refusal
 from ...domain.outline import Status
 from ...domain.scope import ANYTHING, Scope
 from ...domain.text import listing, one_line
+from ...knowledge.anchors.aging import left_behind
+from ...knowledge.edits import before_and_after
+from ...ports.git.listing import head
 from ...ports.git.process import Git
+from ...ports.syntax.catalog import language_of
 from ..by_hand import checking
 from ..by_hand.board import Card
 from ..by_hand.evidence import uncommitted
@@ -21,6 +25,7 @@ from .checking import STRICT
 from .work import bounds_of, hand_or_agent, others_in_this_checkout, without_litter
 
 PROTECTED = "protected"
+_MOST_COMPARED = 40  # files, since a hook waits
 
 
 @dataclass(frozen=True)
@@ -56,8 +61,18 @@ def guard(context: Context, request: GuardRequest) -> Guarded:
     else:
         paths = _changed(hands) if hands else uncommitted(git)
     paths = list(without_litter(list(dict.fromkeys(paths))))
+    warnings += _stale_docs(git, root, paths)
     found = list(_strays(hands, paths)) if hands else []
     return Guarded([str(each.card.key) for each in hands], paths, found, warnings, int(request.strict and bool(found)))
+
+
+def _stale_docs(git: Git, root: str, paths: Sequence[str]) -> list[str]:
+    """Those that the uncommitted edit leaves behind. They never fail the guard."""
+    pairs = before_and_after(git, root, head(root).commit, list(filter(language_of, paths))[:_MOST_COMPARED])
+    found = [
+        f"{new.path}:{new.code.symbols[number].qualified}" for old, new in pairs for number in left_behind(new, [old])
+    ]
+    return [f"The code changed and its doc did not: {listing(found, 10)}."] * bool(found)
 
 
 def _from_root(typed: str, cwd: str, root: str) -> str | None:
