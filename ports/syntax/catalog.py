@@ -7,6 +7,9 @@ from ...domain.code import Facts
 # By the name of the module that reads it.
 ENDINGS = {
     "python": "py pyi pyw",
+    "ruby": "rb rake ru gemspec",
+    "php": "php",
+    "erlang": "erl hrl escript",
 }
 _BY_ENDING = {ending: language for language, endings in ENDINGS.items() for ending in endings.split()}
 

@@ -90,6 +90,12 @@ class Reader:
         self._open[-1] = node.end_byte
         self.definitions[self.scope] = self.definitions[self.scope]._replace(end=node.end_point[0] + 1)
 
+    def resume(self, node: Node) -> None:
+        """The latest definition, which has ended, goes on in this node."""
+        self.scope = len(self.definitions) - 1
+        self._open.append(0)
+        self.stretch(node)
+
     def leave(self) -> None:
         """Ends the latest definition's scope at once."""
         self._open.pop()
@@ -140,7 +146,7 @@ class Reader:
         self._open.append(node.end_byte)
 
     def call(self, node: Node, callee: str, arguments: int = -1) -> None:
-        if not callee.endswith((OPAQUE, CALL)):
+        if callee.rpartition(".")[2] not in (OPAQUE, CALL):
             self.calls.append(Call(callee, self.scope, node.start_point[0] + 1, arguments))
 
     def bind(self, name: str, value: str = OPAQUE) -> None:

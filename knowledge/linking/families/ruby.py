@@ -4,11 +4,16 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
-from ....domain.code import FILE, FOREIGN, OPAQUE, OWN_TYPE, TYPES, Call, Symbol, last_step
+from ....domain.code import CALL, EACH, EXTENDED, FILE, FOREIGN, OPAQUE, SUPER, TYPES, Binding, Symbol, last_step
 from ..rules import BaseRules, family_of
-from ..values import Value
+from ..values import Instance, Value
 
 _CONSTANT = re.compile(r"(?:::\.)?[A-Z]\w*(?:\.[A-Z]\w*)*")
+_METHOD = re.compile(r"[a-z_]\w*[?!]?")
+# What Active Record gives a model. A relation answers to its model's class methods, so the class stands for it.
+_MODELS = ("ActiveRecord.Base", "::.ActiveRecord.Base", "ApplicationRecord")
+_FINDS = re.compile(r"(?:find(?:_by\w*|_or_\w+)?|create|build|first|last|take|sole)!?")
+_NARROWS = re.compile(r"all|where|not|(?:re)?order|(?:left_)?joins|includes|preload|limit|offset|distinct|unscoped")
 _BUILTIN = """as_json each_with_index each_with_object empty? find_by find_each include? inspect is_a? key? nil? blank?
 present? respond_to? to_a to_f to_h to_hash to_i to_param to_s to_str to_sym valid? any? all? start_with? end_with?
 created_at updated_at fetch merge select reject where order save destroy id class freeze dup"""
@@ -29,10 +34,68 @@ class Rules(BaseRules):
     def may_import(self, path: str) -> Iterable[str]:
         return self.graph.mentioning("imports", posixpath.basename(path).removesuffix(".rb"))
 
-    def spelled(self, path: str, scope: int, chain: str) -> Value | None:
-        """A constant is looked for in the modules around it, at the top, and then in the ancestors of its class."""
-        if not _CONSTANT.fullmatch(chain):
+    def meaning(self, path: str, scope: int, chain: str) -> Value | None:
+        if _CONSTANT.fullmatch(chain):
+            return self._constant(path, scope, chain)
+        before, _, step = chain.rpartition(".")
+        if before and step == CALL:
+            return self._queried(path, scope, before)
+        if not before or not (step == EACH or _METHOD.fullmatch(step)):
             return None
+        receiver = self._receiver(path, scope, before)
+        if isinstance(receiver, Symbol) and receiver.definition.kind in TYPES:
+            if step == EACH:
+                return Instance(receiver) if self._is_a_model(receiver) else OPAQUE
+            return self._method(receiver, step, True) or self._missing(receiver)
+        if not isinstance(receiver, Instance) or step == EACH:
+            return None
+        is_of_class = before == SUPER and _is_of_class(self.graph.symbols(path)[scope])
+        return self._method(receiver.of, step, is_of_class, receiver.is_super) or self._missing(receiver.of)
+
+    def _receiver(self, path: str, scope: int, chain: str) -> Value:
+        linker = self.graph.edges.linker
+        found = linker.value(path, scope, chain)
+        return linker.held(found) if isinstance(found, Symbol) and found.definition.kind == "constant" else found
+
+    def _missing(self, kind: Symbol) -> Value:
+        return FOREIGN if self.graph.edges.linker.types.has_foreign_base(kind) else OPAQUE
+
+    def _method(self, kind: Symbol, name: str, is_of_class: bool, inherited_only: bool = False) -> Symbol | None:
+        """A class and its instances each have their own. A class also has those of the modules that extend it."""
+        lineage = self.graph.edges.linker.types.lineage
+        for each in lineage(kind)[inherited_only:]:
+            found = [one for one in self.outlying(each, name) if _is_of_class(one) == is_of_class]
+            if is_of_class and not found:
+                modules = (above for module in self._extending(each) for above in lineage(module))
+                found = [one for module in modules for one in self.outlying(module, name) if not _is_of_class(one)]
+            if found:
+                return found[0]
+        return None
+
+    def _extending(self, kind: Symbol) -> list[Symbol]:
+        linker = self.graph.edges.linker
+        said = (
+            (part, each) for part in self.parts(kind) for each in linker.names(part.path).get(part.number, EXTENDED)
+        )
+        values = [linker.value(part.path, part.number, each.value) for part, each in said if isinstance(each, Binding)]
+        values += self._named(f"{kind.qualified}.ClassMethods")[:1]
+        return [each for each in values if isinstance(each, Symbol)]
+
+    def _is_a_model(self, kind: Symbol) -> bool:
+        types = self.graph.edges.linker.types
+        return any(chain in _MODELS for each in types.lineage(kind) for chain, _ in types.bases(each))
+
+    def _queried(self, path: str, scope: int, callee: str) -> Value | None:
+        before, _, name = callee.rpartition(".")
+        if not before or not ((finds := _FINDS.fullmatch(name)) or _NARROWS.fullmatch(name)):
+            return None
+        kind = self._receiver(path, scope, before)
+        if not isinstance(kind, Symbol) or not self._is_a_model(kind) or self._method(kind, name, True):
+            return None
+        return Instance(kind) if finds else kind
+
+    def _constant(self, path: str, scope: int, chain: str) -> Value:
+        """It is looked for in the modules around it, at the top, and then in the ancestors of its class."""
         symbols, linker = self.graph.symbols(path), self.graph.edges.linker
         at = FILE if chain.startswith("::") else scope
         while at != FILE:
@@ -49,7 +112,7 @@ class Rules(BaseRules):
         linker = self.graph.edges.linker
         if name.startswith("%"):  # a local variable
             return linker.entry(path, scope, name) or OPAQUE
-        return (kind := linker.types.around(path, scope)) and linker.types.member(kind, name)
+        return (kind := linker.types.around(path, scope)) and self._method(kind, name, False)
 
     def _named(self, qualified: str) -> Sequence[Symbol]:
         return self.graph.edges.linker.ask({}, self._namesakes, last_step(qualified)).get(qualified, ())
@@ -80,12 +143,6 @@ class Rules(BaseRules):
     def constructor(self, kind: Symbol) -> Symbol | None:
         return next(iter(self.outlying(kind, "initialize")), None)
 
-    def overload(self, chosen: Symbol, call: Call) -> Symbol:
-        """A class and its instances may each have a method of one name."""
-        receiver = last_step(call.callee.rpartition(".")[0])
-        is_of_class = receiver == OWN_TYPE or receiver[:1].isupper()
-        entries = self.graph.edges.linker.names(chosen.path).get(chosen.definition.scope, chosen.definition.name)
-        methods = (each for each in entries if isinstance(each, Symbol) and each.definition.kind == "method")
-        return next(
-            (each for each in methods if each.definition.signature.startswith("def self.") == is_of_class), chosen
-        )
+
+def _is_of_class(method: Symbol) -> bool:
+    return method.definition.signature.startswith(("def self.", "scope :"))

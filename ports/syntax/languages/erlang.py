@@ -1,15 +1,20 @@
 """Erlang. A function's clauses are one definition, and each arity is another function."""
 
+import re
+
 from tree_sitter import Node
 
-from ....domain.code import EVERYTHING, FILE, OPAQUE, ROOT, Facts
+from ....domain.code import EVERYTHING, FILE, MACRO, OPAQUE, ROOT, Facts, Import
 from .. import declarations as d
 from ..declarations import child, children, field, items
 from ..reader import Reader, Syntax, packed
 
 _TYPES = {"record_decl": "struct", "type_alias": "type", "opaque": "type"}
-_STARTERS = ("apply", "spawn", "spawn_link", "spawn_monitor", "hibernate")  # each takes a module, a name and a list
-_OF_TYPES = ("spec", "callback", "type_alias", "opaque", "field_type")
+# Each takes a module, a name and a list of arguments.
+_STARTER = re.compile(r"(?:erlang:|proc_lib:)?(?:apply|hibernate|spawn(?:_link|_monitor)?)|proc_lib:start(?:_link)?")
+_NOT_RUN = {"is_run": ""}  # in a type or a pattern, nothing is called or made
+_PATTERNS = {"function_clause": "args", "fun_clause": "args", "cr_clause": "pat", "catch_clause": "pat"}
+_PATTERNS |= dict.fromkeys(("match_expr", "cond_match_expr", "generator"), "lhs")
 
 
 def read(source: bytes) -> Facts:
@@ -45,8 +50,8 @@ def _module(reader: Reader, node: Node) -> None:
 
 
 def _import(reader: Reader, node: Node) -> None:
-    for name, _ in (_named(reader, each) for each in children(node, "fa")):
-        reader.bring(node, _atom(reader, field(node, "module")), name, name)
+    for name, count in (_named(reader, each) for each in children(node, "fa")):
+        reader.bring(node, _atom(reader, field(node, "module")), name, f"{name}/{count}")
 
 
 def _behaviour(reader: Reader, node: Node) -> None:
@@ -67,15 +72,22 @@ def _attribute(reader: Reader, node: Node) -> None:
         reader.purpose = _doc(reader, node)
 
 
+def _form_before(node: Node) -> Node | None:
+    before = node.prev_named_sibling
+    while before and before.type == "comment":
+        before = before.prev_named_sibling
+    return before
+
+
 def _function(reader: Reader, node: Node) -> None:
     if (clause := child(node, "function_clause")) is None:
         return
     name, count = _atom(reader, field(clause, "name")), len(items(field(clause, "args")))
     latest = reader.definitions[-1] if reader.definitions else None
-    if latest and (latest.name, latest.kind, latest.arity) == (name, "function", (count, count)):
-        if not latest.is_prototype:
-            reader.resume(node)
-            return
+    is_same = latest and (latest.name, latest.kind, latest.arity) == (name, "function", (count, count))
+    if is_same and (before := _form_before(node)) and before.type == "fun_decl":
+        reader.resume(node)
+        return
     outer, signature, doc = node, "", ""
     while (before := outer.prev_named_sibling) and (before.type == "spec" or reader.text(before).startswith("-doc")):
         if before.type == "spec" and _atom(reader, field(before, "fun")) != name:
@@ -89,39 +101,43 @@ def _function(reader: Reader, node: Node) -> None:
 def _callback(reader: Reader, node: Node) -> None:
     count = len(items(field(field(node, "sigs"), "args")))
     reader.define(node, _atom(reader, field(node, "fun")), "function", None, arity=(count, count), is_prototype=True)
+    reader.alias(node, _NOT_RUN)
 
 
 def _type(reader: Reader, node: Node) -> None:
     name = field(node, "name")
     reader.define(node, _atom(reader, field(name, "name") or name), _TYPES[node.type], None)
+    reader.alias(node, _NOT_RUN if node.type != "record_decl" else {})
 
 
 def _macro(reader: Reader, node: Node) -> None:
     listed = field(head := field(node, "lhs"), "args")
     arity = d.arity(len(items(listed))) if listed else ()
-    d.declare(reader, node, reader.text(field(head, "name")), "macro", None, arity=arity)
+    d.declare(reader, node, reader.text(field(head, "name")), "macro", None, arity=arity, is_private=False)
 
 
-def _is_in_a_type(node: Node | None) -> bool:
-    while node and node.type not in (*_OF_TYPES, "clause_body"):
-        node = node.parent
-    return bool(node and node.type in _OF_TYPES)
+def _pattern(reader: Reader, node: Node) -> None:
+    if pattern := field(node, _PATTERNS[node.type]):
+        reader.alias(pattern, _NOT_RUN)
 
 
 def _remote(reader: Reader, node: Node, module: Node | None, name: Node | None, count: int) -> None:
-    if OPAQUE not in (steps := (_atom(reader, module), _atom(reader, name))):
-        reader.call(node, ".".join((ROOT, *steps)), count)
+    holder, function = _atom(reader, module), _atom(reader, name)
+    reader.call(node, f"{OPAQUE}.{function}" if holder == OPAQUE else f"{ROOT}.{holder}.{function}", count)
+    if holder not in (OPAQUE, reader.package) and (FILE, holder) not in reader.settled:
+        reader.settled[FILE, holder] = None
+        reader.imports.append(Import(holder, "", "", FILE, node.start_point[0] + 1))
 
 
 def _call(reader: Reader, node: Node) -> None:
-    if _is_in_a_type(node) or (callee := field(node, "expr")) is None:
+    if "is_run" in reader.aliases or (callee := field(node, "expr")) is None:
         return
     given = items(field(node, "args"))
     if callee.type == "remote":
         _remote(reader, node, field(field(callee, "module"), "module"), field(callee, "fun"), len(given))
     else:
         reader.call(node, _atom(reader, callee), len(given))
-    if len(given) == 3 and given[2].type == "list" and reader.text(field(callee, "fun") or callee) in _STARTERS:
+    if len(given) == 3 and given[2].type == "list" and _STARTER.fullmatch(reader.text(callee)):
         _remote(reader, node, given[0], given[1], -1 if child(given[2], "pipe") else len(items(given[2])))
 
 
@@ -134,18 +150,13 @@ def _reference(reader: Reader, node: Node) -> None:
 
 
 def _use_macro(reader: Reader, node: Node) -> None:
-    if given := field(node, "args"):
-        reader.call(node, reader.text(field(node, "name")), len(items(given)))
+    name, given = reader.text(field(node, "name")), field(node, "args")
+    if given and name.isidentifier():
+        reader.call(node, f"{MACRO}.{name}", len(items(given)))
 
 
 def _record(reader: Reader, node: Node) -> None:
-    """One in a pattern is matched, not made."""
-    at = node
-    while (outer := at.parent) and at.type not in ("clause_body", *_OF_TYPES):
-        if outer.type in ("function_clause", "fun_clause", "cr_clause") or at == field(outer, "lhs"):
-            return
-        at = outer
-    if reader.scope != FILE and at.type not in _OF_TYPES:
+    if reader.scope != FILE and "is_run" not in reader.aliases:
         d.construct(reader, node, _atom(reader, field(field(node, "name"), "name")), -1)
 
 
@@ -155,6 +166,8 @@ _SYNTAX = Syntax(
         **dict.fromkeys(_TYPES, _type),
         **dict.fromkeys(("pp_include", "pp_include_lib"), _include),
         **dict.fromkeys(("internal_fun", "external_fun"), _reference),
+        **dict.fromkeys(_PATTERNS, _pattern),
+        **dict.fromkeys(("spec", "field_type"), lambda reader, node: reader.alias(node, _NOT_RUN)),
         "module_attribute": _module,
         "import_attribute": _import,
         "behaviour_attribute": _behaviour,

@@ -4,24 +4,39 @@ import re
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FILE, FOREIGN, LIST, OPAQUE, OWN_TYPE, RETURNED, SELF, SUPER, Facts
+from ....domain.code import (
+    CALL,
+    EACH,
+    EVERYTHING,
+    EXTENDED,
+    FILE,
+    FOREIGN,
+    OPAQUE,
+    OWN_TYPE,
+    RETURNED,
+    SELF,
+    SUPER,
+    Facts,
+)
 from ..reader import Reader, Syntax, fixed, named, packed, wrapped
-from ..routes import ruby as routes
-from ..routes.ruby import Arguments, camel, singular
+from ..routes import rails, sinatra
+from ..routes.resources import camel, singular
+from ..ruby_calls import Arguments
 
 _LITERALS = "string integer float array hash simple_symbol regex range string_array symbol_array heredoc_beginning"
-_FINDERS = frozenset(
-    ["find", "find_by", "find_by!", "create", "create!", "first", "last", "find_or_create_by", "find_or_initialize_by"]
-)
+_LOOPS = re.compile(r"(?:find_)?each|(?:flat_|filter_)?map|select|reject|sum|(?:sort|group)_by|(?:any|all)\?")
+_CONSTANTS = ("constant", "scope_resolution")
 _READERS = ("attr_reader", "attr_accessor")
 _ASSOCIATIONS = ("belongs_to", "has_one", "has_many")
 _CALLBACK = re.compile(r"(?:before|after|around)_\w+|validate")
+_RUN_BY_INSTANCES = re.compile(rf"{_CALLBACK.pattern}|define_method|test|it|setup|teardown|before|after|helpers")
 _NAME = re.compile(r"\w+[?!]?")
-_MADE = re.compile(r"(?:[A-Z]\w*\.)+\(\)|@self|@class\.\(\)")
+_LONGEST_VALUE = 200
+_MADE = re.compile(r"(?:[A-Z]\w*\.)+(?:[\w!]+\.)?\(\)|@self|@type\.\(\)")
 
 
 def read(source: bytes) -> Facts:
-    return _SYNTAX.read(source, routes.finish)
+    return _SYNTAX.read(source, rails.finish)
 
 
 def _field(reader: Reader, node: Node, name: str) -> str:
@@ -84,6 +99,9 @@ def _variables(reader: Reader, node: Node | None) -> list[str]:
 
 def _assign(reader: Reader, target: Node | None, value: str = OPAQUE) -> None:
     for name in _variables(reader, target):
+        if f"%{name}" in reader.aliases:  # a block's parameter, which now holds something else
+            reader.aliases[f"%{name}"] = OPAQUE
+            continue
         reader.settled[reader.scope, name] = None
         reader.bind(f"{SELF}.{name}" if name.startswith("@") else f"%{name}", value)
 
@@ -101,7 +119,11 @@ def _assignment(reader: Reader, node: Node) -> None:
 
 
 def _block_parameters(reader: Reader, node: Node) -> None:
-    reader.alias(node.parent or node, dict.fromkeys(_variables(reader, node), OPAQUE))
+    names, block = _variables(reader, node), node.parent or node
+    loop = block.parent if len(names) == 1 else None
+    is_loop = loop and loop.type == "call" and _LOOPS.fullmatch(_field(reader, loop, "method"))
+    value = f"{reader.chain(loop.child_by_field_name('receiver'))}.{EACH}" if loop and is_loop else OPAQUE
+    reader.alias(block, {f"%{name}": value if len(value) < _LONGEST_VALUE else OPAQUE for name in names})
 
 
 def _bare(reader: Reader, name: str) -> str:
@@ -113,16 +135,18 @@ def _bare(reader: Reader, name: str) -> str:
 
 
 def _local(reader: Reader, name: str) -> str:
-    if reader.aliases.get(name) == OPAQUE:
-        return OPAQUE
-    return f"%{name}" if (reader.scope, name) in reader.settled else ""
+    """Its chain, if the name is a variable's."""
+    own = f"%{name}"
+    return reader.aliases.get(own) or (own if (reader.scope, name) in reader.settled else "")
 
 
 def _word(reader: Reader, node: Node) -> None:
     name = reader.text(node)
     if node.start_byte < reader.body_start or _local(reader, name):
         return
-    if name in ("private", "public", "protected"):
+    if name == "module_function" and reader.is_in_a_type:
+        reader.bind(EXTENDED, OWN_TYPE)
+    elif name in ("private", "public", "protected"):
         if (body := node.parent) and body.type == "body_statement":
             reader.alias(body, {"private": name * (name != "public")})
     elif not (before := node.prev_sibling) or before.type not in (".", "&.", "::", "alias"):
@@ -139,6 +163,8 @@ def _call(reader: Reader, node: Node) -> None:
     name = reader.text(method)
     if method is None or not _NAME.fullmatch(name):
         return
+    if name == "describe" and (placed := Arguments(reader, node).placed) and placed[0].type in _CONSTANTS:
+        reader.alias(node, {"%described_class": reader.chain(placed[0])})
     if receiver:
         chain, after = reader.chain(receiver), node.next_sibling
         is_named = chain == OWN_TYPE or chain.rpartition(".")[2][:1].isupper()
@@ -147,25 +173,46 @@ def _call(reader: Reader, node: Node) -> None:
     elif name in ("require", "require_relative", "load"):
         if feature := Arguments(reader, node).first:
             reader.bring(node, "./" * (name == "require_relative") + feature, EVERYTHING, "")
-    elif reader.is_in_a_type:
+    elif name in ("let", "let!", "subject"):
+        _let(reader, node, name)
+    elif not sinatra.called(reader, node, name) and reader.is_in_a_type:
         _macro(reader, node, name)
+
+
+def _let(reader: Reader, node: Node, name: str) -> None:
+    """RSpec's, which names a value for the rest of its group."""
+    block = node.child_by_field_name("block")
+    body = block and block.child_by_field_name("body")
+    if body and body.named_child_count and (group := node.parent):
+        chain, own = reader.chain(body.named_children[-1]), Arguments(reader, node).first or name
+        reader.alias(group, {f"%{own}": chain if _MADE.fullmatch(chain) else OPAQUE})
 
 
 def _macro(reader: Reader, node: Node, name: str) -> None:
     arguments, own = Arguments(reader, node), reader.definitions[reader.scope]
-    if name in ("include", "extend", "prepend"):
-        mixed = tuple(reader.chain(each) for each in arguments.placed if each.type in ("constant", "scope_resolution"))
+    if _RUN_BY_INSTANCES.fullmatch(name) and node.child_by_field_name("block"):
+        reader.alias(node, {"self": SELF})
+    if name in ("include", "prepend"):
+        mixed = tuple(reader.chain(each) for each in arguments.placed if each.type in _CONSTANTS)
         reader.definitions[reader.scope] = own._replace(bases=(*mixed, *own.bases))
+    elif name == "extend":
+        for each in arguments.placed:
+            reader.bind(EXTENDED, reader.chain(each))
+    elif name == "class_methods":
+        _singleton_class(reader, node)
     elif _CALLBACK.fullmatch(name):
-        for each in filter(_NAME.fullmatch, arguments.words):
+        for each in filter(_NAME.fullmatch, (*arguments.words, *arguments.all("if"), *arguments.all("unless"))):
             reader.call(node, f"{SELF}.{each}")
     elif name in (*_READERS, *_ASSOCIATIONS, "scope"):
         for each in filter(_NAME.fullmatch, arguments.words if name in _READERS else arguments.words[:1]):
-            kind = arguments.word("class_name").replace("::", ".").lstrip(".") or camel(singular(each))
-            gives = {"scope": OPAQUE, "has_many": f"{kind}.{CALL}.{LIST}"}.get(name, f"{kind}.{CALL}")
+            kind = arguments.word("class_name").replace("::", ".").lstrip(".")
+            kind = kind or camel(arguments.word("source") or (singular(each) if name == "has_many" else each))
+            gives = {"scope": OWN_TYPE, "has_many": kind}.get(name, f"{kind}.{CALL}")
             gives = f"{SELF}.@{each}" if name in _READERS else gives
-            reader.define(node, each, "method", None, signature=f"{name} :{each}", gives=gives)
-            reader.leave()
+            signature = f"def self.{each}" if reader.aliases.get("<<") else f"{name} :{each}"
+            reader.define(node, each, "method", None, signature=signature, gives=gives)
+            if name != "scope":  # whose body follows
+                reader.leave()
 
 
 def _word_link(reader: Reader, node: Node) -> tuple[None, str]:
@@ -179,8 +226,7 @@ def _call_link(reader: Reader, node: Node) -> tuple[Node | None, str]:
         return None, f"{_bare(reader, name)}.{CALL}"
     if name == "class" and receiver.type == "self":
         return None, OWN_TYPE
-    is_made = name == "new" or (name in _FINDERS and receiver.type in ("constant", "scope_resolution"))
-    return receiver, CALL if is_made else f"{name}.{CALL}"
+    return receiver, CALL if name == "new" else f"{name}.{CALL}"
 
 
 def _path_link(reader: Reader, node: Node) -> tuple[Node | None, str]:

@@ -19,3 +19,7 @@ def plural(word: str) -> str:
 
 def path_of(*parts: str) -> str:
     return "/" + "/".join(filter(None, (part.strip("/") for part in parts)))
+
+
+def camel(name: str) -> str:
+    return ".".join("".join(word.capitalize() for word in part.split("_")) for part in name.split("/") if part)

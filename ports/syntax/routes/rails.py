@@ -1,4 +1,4 @@
-"""The routes of Rails and Sinatra. Both nest blocks, so both are walked from the top."""
+"""The routes of Rails. They nest in blocks, so they are walked from the top."""
 
 import re
 from typing import NamedTuple
@@ -7,11 +7,11 @@ from tree_sitter import Node
 
 from ....domain.code import ANY, CALL
 from ..reader import Reader
-from .resources import path_of, plural, singular
+from ..ruby_calls import Arguments, words_of
+from .resources import camel, path_of, plural, singular
 
 _VERBS = ("get", "post", "put", "patch", "delete", "options", "head")
-_RAILS = re.compile(rb"""routes\.draw\b|^\s*resources :\w|^\s*(?:get|post) .*(?:to:|=>) ["'][\w/]+#\w""", re.M)
-_SINATRA = re.compile(rb"""^[ \t]*(?:get|post|put|patch|delete|options|head)[ (]+(?:["']|%r.)""", re.M)
+_RAILS = re.compile(rb"""routes\.draw\b|^ *resources :\w|^ *(?:get|post) .{,200}(?:to:|=>) ["'][\w/]+#\w""", re.M)
 # Each action's method, whether it is of one member, and what follows in its path.
 _ACTIONS = (
     ("index", "GET", False, ""),
@@ -27,39 +27,6 @@ _DEEPEST = 60
 _MOST_ROUTES = 20_000
 
 
-def camel(name: str) -> str:
-    return ".".join("".join(word.capitalize() for word in part.split("_")) for part in name.split("/") if part)
-
-
-def _words(reader: Reader, node: Node | None) -> list[str]:
-    """Of a string, a symbol, or an array of them."""
-    items = node.named_children if node and node.type.endswith("array") else [node] if node else []
-    plain = (each for each in items if each.type.endswith(("string", "symbol")))
-    return [reader.text(each).strip("\"'") if each.type == "string" else reader.text(each).strip(":") for each in plain]
-
-
-class Arguments:
-    def __init__(self, reader: Reader, call: Node) -> None:
-        listed, self._reader = call.child_by_field_name("arguments"), reader
-        given = listed.named_children if listed else []
-        self.placed = [each for each in given if each.type not in ("pair", "comment")]
-        self.words = [word for each in self.placed for word in _words(reader, each)]
-        self.first = self.words[0] if self.words else ""
-        self.named: dict[str, Node | None] = {}
-        for pair in (each for each in given if each.type == "pair"):
-            key = pair.child_by_field_name("key")
-            name = "".join(_words(reader, key))
-            if key and key.type == "string" and not self.placed and not self.named:  # `get "a" => "b#c"`
-                self.words, self.first, name = [name], name, "to"
-            self.named[name] = pair.child_by_field_name("value")
-
-    def all(self, name: str) -> list[str]:
-        return _words(self._reader, self.named.get(name))
-
-    def word(self, name: str) -> str:
-        return next(iter(self.all(name)), "")
-
-
 class _Place(NamedTuple):
     path: str = ""
     module: str = ""
@@ -73,8 +40,6 @@ class _Place(NamedTuple):
 def finish(reader: Reader, root: Node) -> None:
     if _RAILS.search(reader.source):
         _Rails(reader).walk(root, _Place(), 0)
-    elif _SINATRA.search(reader.source):
-        _sinatra(reader, root, "", 0)
 
 
 def _calls(node: Node) -> list[Node]:
@@ -93,23 +58,6 @@ def _verb(reader: Reader, call: Node) -> str:
     return "" if call.child_by_field_name("receiver") else reader.text(call.child_by_field_name("method"))
 
 
-def _sinatra(reader: Reader, node: Node, prefix: str, depth: int) -> None:
-    for call in _calls(node) if depth < _DEEPEST else ():
-        if not (block := call.child_by_field_name("block")):
-            continue
-        verb, arguments = _verb(reader, call), Arguments(reader, call)
-        is_regex = arguments.placed and arguments.placed[0].type == "regex"
-        pattern = (
-            reader.text(arguments.placed[0].named_child(0))
-            if is_regex and arguments.placed[0].named_child_count
-            else arguments.first
-        )
-        if verb not in _VERBS:
-            _sinatra(reader, block, path_of(prefix, pattern) if verb == "namespace" else prefix, depth + 1)
-        elif pattern.startswith(("/", "*")) or (prefix and not pattern):
-            reader.route(call, "sinatra", verb.upper(), prefix.rstrip("/") + pattern, "")
-
-
 class _Rails:
     def __init__(self, reader: Reader) -> None:
         self._reader, self._concerns, self._left = reader, dict[str, Node](), _MOST_ROUTES
@@ -117,16 +65,13 @@ class _Rails:
     def walk(self, node: Node | None, place: _Place, depth: int) -> None:
         for call in _calls(node) if node and depth < _DEEPEST and self._left > 0 else ():
             self._left -= 1
-            verb, given, block = (
-                _verb(self._reader, call),
-                Arguments(self._reader, call),
-                call.child_by_field_name("block"),
-            )
+            verb, block = _verb(self._reader, call), call.child_by_field_name("block")
+            given = Arguments(self._reader, call)
             if verb in (*_VERBS, "match", "root"):
                 self._plain(call, verb, given, place)
             elif verb == "mount":
-                pair = next((each for each in _calls_pairs(call)), None)
-                at = given.word("at") or "".join(_words(self._reader, pair and pair.child_by_field_name("value")))
+                pair = next(iter(given.pairs), None)
+                at = given.word("at") or "".join(words_of(self._reader, pair and pair.child_by_field_name("value")))
                 app = given.placed[0] if given.placed else pair and pair.child_by_field_name("key")
                 self._reader.route(call, "rails", ANY, path_of(place.path, at), self._reader.chain(app))
             elif verb == "concern" and block:
@@ -173,11 +118,6 @@ class _Rails:
                 path = path_of(member if is_member else collection, ending)
                 self._add(call, method, path, inner, f"{controller}#{action}")
         return inner
-
-
-def _calls_pairs(call: Node) -> list[Node]:
-    listed = call.child_by_field_name("arguments")
-    return [each for each in listed.named_children if each.type == "pair"] if listed else []
 
 
 def _inside(verb: str, given: Arguments, place: _Place) -> _Place:
