@@ -176,7 +176,8 @@ def test_events_follow_across_supervisors_and_filter(site):
     site.kill_supervisor()
     site.open()
     site.run("--resume")
-    assert [json.loads(follower.stdout.readline())["kind"] for _ in range(2)] == ["task.merged", "run.finished"]
+    kinds = [json.loads(follower.stdout.readline())["kind"] for _ in range(3)]
+    assert kinds == ["run.recovered", "task.merged", "run.finished"]
     last = site.events()[-1]["seq"]
     assert len(site.cohorte("events", "--since", str(last - 1)).splitlines()) == 1
 
