@@ -52,6 +52,7 @@ def tests_of(
     deepest: int = 3,
     is_late: Callable[[], bool] = lambda: False,
     most: int = _MOST_FOLLOWED,
+    calls_of: Callable[[Graph, Symbol], list[Edge]] = reaching,
 ) -> list[Cover]:
     """The tests that call them, or call what does; the nearest first. A type is reached by its members too."""
     found: dict[tuple[str, int], Cover] = {}
@@ -62,7 +63,7 @@ def tests_of(
         level, frontier = frontier[:left], list[tuple[Symbol, str, bool]]()
         left -= len(level)
         for symbol, origin, doubt in level:
-            for edge in () if is_late() else reaching(graph, symbol):
+            for edge in () if is_late() else calls_of(graph, symbol):
                 caller, is_guess = edge.caller and _outermost(graph, edge.caller), doubt or edge.is_guess
                 if is_a_test(caller) if caller else is_test(edge.path):
                     key = (edge.path, caller.number if caller else FILE)

@@ -206,6 +206,7 @@ OPERATIONS = {
     "code why": _more("code.why", "why", "Show the commits, tasks and decisions behind a symbol or a path."),
     "code changes": _more("code.changes", "changes", "Show the symbols that your edits change, and their callers."),
     "code test-impact": _more("code.reaching", "reached", "List the tests that reach a symbol, or your edits."),
+    "code map": _more("code.codemap", "codemap", "Write CODEMAP.md, the file that a newcomer reads first."),
     "code routes": _more("code.routes", "routes", "List web routes, with their handlers."),
     "code index": _more("code.syncing", "index", "Build the code graph, and name the files that it skips."),
     "code sync": _more("code.syncing", "sync", "Bring the graph up to date with the files that changed."),

@@ -1,4 +1,4 @@
-"""What `code survey` and `code anchors` print."""
+"""What `code survey`, `code anchors` and `code map` print."""
 
 from __future__ import annotations
 
@@ -9,9 +9,17 @@ from .code_views import Lines, left_out, place
 
 if TYPE_CHECKING:
     from ...workflows.code.anchors import Anchors
+    from ...workflows.code.codemap import Mapped
     from ...workflows.code.survey import Survey
 
 _MORE = "Name a narrower path, or raise -n or --budget."
+_STATES = {
+    "current": "is up to date.",
+    "missing": "is missing. Run this without --check.",
+    "stale": "is out of date. Run this without --check.",
+    "edited": "was changed since it was written. Run this with --force in place of --check.",
+    "foreign": "was not written by `code map`. Move it, or give another path with --output or `code.map`.",
+}
 
 
 def survey(result: Survey) -> Lines:
@@ -46,3 +54,15 @@ def anchors(result: Anchors) -> Lines:
         about = f"{counted(each.lines, 'line')}, calls {counted(each.callees, 'symbol')}{users}"
         yield f"  {one_line(each.qualified)}  {place(each.path, each.line, each.branch)}  ({about})"
     yield from left_out(result.omitted, _MORE)
+
+
+def codemap(result: Mapped) -> Lines:
+    if result.path is None:
+        yield from result.text.rstrip("\n").split("\n")
+        return
+    yield from (f"warning: {each}" for each in result.warnings)
+    if result.is_written:
+        yield f"Wrote {place(result.path)}: about {result.tokens_used:,} tokens."
+        yield from left_out(result.omitted)
+    else:
+        yield f"{place(result.path)} {_STATES[result.state or '']}"

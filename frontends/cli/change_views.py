@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from ...domain.text import counted, one_line
@@ -76,7 +77,9 @@ def reached(result: Reach) -> Lines:
     elif not result.files and "files" not in result.omitted:
         yield "No test was found. One that starts the program, or calls it by a string, is not seen."
     if result.unreached:
-        yield f"No call from a test was found for: {', '.join(map(one_line, result.unreached))}"
+        yield "No call from a test was found for:"
+        for path, names in groupby(result.unreached, key=lambda each: each.rpartition(":")[0]):
+            yield f"  {place(path)}: {', '.join(one_line(each.rpartition(':')[2]) for each in names)}"
     yield from left_out(result.omitted)
 
 

@@ -361,6 +361,7 @@ VIEWS = {
     "code why": "change_views.why",
     "code changes": "change_views.changes",
     "code test-impact": "change_views.reached",
+    "code map": "anchor_views.codemap",
     "code routes": "routes_view.routes",
     "code index": "index_views.synced",
     "code sync": "index_views.synced",

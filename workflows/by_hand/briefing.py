@@ -1,5 +1,6 @@
 """`task brief` and `task open`: what the fleet would tell an agent, for someone who works by hand."""
 
+import os
 import shlex
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from ...actors.prose import bullets, fill, paragraphs, section
 from ...domain.briefings import CodeBriefing
 from ...domain.prompts import PromptReport
 from ...domain.text import listing, one_line
+from ...ports.formats.code_settings import read_code_settings
 from ...ports.local.secrets import masked
 from ...storage.database import Tx
 from ..operations import Context, option
@@ -79,7 +81,8 @@ def _briefed(bearings: Bearings, request: BriefRequest) -> Briefed:
     lines = [f"{each.commit[:12]} {one_line(each.subject)}" for each in work.commits[-20:]]
     lines += [f"Uncommitted: {listing(work.uncommitted, 50)}"] * bool(work.uncommitted)
     about |= {
-        "checkout": f"In {bearings.place}, on {bearings.branch or 'no branch'} at {bearings.head[:12]}.",
+        "checkout": f"In {bearings.place}, on {bearings.branch or 'no branch'} at {bearings.head[:12]}."
+        + _map(bearings),
         "work": section("The work so far", bullets(lines)),
     }
     absent = dict.fromkeys(("goal", "do", "criteria", "scope", "verify", "prerequisites", "notes"), "")
@@ -87,6 +90,13 @@ def _briefed(bearings: Bearings, request: BriefRequest) -> Briefed:
     report = report_of(packet.task if packet else "this checkout", prompt.layers) if request.prompt_report else None
     where = (bearings.place, bearings.branch, work.commits, work.uncommitted)
     return Briefed(packet, *where, siblings, code, masked(prompt.text), report, desk.warnings)
+
+
+def _map(bearings: Bearings) -> str:
+    path = read_code_settings(bearings.desk.context.project.root).map
+    if os.path.isfile(os.path.join(bearings.place, path)):
+        return f" {one_line(path)} is a map of the code."
+    return f" `cohorte code map` writes a map of the code, to {one_line(path)}."
 
 
 def _about(bearings: Bearings, standing: Standing, packet: Packet) -> dict[str, str]:

@@ -21,6 +21,22 @@ def fitted(
     make: Callable[[Kept, dict[str, int], int], R],
     beyond: Mapping[str, int] | None = None,
 ) -> R:
+    """As `fitted_as`, in the form in which the command will print it."""
+
+    def printed(found: R) -> str:
+        text = context.as_text(found) if context.as_text else json.dumps({"ok": True, "data": found}, default=vars)
+        return text + "\n"
+
+    return fitted_as(printed, budget, offers, make, beyond)
+
+
+def fitted_as(
+    printed: Callable[[R], str],
+    budget: int | None,
+    offers: Sequence[Offer],
+    make: Callable[[Kept, dict[str, int], int], R],
+    beyond: Mapping[str, int] | None = None,
+) -> R:
     """The result that has as many of the first offers as fit. One with none is given even if it does not fit.
 
     `make` gets what was kept, how many of each section were omitted, and the tokens used. `beyond` counts what was
@@ -34,9 +50,7 @@ def fitted(
         )
 
     def cost(count: int) -> int:
-        found = result(count, budget or 0)
-        printed = context.as_text(found) if context.as_text else json.dumps({"ok": True, "data": found}, default=vars)
-        return tokens_in(printed + "\n")
+        return tokens_in(printed(result(count, budget or 0)))
 
     low = high = len(offers) if budget is None else min(len(offers), budget)
     used = cost(high)

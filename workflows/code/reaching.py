@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from ...domain.code import Symbol
 from ...domain.errors import UsageError
@@ -82,7 +83,7 @@ def reached(context: Context, request: ReachRequest) -> Reach:
         asked[graph], warnings = (list(filter(None, symbols)), edits.paths), edits.warnings
     unreached: list[str] = []
     for graph, (symbols, paths) in asked.items():
-        covers, missed = _covers(graph, list(dict.fromkeys(symbols)), paths, request.depth)
+        covers, missed = _covers(graph, list(dict.fromkeys(symbols)), paths, request.depth, warnings)
         found += [_view(each, scope.label(graph)) for each in covers]
         unreached += [f"{each.path}:{each.qualified}" for each in missed]
     offers: list[Offer] = [("files", path) for path in dict.fromkeys(each.path for each in found)]
@@ -100,14 +101,23 @@ def _main_symbols(graph: Graph, paths: Sequence[str]) -> list[Symbol]:
     return [each for path in paths for each in entries.outline(graph, path) if entries.is_main(each)]
 
 
-def _covers(graph: Graph, symbols: list[Symbol], paths: Sequence[str], depth: int) -> tuple[list[Cover], list[Symbol]]:
+def _covers(
+    graph: Graph, symbols: list[Symbol], paths: Sequence[str], depth: int, warnings: list[str]
+) -> tuple[list[Cover], list[Symbol]]:
     """With the symbols that no call from a test was found to reach."""
     own = (Cover(each.path, each, each.definition.line, each.qualified, 0, False) for each in symbols)
     covers = [each for each in own if each.test and covering.is_a_test(each.test) and entries.is_callable(each.test)]
     groups, missed = [[each] for each in symbols] if len(symbols) <= _MOST_APART else [symbols], list[Symbol]()
+    calls_of = cache(covering.reaching)
+
+    def is_late() -> bool:
+        return calls_of.cache_info().currsize >= _FOLLOWED
+
     for group in groups:
-        covers += (reaching := covering.tests_of(graph, group, depth, most=_FOLLOWED // len(groups)))
+        covers += (reaching := covering.tests_of(graph, group, depth, is_late, _FOLLOWED, calls_of))
         missed += [] if reaching else [each for each in group if entries.is_main(each) and not covering.is_a_test(each)]
+    if is_late():
+        warnings.append(f"It stopped after the callers of {_FOLLOWED:,} symbols, so there may be more tests.")
     nearest: dict[tuple[str, Symbol | None], Cover] = {}
     for cover in sorted(covers, key=lambda each: (each.is_guess, each.depth, each.path, each.line)):
         if not is_a_helper(graph, cover):

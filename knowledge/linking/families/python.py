@@ -36,10 +36,33 @@ class Rules(BaseRules):
         found = next(filter(None, (self._at(root + stem) for root in roots)), ())
         if found or is_standard:
             return found
+        if found := self._moved(name):
+            return found
         elsewhere = [files for root in self._roots.get(top, ()) if (files := self._at(root + stem))]
         if elsewhere:
             return max(elsewhere, key=lambda files: len(posixpath.commonprefix([files[0], importer])))
         return next(filter(None, (self._folder(root + stem) for root in roots)), ())
+
+    def _moved(self, name: str) -> Sequence[str]:
+        """In a package that setuptools installs from a folder of another name."""
+        for package, folder in self._package_folders:
+            if f"{name}.".startswith(f"{package}."):
+                return self._at(posixpath.normpath(folder + name.removeprefix(package).replace(".", "/")))
+        return ()
+
+    @cached_property
+    def _package_folders(self) -> list[tuple[str, str]]:
+        """The longest names first."""
+        text = self.graph.source("pyproject.toml") if "pyproject.toml" in self.graph.files else ""
+        if "package-dir" not in text:
+            return []
+        import tomllib
+
+        try:
+            said = tomllib.loads(text)["tool"]["setuptools"]["package-dir"].items()
+        except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
+            return []
+        return sorted(((package, folder) for package, folder in said if isinstance(folder, str)), reverse=True)
 
     def submodule(self, files: Sequence[str], name: str) -> Sequence[str]:
         folder, file = posixpath.split(files[0])
