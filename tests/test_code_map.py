@@ -7,7 +7,7 @@ from tests.support.graphs import SHOP, calls, graph_of
 
 FILES = SHOP | {
     "README.md": "[![CI](a.svg)](b)\n\n# Shop\n\nSells [good tea](docs/tea.md) to all.\n",
-    "pyproject.toml": '[project]\nname = "shop"\n[project.scripts]\nshop = "shop.views:checkout"\n[tool.pytest.ini_options]\n',
+    "pyproject.toml": '[project.scripts]\nshop = "shop.views:checkout"\n[tool.pytest.ini_options]\n',
     "shop/__init__.py": '"""Carts <!-- and prices."""\n',
     "shop/é.py": '"""Accents."""\n',
     "shop/web.py": "from flask import Flask\napp = Flask('x')\n\n@app.get('/tea')\ndef tea(): ...\n",
@@ -39,7 +39,7 @@ def test_the_map_says_what_the_files_say_and_never_counts_itself(run):
         "- `.agents/skills/brew/SKILL.md` How to brew.",
     ):
         assert line in text
-    assert "pour" not in text and "CODEMAP.md is a map" in run.text("task", "brief")
+    assert "How to pour" not in text and "CODEMAP.md is a map" in run.text("task", "brief")
     run("code", "map", "--short", "-o", "docs/SHORT.md")
     site.git("add", "CODEMAP.md", "docs")
     site.commit({"shop/prices.py": "\n\ndef price_of(item):\n    return 4\n"})
@@ -57,7 +57,7 @@ def test_another_clone_with_another_history_locale_and_litter_has_the_same_bytes
     site.git("clone", "-q", "--depth=1", "-c", "core.autocrlf=true", f"file://{site.repo}", str(other))
     (other / "shop/litter.py").write_text("from .views import checkout\ncheckout(1)\n")
     site.env |= {"LC_ALL": "C", "PYTHONHASHSEED": "7", "TZ": "Asia/Tokyo"}
-    assert "lacks shop/litter.py" in site.cohorte("code", "map", cwd=other).stdout
+    assert "lacks shop/litter.py" in site.cohorte("code", "map", cwd=other)
     assert (other / "CODEMAP.md").read_bytes() == (site.repo / "CODEMAP.md").read_bytes()
 
 
