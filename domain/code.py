@@ -22,6 +22,7 @@ MACRO = "@macro"  # as a first step: what follows names a macro, where a functio
 USING = "@using"  # the name of a binding whose value is a library that extends other types
 MANY = 999  # of arguments: any number
 KEY = ":"  # before the name of a member that no bare name reaches, such as a key of an object
+MODULE, MACRO = "@", "!"  # after a name, where a module or a macro may share it with a function
 STEM = "$stem$"  # the name of a file's first definition, if that is named after the file, as a component is
 EVERYTHING = "*"
 FILE = -1  # the scope of what no definition holds

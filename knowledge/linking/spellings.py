@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ...domain.code import CALLABLES, FILE, OWN_TYPE, TYPES, Symbol, last_step, renamings
+from ...domain.code import CALLABLES, FILE, KEY, OWN_TYPE, TYPES, Symbol, last_step, renamings
 
 if TYPE_CHECKING:
     from ..graph import Graph
@@ -46,7 +46,8 @@ class Spellings:
             for old, new, scope in renamings(outline, default):
                 if old == name and self._means(path, scope, new, symbol):
                     is_local = scope != FILE and "." not in new and outline.definitions[scope].kind in CALLABLES
-                    yield last_step(new), path if is_local or new == default else ""
+                    is_local = is_local and not new.startswith(KEY)
+                    yield last_step(new).removeprefix(KEY), path if is_local or new == default else ""
 
     def _means(self, path: str, scope: int, chain: str, symbol: Symbol) -> bool:
         found = self._edges.target(self._linker.value(path, scope, chain))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from ...domain.code import CALL, FOREIGN, HERE, ITEM, MANY, OPAQUE, Binding
+from ...domain.code import CALL, EACH, FILE, FOREIGN, HERE, ITEM, LIST, MAP, OPAQUE, Binding
 from .reader import Reader, Syntax
 
 _LONGEST_VALUE = 14  # steps
@@ -23,6 +23,7 @@ class Local:
     end: int
     scope: int
     is_fixed: bool  # its type is declared, so no assignment changes it
+    router: str = ""  # the handle of the router that it is
 
 
 class BlockReader(Reader):
@@ -32,16 +33,22 @@ class BlockReader(Reader):
         self._position = 0
         self.later: dict[int, Callable[[], None]] = {}  # by a function's node: what to do on reaching it
         self.routers: dict[str, str] = {}  # the framework of each handle that is known to be a router
+        self.given_routers: dict[tuple[str, int], str] = {}  # by a closure's parameter, and where that comes to hold
+        self.visited: dict[int, str] = {}  # by a closure's node: what it is called with
+        self.strings: dict[str, str] = {}  # constants
 
     def reach(self, position: int) -> None:
         self._position = position
         super().reach(position)
 
-    def declare(self, name: str, value: str, start: int, end: int, is_fixed: bool = False) -> None:
+    def declare(self, name: str, value: str, start: int, end: int, is_fixed: bool = False) -> Local:
         known = self._locals.setdefault(name, [])
         while known and known[-1].end <= self._position:
             known.pop()
-        known.append(Local(_bounded(value), start, end, self.scope, is_fixed))
+        known.append(
+            Local(_bounded(value), start, end, self.scope, is_fixed, self.given_routers.get((name, start), ""))
+        )
+        return known[-1]
 
     def assign(self, node: Node, value: str) -> None:
         """A variable that is given values of two kinds has neither."""
@@ -62,13 +69,30 @@ class BlockReader(Reader):
     def handle(self, node: Node) -> str:
         """Like a chain, but it tells one local variable from another, as mounts must."""
         local = self.local(name := self.text(node), node.start_byte) if node.type == "identifier" else None
+        if local and local.router:
+            return local.router
         if not local or local.value == name:
             return self.chain(node)
         self.bindings[Binding(own := f"{name}~{local.start}", local.value or OPAQUE, local.scope)] = None
         return own
 
+    def unnamed(self, position: int) -> str:
+        """The handle of a router that the expression at this place makes."""
+        if (own := f"~at{position}") not in self.routers:
+            self.routers[own] = ""
+            self.bind(own)
+        return own
+
+    def namespaces(self) -> list[str]:
+        """Those around this point, the outermost first."""
+        found, scope = list[str](), self.scope
+        while scope != FILE:
+            own = self.definitions[scope]
+            found, scope = [own.name] * (own.kind == "namespace") + found, own.scope
+        return found
+
     def call(self, node: Node, callee: str, arguments: int = -1) -> None:
-        if not callee.endswith((MANY, ITEM, FOREIGN)) and not callee.startswith(FOREIGN):
+        if not callee.endswith((LIST, MAP, ITEM, EACH)) and not callee.startswith(FOREIGN):
             super().call(node, callee, arguments)
 
     def serve(self, node: Node, framework: str, method: str, pattern: str, handler: Node, router: str) -> None:

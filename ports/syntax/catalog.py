@@ -10,6 +10,14 @@ ENDINGS = {
     "ruby": "rb rake ru gemspec",
     "php": "php",
     "erlang": "erl hrl escript",
+    "javascript": "js jsx mjs cjs",
+    "typescript": "ts mts cts",
+    "tsx": "tsx",
+    "vue": "vue",
+    "svelte": "svelte",
+    "astro": "astro",
+    "go": "go",
+    "rust": "rs",
 }
 _BY_ENDING = {ending: language for language, endings in ENDINGS.items() for ending in endings.split()}
 

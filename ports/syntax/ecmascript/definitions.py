@@ -37,7 +37,7 @@ def define_function(
     gives = _gives(reader, function, f"{owner}.{name}" if owner else f"{SELF}.{name}" if reader.is_in_a_type else name)
     if outer and outer.start_byte < node.start_byte and outer.type != "decorator":
         head = reader.source[
-            outer.start_byte : min((body or node).start_byte if body else node.end_byte, outer.start_byte + 1600)
+            outer.start_byte : min(body.start_byte if body else node.end_byte, outer.start_byte + 1600)
         ]
         more.setdefault("signature", head.decode(errors="replace").rstrip().removesuffix("=>"))
     reader.define(node, name, kind, body, outer, gives=gives, is_prototype=body is None, **more)
@@ -54,6 +54,7 @@ def _gives(reader: ScriptReader, function: Node, own: str) -> str:
         body = next(iter(parts(last)), None)
     body = bare(body)
     if body is None or body.type == "object":
+        reader.holders.update({body.id: own} if body else {})
         return own
     made = body.child_by_field_name("constructor") if body.type == "new_expression" else None
     return reader.chain(body) if made and reader.text(made)[:1].isupper() else SELF if body.type == "this" else OPAQUE
@@ -81,11 +82,13 @@ def method(reader: ScriptReader, node: Node) -> None:
         return
     words = {reader.text(each) for each in node.children if each.end_byte - each.start_byte < 10}
     kind = "constructor" if name == "constructor" else "property" if words & {"get", "set"} - {name} else "method"
+    kind = "function" if reader.holders.get(holder.id) == "~" else kind
     is_private = "private" in words or name.startswith("#")
     for each in parts(node.child_by_field_name("parameters")) if kind == "constructor" else ():
         if any(child.type in ("accessibility_modifier", "readonly") for child in each.children):
             reader.bind(
-                reader.text(each.child_by_field_name("pattern")), typed(reader, each.child_by_field_name("type"))
+                f"{SELF}.{reader.text(each.child_by_field_name('pattern'))}",
+                typed(reader, each.child_by_field_name("type")),
             )
     first = next(iter(decorators(node)), None)
     define_function(

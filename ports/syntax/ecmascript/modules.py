@@ -19,8 +19,9 @@ def import_statement(reader: ScriptReader, node: Node) -> None:
     module = reader.string(node.child_by_field_name("source") or (clause and clause.child_by_field_name("source")))
     if module and not clause:
         reader.bring(node, module, "", "")
-    for each in parts(clause) if module and clause else ():
-        assert module and clause
+    if not module or not clause:
+        return
+    for each in parts(clause):
         if each.type == "identifier":
             bring(reader, node, module, DEFAULT if clause.type == "import_clause" else "", reader.text(each))
         elif each.type == "namespace_import":
@@ -36,16 +37,23 @@ def export_statement(reader: ScriptReader, node: Node) -> None:
     first = inner[0] if inner else node
     if first.type == "export_clause":
         for name, alias in _specifiers(reader, first):
+            reader.exported[alias] = None
             if module:
                 reader.bring(node, module, name, alias)
             else:
                 export(reader, node, alias, name)
     elif module and first.type == "namespace_export":
-        reader.bring(node, module, "", reader.text(first.named_child(0)))
+        reader.bring(node, module, "", alias := reader.text(first.named_child(0)))
+        reader.exported[alias] = None
     elif module:
         reader.bring(node, module, EVERYTHING, "")
     elif (declared := node.child_by_field_name("declaration")) and is_default(node):
         export(reader, node, DEFAULT, reader.text(declared.child_by_field_name("name")))
+    elif declared:
+        names = (each.child_by_field_name("name") for each in (declared, *parts(declared)))
+        for name in filter(None, names):
+            listed = [reader.text(name)] if name.type == "type_identifier" else dict(names_in(reader, name, OPAQUE))
+            reader.exported.update(dict.fromkeys(listed))
 
 
 def is_default(export: Node) -> bool:

@@ -27,11 +27,7 @@ def _call(reader: ScriptReader, node: Node) -> None:
     chain, given = reader.chain(callee), arguments(node)
     chain = f"{SUPER}.constructor" if chain == SUPER else chain.removesuffix(".call").removesuffix(".apply")
     reader.call(callee.child_by_field_name("property") or node, chain)
-    if (
-        (given and not (given[-1].type in FUNCTIONS or len(given) > 2))
-        or not given
-        or not _test(reader, node, chain, given)
-    ):
+    if not _test(reader, node, chain, given):
         scripts.call(reader, node, callee, given)
 
 
@@ -67,6 +63,11 @@ def _decorator(reader: ScriptReader, node: Node) -> None:
         reader.call(node, reader.chain(inner))
 
 
+def _pair(reader: ScriptReader, node: Node) -> None:
+    scripts.table_row(reader, node)
+    variables.pair(reader, node)
+
+
 def _class(reader: ScriptReader, node: Node) -> None:
     definitions.class_(reader, node)
     nest.controller(reader, node, definitions.decorators)
@@ -89,7 +90,7 @@ _COMMON: _Handlers = {
     "method_definition": definitions.method,
     "variable_declarator": variables.declarator,
     "assignment_expression": variables.assignment,
-    "pair": lambda reader, node: (scripts.table_row(reader, node), variables.pair(reader, node))[1],
+    "pair": _pair,
     "shorthand_property_identifier": variables.shorthand,
     "import_statement": modules.import_statement,
     "export_statement": variables.export_statement,

@@ -6,7 +6,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, FOREIGN, ITEM, KEY, MANY, OPAQUE, SUPER
+from ....domain.code import CALL, EXPORTED, FILE, FOREIGN, ITEM, KEY, LIST, MAP, OPAQUE, SUPER, Binding, Facts
 from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts
 from ..reader import Syntax, fixed, named
 
@@ -17,8 +17,8 @@ _LITERALS = ("string", "template_string", "number", "regex", "true", "false", "n
 _SAME = frozenset(
     {"Promise", "PromiseLike", "Awaited", "Readonly", "Partial", "Required", "NonNullable", "Omit", "Pick"}
 )
-_COLLECTIONS = frozenset({"Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable", "AsyncIterable", "Record"})
-_MAPS = frozenset({"Map", "ReadonlyMap", "WeakMap"})
+_COLLECTIONS = frozenset({"Array", "ReadonlyArray", "Set", "ReadonlySet", "Iterable", "AsyncIterable"})
+_MAPS = frozenset({"Map", "ReadonlyMap", "WeakMap", "Record"})
 _EXPORTS = ("exports", "module.exports")
 
 
@@ -27,11 +27,16 @@ class ScriptReader(BlockReader):
         super().__init__(syntax, source)
         self.origins: dict[str, str] = {}  # the value of each of the file's own variables
         self.modules: dict[str, str] = {}  # where each imported name is from
-        self.strings: dict[str, str] = {}  # constants
         self.holders: dict[int, str] = {}  # by an object's node: the chain that leads to it
         self.owners: dict[int, str] = {}  # by an object's node: the function whose prototype it is
         self.claimed: set[int] = set()  # functions and classes that are defined already, by their name's node
+        self.exported: dict[str, None] = {}
         self.is_component = False
+
+    def facts(self, error_line: int) -> Facts:
+        if self.exported:
+            self.bindings[Binding(EXPORTED, ".".join((*self.exported, OPAQUE)), FILE)] = None
+        return super().facts(error_line)
 
     @property
     def scope_end(self) -> int:
@@ -101,7 +106,7 @@ def typed(reader: ScriptReader, node: Node | None, depth: int = 0) -> str:
     if kind == "predefined_type":
         return OPAQUE if reader.text(node) in ("any", "unknown", "object") else FOREIGN
     if kind == "array_type":
-        return f"{typed(reader, inner[0], depth + 1)}.{MANY}"
+        return f"{typed(reader, inner[0], depth + 1)}.{LIST}"
     if kind == "union_type":
         kinds = {typed(reader, each, depth + 1) for each in inner if each.type != "literal_type"}
         return kinds.pop() if len(kinds) == 1 else OPAQUE
@@ -110,7 +115,7 @@ def typed(reader: ScriptReader, node: Node | None, depth: int = 0) -> str:
         if name in _SAME and given:
             return typed(reader, given[0], depth + 1)
         if (name in _COLLECTIONS or name in _MAPS) and given:
-            return f"{typed(reader, given[-1], depth + 1)}.{MANY}"
+            return f"{typed(reader, given[-1], depth + 1)}.{MAP if name in _MAPS else LIST}"
         if name in ("ReturnType", "InstanceType") and given and given[0].type == "type_query":
             return instance(typed(reader, given[0], depth + 1))
         return instance(reader.chain(inner[0]))
@@ -166,7 +171,7 @@ def _result(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
 def _made(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
     kind, given = node.child_by_field_name("constructor"), parts(node.child_by_field_name("type_arguments"))
     if kind and kind.type == "identifier" and ((name := reader.text(kind)) in _MAPS or name in _COLLECTIONS):
-        return None, f"{typed(reader, given[-1] if given else None)}.{MANY}"
+        return None, f"{typed(reader, given[-1] if given else None)}.{MAP if name in _MAPS else LIST}"
     return kind, CALL
 
 
@@ -192,7 +197,7 @@ LINKS: dict[str, Any] = {
     "generic_type": lambda _, node: (node.child_by_field_name("name"), ""),
     "this": _this,
     "super": fixed(SUPER),
-    "array": fixed(f"{OPAQUE}.{MANY}"),
+    "array": fixed(f"{OPAQUE}.{LIST}"),
     "call_expression": _result,
     "new_expression": _made,
     "as_expression": _cast,

@@ -2,7 +2,7 @@
 
 from tree_sitter import Node
 
-from ....domain.code import EVERYTHING, FILE, ITEM, OPAQUE, SELF
+from ....domain.code import EACH, EVERYTHING, FILE, OPAQUE, SELF
 from ..blocks import parts
 from ..routes import scripts as routes
 from . import modules
@@ -12,6 +12,7 @@ from .values import DEFAULT, FUNCTIONS, ScriptReader, arguments, bare, names_in,
 _BODIES = (*FUNCTIONS, "function_declaration", "generator_function_declaration", "method_definition", "internal_module")
 # What they are given is, to its users, what they return.
 _WRAPPING = frozenset({"memo", "forwardRef", "useCallback", "observer", "debounce", "throttle", "cache", "fp"})
+_NAMING = ("identifier", "member_expression", "new_expression")
 _FREEZING = frozenset({"freeze", "defineComponent", "extend"})
 
 
@@ -123,6 +124,7 @@ def _member(reader: ScriptReader, node: Node, left: Node, right: Node) -> None:
         if not owner and inner.type == "object":
             reader.holders[inner.id] = reader.owners[inner.id] = name
     elif not owner:  # `exports.name`
+        reader.exported[name] = None
         if not (
             inner.type != "identifier"
             and _define(reader, node, name, right, None, reader.chain(right), name not in reader.origins)
@@ -157,6 +159,8 @@ def _default(reader: ScriptReader, node: Node, value: Node, outer: Node | None, 
         reader.holders[inner.id] = "~"
         reader.bring(node, modules.ITSELF, "", "~")
         for each in parts(inner):
+            key = each.child_by_field_name("key") or each.child_by_field_name("name") or each
+            reader.exported.update({member_name(reader, key): None} if key.type.endswith("identifier") else {})
             given = each.child_by_field_name("value") or next(iter(parts(each)), None)
             if given and each.type == "spread_element" and (module := reader.required(given)):
                 reader.bring(each, module, EVERYTHING, "")
@@ -177,12 +181,13 @@ def pair(reader: ScriptReader, node: Node) -> None:
         return
     name, chain = member_name(reader, node.child_by_field_name("key")), reader.holders.get(holder.id)
     if value.type in FUNCTIONS and value.id not in reader.later:
-        define_function(reader, node, name, "method", value, None, owner=reader.owners.get(holder.id, ""))
+        kind = "function" if chain == "~" else "method"
+        define_function(reader, node, name, kind, value, None, owner=reader.owners.get(holder.id, ""))
         reader.holders[value.id] = chain or OPAQUE
     elif chain and chain not in ("~", DEFAULT) and _has_methods(value):
         reader.holders[value.id] = f"{chain}.{name}"
         reader.define(node, name, "property", None, signature=name)
-    elif chain and chain != "~" and value.type == "identifier" and reader.scope != FILE:
+    elif chain and chain != "~" and value.type in _NAMING and reader.scope != FILE:
         reader.member(name, reader.chain(value))
 
 
@@ -195,5 +200,5 @@ def loop(reader: ScriptReader, node: Node) -> None:
     """`for (… of …)`, and `catch`."""
     over = node.child_by_field_name("right") if reader.text(node.child_by_field_name("operator")) == "of" else None
     pattern = node.child_by_field_name("left") or node.child_by_field_name("parameter")
-    for name, value in names_in(reader, pattern, f"{reader.chain(over)}.{ITEM}" if over else OPAQUE):
+    for name, value in names_in(reader, pattern, f"{reader.chain(over)}.{EACH}" if over else OPAQUE):
         reader.declare(name, value, (over or node).end_byte if over else node.start_byte, node.end_byte)
