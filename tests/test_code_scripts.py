@@ -87,10 +87,23 @@ COMPONENTS = {
 def test_definitions_have_their_kinds_signatures_and_docs():
     graph = graph_of(SHOP)
     assert defined(graph, "src/cart.ts") == {
-        **{"Store": "interface", "Store.save": "method", "Id": "type", "Size": "enum", "LIMIT": "constant"},
-        **{"Cart": "class", "Cart.total": "property", "Cart.constructor": "constructor", "Cart.add": "method"},
-        **{"Cart.clear": "method", "Cart.clear.inner": "function", "Cart.save": "method", "Base": "class"},
-        **{"Base.constructor": "constructor", "Base.touch": "method", "Tax": "namespace", "Tax.rate": "function"},
+        "Store": "interface",
+        "Store.save": "method",
+        "Id": "type",
+        "Size": "enum",
+        "LIMIT": "constant",
+        "Cart": "class",
+        "Cart.total": "property",
+        "Cart.constructor": "constructor",
+        "Cart.add": "method",
+        "Cart.clear": "method",
+        "Cart.clear.inner": "function",
+        "Cart.save": "method",
+        "Base": "class",
+        "Base.constructor": "constructor",
+        "Base.touch": "method",
+        "Tax": "namespace",
+        "Tax.rate": "function",
         "checkout": "function",
     }
     assert graph.named("Cart.add")[0].definition.signature == "add(item: T): void"

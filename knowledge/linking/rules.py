@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from ..graph import Graph
 
 # Languages that call each other's definitions. Any other is a family of its own.
-_FAMILIES: dict[str, str] = {}
+_FAMILIES = {
+    **dict.fromkeys(("javascript", "typescript", "tsx", "vue", "svelte", "astro"), "script"),
+}
 
 # Methods of the built-in types of most languages, in lower case and with no underscores. None is ever guessed at.
 _BUILTIN = """add addall addeventlistener append apply at bind call catch charat clear clone close collect compare

@@ -4,6 +4,7 @@ import random
 import re
 
 from cohorte.knowledge.routes import routes_of
+from cohorte.ports.syntax.catalog import language_of
 from tests.support.graphs import graph_of
 
 
@@ -22,7 +23,7 @@ def assert_survives_damage(files, rounds=8):
     for seed in range(rounds):
         chance = random.Random(seed)
         graph = graph_of({path: _damaged(text, chance) for path, text in files.items()})
-        for path in files:
+        for path in filter(language_of, files):
             assert all(0 < each.definition.line <= each.definition.end for each in graph.symbols(path))
             assert all(edge.callee.path in files for edge in graph.edges.of_file(path))
             assert path not in graph.edges.imported_by(path)

@@ -8,8 +8,8 @@ from ..rules import BaseRules
 from ..values import Holder, Value
 from .script_modules import Modules
 
-_BUILTIN = """abort appendChild assign blur click closest debug dispatchEvent done fail findAll findById findMany findOne
-focus getAttribute getItem getTime hasOwnProperty info json log padStart pipe preventDefault querySelector
+_BUILTIN = """abort appendChild assign blur click closest debug dispatchEvent done fail findAll findById findMany
+findOne focus getAttribute getItem getTime hasOwnProperty info json log padStart pipe preventDefault querySelector
 querySelectorAll reject removeChild removeEventListener removeItem render resolve setAttribute setHeader setItem
 setState status stopPropagation subscribe text toFixed toISOString unsubscribe use warn"""
 _KEEP_THEIR_ITEMS = frozenset({"filter", "slice", "sort", "toSorted", "reverse", "toReversed"})

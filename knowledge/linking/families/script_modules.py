@@ -32,9 +32,8 @@ class Modules:
 
     def other_names(self, path: str) -> list[str]:
         """Those by which it may be imported, though its own name is not in them."""
-        above = list(folders_above(path))
-        names = [name for folder in above for name in strings(self._packages.get(folder, {}).get("name"))]
-        return names + [key for folder in above for _, keys in self._aliases_in(folder) for key in keys]
+        names = [name for folder in folders_above(path) for name in strings(self._packages.get(folder, {}).get("name"))]
+        return names + self._exact_aliases.get(path, [])
 
     def _places(self, importer: str, spelled: str) -> Iterator[str]:
         if spelled.partition("/")[0] in (".", ".."):
@@ -84,6 +83,16 @@ class Modules:
             chain += [name for name in extended if len(chain) < _MOST_EXTENDED][::-1]
         found = [(bases[0] if bases else folder, keys) for folder, keys in tables[:1]]
         return found + [(base, {"*": "*"}) for base in bases[:1]]
+
+    @cached_property
+    def _exact_aliases(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for folder in {
+            folder for name in (*_CONFIGS, "package.json") for folder in manifests.called(self._graph, name)
+        }:
+            for key in (key for _, keys in self._aliases_in(folder) for key in keys if "*" not in key):
+                found.setdefault(self.find(f"{folder}/index".lstrip("/"), key), []).append(key)
+        return found
 
     @cached_property
     def _packages(self) -> dict[str, Table]:

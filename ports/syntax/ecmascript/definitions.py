@@ -33,6 +33,7 @@ def define_function(
     reader: ScriptReader, node: Node, name: str, kind: str, function: Node, outer: Node | None, **more: Any
 ) -> None:
     """`node` has the name, and `function` the parameters. They may be the same."""
+    _generics(reader, function)
     body, owner = function.child_by_field_name("body"), more.get("owner")
     gives = _gives(reader, function, f"{owner}.{name}" if owner else f"{SELF}.{name}" if reader.is_in_a_type else name)
     if outer and outer.start_byte < node.start_byte and outer.type != "decorator":
@@ -130,6 +131,7 @@ def class_(reader: ScriptReader, node: Node) -> None:
 
 
 def define_class(reader: ScriptReader, node: Node, name: str, kind: Node, outer: Node | None) -> None:
+    _generics(reader, kind)
     heritage = parts(next((each for each in kind.children if each.type == "class_heritage"), None))
     listed = (base for each in heritage for base in (parts(each) if each.type.endswith("_clause") else [each]))
     bases = tuple(reader.chain(base) for base in listed if base.type != "type_arguments")
@@ -138,6 +140,7 @@ def define_class(reader: ScriptReader, node: Node, name: str, kind: Node, outer:
 
 
 def type_(reader: ScriptReader, node: Node) -> None:
+    _generics(reader, node)
     name, value = reader.text(node.child_by_field_name("name")), node.child_by_field_name("value")
     listed = parts(next((each for each in node.children if each.type == "extends_type_clause"), None))
     if value:
@@ -167,7 +170,16 @@ def _unhide(reader: ScriptReader, node: Node, name: str) -> None:
         reader.declare(name, name, block.start_byte, block.end_byte)
 
 
+def _generics(reader: ScriptReader, node: Node) -> None:
+    """A type's parameter stands for what it extends."""
+    for each in parts(node.child_by_field_name("type_parameters")):
+        bound = typed(reader, next(iter(parts(each.child_by_field_name("constraint"))), None))
+        value = bound.removesuffix(".()") if bound.endswith(".()") else OPAQUE
+        reader.declare(reader.text(each.child_by_field_name("name")), value, node.start_byte, node.end_byte)
+
+
 def _enter(reader: ScriptReader, function: Node, this: str) -> None:
+    _generics(reader, function)
     start, end = function.start_byte, function.end_byte
     if this:
         reader.declare("this", this, start, end)
