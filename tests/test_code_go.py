@@ -56,9 +56,14 @@ func first[T any](all []T) T { return all[0] }
 def test_definitions_have_their_kinds_owners_and_docs():
     graph = graph_of(SHOP)
     assert defined(graph, "store/store.go") == {
-        "Limit": "constant", "Saver": "interface", "Saver.Save": "method", "Saver.Drop": "method",
+        "Limit": "constant",
+        "Saver": "interface",
+        "Saver.Save": "method",
+        "Saver.Drop": "method",
         **dict.fromkeys(("Disk", "Half", "base"), "struct"),
-        "Open": "function", "base.Drop": "method", "Half.Save": "method",
+        "Open": "function",
+        "base.Drop": "method",
+        "Half.Save": "method",
     }
     saver = graph.named("Saver")[0].definition
     assert (saver.signature, saver.doc) == ("type Saver interface", "Saver writes a cart.")
@@ -117,7 +122,8 @@ ROUTES = {
     ),
     "echo": (
         "github.com/labstack/echo/v4",
-        'func main() { e := echo.New(); g := e.Group(base + "/users"); g.GET("/:id", show, guard); e.Any("/", create) }',
+        """func main() { e := echo.New(); g := e.Group(base + "/users")
+            g.GET("/:id", show, guard); e.Any("/", create) }""",
         "GET /api/users/:id show, ANY / create",
     ),
     "fiber": (
@@ -129,8 +135,10 @@ ROUTES = {
     "chi": (
         "github.com/go-chi/chi/v5",
         """func main() { r := chi.NewRouter(); r.Mount("/admin", admin())
-            r.Route("/posts", func(r chi.Router) { r.Route("/{id}", func(r chi.Router) { r.With(guard).Get("/", show) }) }) }
-        func admin() http.Handler { r := chi.NewRouter(); r.Group(func(r chi.Router) { r.Post("/new", create) }); return r }""",
+            r.Route("/posts", func(r chi.Router) {
+                r.Route("/{id}", func(r chi.Router) { r.With(guard).Get("/", show) }) }) }
+        func admin() http.Handler { r := chi.NewRouter()
+            r.Group(func(r chi.Router) { r.Post("/new", create) }); return r }""",
         "GET /posts/{id} show, POST /admin/new create",
     ),
     "net/http": (

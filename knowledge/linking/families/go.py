@@ -47,19 +47,30 @@ class Rules(BaseRules):
                 found.setdefault(named[1], []).append(folder)
         return found
 
+    def _package(self, path: str) -> dict[tuple[str, str], list[Symbol]]:
+        """What its package defines at the top, by owner and name."""
+        key = (posixpath.dirname(path), self.graph.outline(path).package)
+        return self.graph.edges.linker.ask({}, self._defined, *key)
+
+    def _defined(self, folder: str, package: str) -> dict[tuple[str, str], list[Symbol]]:
+        found: dict[tuple[str, str], list[Symbol]] = {}
+        for path in (each for each in self._folders.get(folder, ()) if self.graph.outline(each).package == package):
+            for symbol in (each for each in self.graph.symbols(path) if each.definition.scope == FILE):
+                found.setdefault((symbol.definition.owner, symbol.definition.name), []).append(symbol)
+        return found
+
     def neighbours(self, path: str, name: str) -> Sequence[str]:
-        package, is_test = self.graph.outline(path).package, path.endswith("_test.go")
-        beside = self._folders[posixpath.dirname(path)]
-        seen = (each for each in beside if each != path and (is_test or not each.endswith("_test.go")))
-        return [each for each in seen if self.graph.outline(each).package == package]
+        paths = (each.path for each in self._package(path).get(("", name), ()))
+        return [each for each in paths if path.endswith("_test.go") or not each.endswith("_test.go")]
 
     def uses(self, path: str) -> Iterable[str]:
         """Those of its package that it calls."""
-        called = {edge.callee.path for edge in self.graph.edges.of_file(path) if not edge.is_guess}
-        return called.intersection(self.neighbours(path, ""))
+        called = (self.graph.edges.linker.value(path, each.scope, each.callee) for each in self.graph.calls(path))
+        paths = {each.path for each in called if isinstance(each, Symbol)}
+        return paths.intersection(self._folders.get(posixpath.dirname(path), ()))
 
     def may_import(self, path: str) -> Iterable[str]:
-        return [*super().may_import(path), *self._folders[posixpath.dirname(path)]]
+        return [*super().may_import(path), *self._folders.get(posixpath.dirname(path), ())]
 
     def head(self, path: str, scope: int, name: str) -> Value | None:
         """No bare name means a field."""
@@ -80,13 +91,7 @@ class Rules(BaseRules):
         return value if step == ITEM and isinstance(value, Symbol) and value.definition.kind == "function" else None
 
     def outlying(self, kind: Symbol, name: str) -> Sequence[Symbol]:
-        symbols = (each for path in (kind.path, *self._with_tests(kind.path)) for each in self.graph.symbols(path))
-        wanted = (name, kind.definition.name if kind.definition.scope == FILE else None)
-        return [each for each in symbols if (each.definition.name, each.definition.owner) == wanted]
-
-    def _with_tests(self, path: str) -> list[str]:
-        package, beside = self.graph.outline(path).package, self._folders[posixpath.dirname(path)]
-        return [each for each in beside if each != path and self.graph.outline(each).package == package]
+        return self._package(kind.path).get((kind.definition.name, name), ()) if kind.definition.scope == FILE else ()
 
     def stands_for(self, kind: Symbol, method: str) -> Sequence[Symbol]:
         """Embedding overrides nothing: only a call through an interface may reach another method than it names."""

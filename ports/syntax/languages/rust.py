@@ -15,8 +15,13 @@ from . import rust_calls as calls
 from .rust_values import LINKS, chain_of, from_the_file, path_of, typed
 
 _KINDS = {
-    "struct_item": "struct", "union_item": "struct", "enum_item": "enum", "trait_item": "trait",
-    "type_item": "type", "const_item": "constant", "static_item": "variable",
+    "struct_item": "struct",
+    "union_item": "struct",
+    "enum_item": "enum",
+    "trait_item": "trait",
+    "type_item": "type",
+    "const_item": "constant",
+    "static_item": "variable",
 }
 
 
