@@ -13,7 +13,7 @@ from ..domain.work import Problem
 from ..storage import accounts, approvals, artifacts, rows, runs, spend
 from ..storage.approvals import Approval
 from ..storage.database import Tx
-from . import consequences, delivering
+from . import consequences, delivering, remembering
 
 _AT_LANDING = (Gate.LAND, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
@@ -59,6 +59,7 @@ def _approved(tx: Tx, _: PlanIndex, request: Approval, note: str) -> None:
         artifact = artifacts.put(tx, json.dumps({"approved": True, "note": note}))
         runs.set_task_result(tx, run, key, None, artifact)
         runs.move_task(tx, run, key, states.MERGE_TASK, commit=None, artifact=artifact)
+        remembering.happened(tx, run, key, "Done, by a person's approval,", note)
     elif request.task or request.gate not in _AT_LANDING:
         _go_on(tx, request)
     elif rows.feature(tx, run, request.feature).state is FeatureState.WAITING:

@@ -14,7 +14,7 @@ from ..storage import approvals, attempts, deliveries, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, delivering, failing, marking
+from . import consequences, delivering, failing, marking, remembering
 from .inspection import signs_of_tampering
 from .joining import Joiner
 from .world import World
@@ -155,6 +155,7 @@ def record_landing(tx: Tx, attempt: Attempt, feature: Feature) -> None:
     runs.set_landed(tx, attempt.run, feature.id, ref, commit)
     why = (unmarked.summary, unmarked.quote) if (unmarked := attempt.notes.unmarked) else (None, "")
     runs.move_feature(tx, attempt.run, feature.id, states.LAND_FEATURE, *why, commit=commit, ref=ref, revert=reverted)
+    remembering.feature_landed(tx, attempt.run, feature.id, ref, commit)
 
 
 def record_setback(tx: Tx, attempt: Attempt, setback: Setback) -> None:

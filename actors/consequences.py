@@ -13,7 +13,7 @@ from ..domain.work import Problem
 from ..storage import approvals, attempts, comments, deliveries, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import heeding, referring
+from . import heeding, referring, remembering
 
 
 def kept_ref_of(attempt: Attempt) -> str:
@@ -35,6 +35,7 @@ def task_merged(tx: Tx, attempt: Attempt, commit: str | None = None, artifact: s
     attempts.move(tx, attempt.id, states.PASS_ATTEMPT, commit=commit)
     runs.set_task_result(tx, attempt.run, attempt.key, commit, artifact)
     runs.move_task(tx, attempt.run, attempt.key, states.MERGE_TASK, commit=commit, artifact=artifact, **data)
+    remembering.task_done(tx, attempt, commit)
 
 
 def fixes_used(tx: Tx, plan: PlanIndex, run: str, feature: str) -> int:
@@ -61,6 +62,7 @@ def collisions_in(history: Sequence[Attempt]) -> int:
 
 def call_fixer(tx: Tx, plan: PlanIndex, run: str, feature: str, problem: Problem, quote: str = "") -> None:
     runs.set_problem(tx, run, feature, problem)
+    remembering.happened(tx, run, TaskKey(feature, ""), "Sent back", f"{problem.summary}. {quote}")
     if (used := fixes_used(tx, plan, run, feature)) < plan.settings.fix_cycles:
         runs.move_feature(tx, run, feature, states.FIX_FEATURE, problem.summary + ".")
         return
@@ -107,6 +109,7 @@ def conclude_tasks(tx: Tx, plan: PlanIndex, run: str, feature: str, changed: Seq
         block_feature(tx, run, feature, f"Its task {cause} is blocked. {advice}")
     elif plan.features[feature].destination is None:
         runs.move_feature(tx, run, feature, states.CONCLUDE_FEATURE)
+        remembering.feature_landed(tx, run, feature)
     elif problem := plan.features[feature].problem:
         runs.set_problem(tx, run, feature, heeding.with_comments(tx, feature, problem))
         runs.move_feature(tx, run, feature, states.FIX_FEATURE, f"{problem.summary}.")
@@ -128,6 +131,7 @@ def block_task(tx: Tx, run: str, key: TaskKey, reason: str, quote: str = "") -> 
         if attempt.task == key.task:  # parked
             attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason="Its task was blocked")
     runs.move_task(tx, run, key, states.BLOCK_TASK, reason, quote)
+    remembering.happened(tx, run, key, "Blocked", f"{reason} {quote}")
     block_what_needs(tx, run, key)
 
 
@@ -163,6 +167,7 @@ def _block_alone(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -
     for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
         runs.move_task(tx, run, TaskKey(feature, task.id), states.BLOCK_TASK, reason)
     runs.move_feature(tx, run, feature, states.BLOCK_FEATURE, reason, quote)
+    remembering.feature_ended(tx, run, feature, f"{reason} {quote}", is_cancelled=False)
     return True
 
 
@@ -172,6 +177,7 @@ def cancel_feature(tx: Tx, run: str, feature: str, reason: str) -> None:
     for task in rows.tasks_in(tx, run, feature, OPEN_TASK):
         runs.move_task(tx, run, TaskKey(feature, task.id), states.CANCEL_TASK)
     runs.move_feature(tx, run, feature, states.CANCEL_FEATURE, reason)
+    remembering.feature_ended(tx, run, feature, reason, is_cancelled=True)
 
 
 def close_attempts(tx: Tx, run: str, feature: str, reason: str) -> None:

@@ -12,7 +12,7 @@ from ..storage import approvals, attempts, deliveries, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
-from . import consequences, heeding
+from . import consequences, heeding, remembering
 
 
 def hand_over(tx: Tx, run: str, feature: Feature, commit: str, onto: str) -> None:
@@ -139,3 +139,4 @@ def land(tx: Tx, row: DeliveryRow, ref: str, commit: str, reason: str | None) ->
     why = (unmarked[-1].summary, unmarked[-1].quote) if unmarked and not reason else (reason, "")
     runs.set_landed(tx, run, name, ref, commit)
     runs.move_feature(tx, run, name, move, *why, commit=commit, ref=ref, revert=reverts)
+    remembering.feature_landed(tx, run, name, ref, commit)

@@ -17,7 +17,7 @@ from ..storage import approvals, attempts, messages, runs, spend
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import budgeting, outages
+from . import budgeting, outages, remembering
 
 _PHASES = {Role.WORKER: "build", Role.FIXER: "fix", Role.REVIEWER: "review"}
 _SHORTEST_SECONDS = 0.1
@@ -101,6 +101,7 @@ class Engagement:
             standing = replace(standing, session=None)
         if not attempts.set_standing(tx, self._attempt.id, standing, outcome.seconds):
             return
+        remembering.agent_ended(tx, self._attempt, outcome.report)
         if outcome.usage:
             self._record_usage(tx, outcome.usage.priced(self.agent.prices))
         if self.agent.driver is Driver.COMMAND:

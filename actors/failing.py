@@ -16,7 +16,7 @@ from ..storage import approvals, attempts, referrals, runs, spend
 from ..storage.approvals import Approval, Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, referring
+from . import consequences, referring, remembering
 
 
 def failures_in(history: Sequence[Attempt]) -> int:
@@ -46,6 +46,7 @@ def attempt_failed(
         failure = replace(failure, summary=f"{failure.summary}, which was answered already or may not be asked")
     attempts.set_work(tx, attempt.id, candidate, replace(notes, failure=failure))
     attempts.move(tx, attempt.id, states.FAIL_ATTEMPT, reason=failure.summary)
+    remembering.attempt_failed(tx, attempt, failure)
     if attempt.role is Role.FIXER:
         exhausted = consequences.fixes_used(tx, plan, run, feature) >= plan.settings.fix_cycles
     else:

@@ -15,6 +15,8 @@ _KEYS = [
     "which stops the work for a person to look at.",
     '"note": a few sentences for the reviewer, or the reason why you cannot.',
 ]
+_WORTH_KEEPING = "a decision, constraint or fact that later work needs and the code does not show"
+_REMEMBER = f'"remember": [{{"type": "decision", "text": "…", "symbols": [], "files": []}}], for {_WORTH_KEEPING}.'
 _ALSO_TOUCHES = (
     '"also_touches": {"path": "why"}, for each file outside your scope that you had to change. The reviewer sees it.'
 )
@@ -24,8 +26,9 @@ _PERMISSION = '"permission": an action that needs the owner\'s consent, said exa
 
 def for_work(agent: Agent, may_widen: bool, may_ask: bool) -> str:
     if agent.driver is Driver.CLAUDE:
-        return section("Your report", paragraphs(_BY_TOOLS, may_ask and f"The tool `ask_person` is {_QUESTION}"))
-    keys = [*_KEYS, *([_ALSO_TOUCHES] if may_widen else [])]
+        tools = (f"The tool `remember` keeps {_WORTH_KEEPING}.", may_ask and f"The tool `ask_person` is {_QUESTION}")
+        return section("Your report", paragraphs(_BY_TOOLS, *tools))
+    keys = [*_KEYS, _REMEMBER, *([_ALSO_TOUCHES] if may_widen else [])]
     keys += [f'"question": you stop, and are started again with the answer. It is {_QUESTION}'] if may_ask else []
     keys += [_PERMISSION] if may_ask and agent.driver is Driver.COMMAND and agent.permissions is Permissions.ASK else []
     return section("Your report", bullets(keys), _BY_FILE if agent.driver is Driver.COMMAND else _BY_REPLY)

@@ -36,6 +36,9 @@ class Memory(NamedTuple):
         content = json.dumps((*about, round(self.created_at, 3) if self.automatic else None))
         return self._replace(digest=sha256(content.encode()).hexdigest()[:32])
 
+    def promoted(self, landed: str | None) -> "Memory":
+        return self._replace(branch=None, head=None, ahead=False, landed=landed, withdrawn=None)
+
 
 class Sight(NamedTuple):
     """Whose notes are seen, besides the project's."""

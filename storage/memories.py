@@ -79,6 +79,13 @@ def in_git(tx: Tx) -> list[Memory]:
     return _select(tx, "INDEXED BY memories_in_git WHERE project = ? AND (head IS NOT NULL OR landed IS NOT NULL)")
 
 
+def stop_following(tx: Tx, before: float) -> None:
+    """Old notes of work that was given up are no longer looked for on the trunk."""
+    sql = """UPDATE memories INDEXED BY memories_in_git SET head = NULL WHERE project = ?
+             AND (head IS NOT NULL OR landed IS NOT NULL) AND withdrawn = 'cancelled' AND created_at < ?"""
+    tx.run(sql, tx.project, before)
+
+
 def branches(tx: Tx) -> list[str]:
     return [name for (name,) in tx.rows(f"SELECT DISTINCT branch FROM memories {_DELIBERATE}", tx.project) if name]
 

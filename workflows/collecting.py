@@ -16,11 +16,12 @@ from ..ports import locks
 from ..ports.git import objects
 from ..ports.git.process import Git
 from ..ports.local.pool import Pool
-from ..storage import events, rows
+from ..storage import events, memories, rows
 from ..storage.database import Database, Tx
 from ..supervisor.project import Project
 from . import preflight
 from .by_hand.tidying import tidy
+from .memory.place import Place
 from .operations import Context, option
 from .status import timestamp
 from .waiting import see_off
@@ -50,6 +51,8 @@ def gc(context: Context, request: GcRequest) -> Collected:
     project = context.project
     cutoff = time.time() - _seconds(request.older_than)
     git, database = objects.with_identity(preflight.checked_git(project)), project.open_database()
+    if not request.dry_run:
+        Place(context, database).catch_up()  # while the branches that notes go with are still there
     every = database.read(lambda tx: rows.recent_runs(tx, 2**62))
     old = [run.id for run in every if run.ended_at is not None and run.ended_at <= cutoff]
     # Before the worktrees, so that what is salvaged from them now is not taken at once.
@@ -63,6 +66,7 @@ def gc(context: Context, request: GcRequest) -> Collected:
     def drop_events(tx: Tx) -> int:
         if not request.dry_run:
             noticing.collect(tx)  # the next digest is made of these events
+            memories.stop_following(tx, cutoff)
         needed = [events.first_of(tx, run.id) or 0 for run in every if run.id not in old]
         return events.drop_before(tx, timestamp(cutoff), min(needed, default=2**62), request.dry_run)
 

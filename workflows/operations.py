@@ -159,7 +159,7 @@ OPERATIONS = {
     "task close": _more("by_hand.reviewing", "close", "Pair each of a task's criteria with its evidence."),
     "task state": _more("by_hand.surveying", "state", "Show git, declared and live state side by side."),
     "task reconcile": _more("by_hand.reconciling", "reconcile", "List where those disagree, and repair it."),
-    "task trace": _more("by_hand.surveying", "trace", "Walk a task to its paths, commits, attempts and handoffs."),
+    "task trace": _more("by_hand.surveying", "trace", "Walk a task to its paths, commits, attempts and notes."),
     "task guard": _more("drift.guarding", "guard", "Warn of edits outside the scope of the task in hand."),
     "loop": _more("v3.looping", "loop", "Build, check and review a V3 spec, until it can be shipped."),
     "v3-fleet": _more("v3.looping", "fleet", "The same for several V3 specs together; typed as `fleet SPEC.json…`."),

@@ -2,19 +2,20 @@
 
 import contextlib
 import os
+import shlex
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..domain.errors import NotFound, Refusal, Unavailable, UsageError
+from ..domain.errors import CohorteError, NotFound, Refusal, Unavailable, UsageError
 from ..domain.refs import OUR_REFS
-from ..domain.text import listing, one_line
+from ..domain.text import counted, listing, one_line
 from ..ports import locks
 from ..ports.git import objects
 from ..ports.git.process import Git, GitError
 from ..ports.local.folder import JobFolder
-from ..storage import bell, copies, events, projects
+from ..storage import bell, copies, events, memories, projects
 from ..storage.copies import Mark
 from ..storage.database import Database
 from ..supervisor import sharing
@@ -106,9 +107,24 @@ def _restore(project: Project, git: Git, source: Path, folder: Path, request: Re
                 root = project.root if name == project.id else database.read(projects.roots).get(name, "")
                 closed |= dict.fromkeys(close_runs(database, root), root)
         kept = f"{project.database}.replaced-{time.strftime('%Y%m%d-%H%M%S', time.gmtime())}-{os.urandom(2).hex()}"
+        if now is not None and (later := _later_notes(project, draft)):
+            command = f"cohorte memory import --keep-branch --from {shlex.quote(kept)}"
+            warnings.append(
+                f"The backup lacks {counted(later, 'later note')}. To get back what it lacks, run `{command}`."
+            )
         copies.put_in_place(draft, project.database, kept, is_sound=now is not None)
     bell.ring(project.database)
     return Restored(manifest and manifest.taken_at, kept if os.path.exists(kept) else None, refs, closed, warnings)
+
+
+def _later_notes(project: Project, draft: str) -> int:
+    def digests(path: str) -> set[str]:
+        with contextlib.closing(copies.in_memory(path, project.id)) as database:
+            return {each.digest for each in database.read(memories.every) if not each.automatic}
+
+    with contextlib.suppress(CohorteError):  # a newer cohorte's database
+        return len(live - digests(draft)) if (live := digests(project.database)) else 0
+    return 0
 
 
 def _projects_in(project: Project) -> list[str]:

@@ -124,6 +124,7 @@ def launch(
     restart: bool = False,
 ) -> Launched:
     from .carrying import hold_starts
+    from .memory.place import Place
 
     if not features:
         return _not_started(planner, None)
@@ -134,6 +135,7 @@ def launch(
     for agent, payer in planner.billed.items():
         context.emit(f"{agent} is billed to {payer}.")
     hold_starts(planner.git, features)
+    Place(context, planner.database).catch_up()
     projects.ensure_registered(planner.database, context.project.root)
     settings = replace(planner.settings, build=builds.own_id(), run_format=RUN_FORMAT)
     guard = partial(planner.refuse_if_overtaken, features=features)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...domain.scope import ANYTHING
 from ...domain.text import counted, listing, one_line
+from .memory_views import note_line
 from .views import Lines, amended
 
 if TYPE_CHECKING:
@@ -192,5 +193,6 @@ def trace(result: Traces) -> Lines:
         tries = (f"{each.number} in run {each.run}, by {each.agent or 'hand'}: {each.state}" for each in task.attempts)
         yield from _field("attempts", "\n".join(tries))
         yield from _field("held by", _holder(task.claim) if task.claim else "")
+        yield from _field("memories", "\n".join(map(note_line, task.memories)))
         for handoff in task.handoffs:
             yield from _handoff(handoff)

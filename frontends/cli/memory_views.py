@@ -17,19 +17,25 @@ Lines = Iterator[str]
 _MOST_GROUPS = 50
 
 
+def note_line(note: NoteView) -> str:
+    return f"{', '.join([f'#{note.id} {note.type}', *_standing(note)])}: {one_line(note.text)}"
+
+
 def note_lines(note: NoteView) -> Lines:
-    about = (
-        f"{f'#{note.id} ' * bool(note.id)}{note.type}",
-        note.created_at[:10],
-        note.task,
-        note.branch and f"on {note.branch}",
-        note.superseded_by and f"superseded by #{note.superseded_by}",
-        note.withdrawn and f"withdrawn: its work was {note.withdrawn}",
-    )
-    yield "  ".join(each for each in about if each)
+    about = (f"{f'#{note.id} ' * bool(note.id)}{note.type}", note.created_at[:10], note.task, *_standing(note))
+    yield "  ".join(filter(None, about))
     yield from (f"    {line}" for line in note.text.splitlines())
     if ties := [*note.symbols, *note.files]:
         yield f"    about {listing(ties, 10)}"
+
+
+def _standing(note: NoteView) -> Lines:
+    if note.branch:
+        yield f"on {note.branch}"
+    if note.superseded_by:
+        yield f"superseded by #{note.superseded_by}"
+    if note.withdrawn:
+        yield f"withdrawn, as its work was {note.withdrawn}"
 
 
 def remember(result: Remembered) -> Lines:

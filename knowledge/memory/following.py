@@ -46,13 +46,13 @@ class Follower:
         branch = note.branch if note.branch in self._tips else self._renamed.get(note.branch, note.branch)
         tip = self._tips.get(branch)
         if branch == self._trunk:
-            return note._replace(branch=None, head=None, ahead=False, withdrawn=None)
+            return note.promoted(None)
         if not note.head:  # it was imported, and its branch has not been here yet
             return note._replace(head=tip, ahead=not self._is_merged(tip)) if tip else note
         work = self._last_work(branch, note.head)
         for commit in filter(None, (work, note.ahead and note.head)):
             if landed := self._landing(commit):
-                return note._replace(branch=None, head=None, ahead=False, landed=landed, withdrawn=None)
+                return note.promoted(landed)
         note = note._replace(branch=branch, head=work or note.head, ahead=note.ahead or bool(work))
         if note.awaits:  # its run says whether it is cancelled
             return note

@@ -115,6 +115,7 @@ class _Conversation:
                 liaison.answer = liaison.answer or told
             elif liaison.edits:
                 liaison.report(**{key: told[key] for key in _REPORT_KEYS if key in told})
+                liaison.remember(told.get("remember"))
 
     def _follow_up(self) -> str:
         """The next prompt: what it has yet to hear, or once a reminder of what it owes."""

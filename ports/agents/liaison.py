@@ -67,6 +67,7 @@ class Liaison:
         self.last_words = ""
         self.answer: dict[str, Any] | None = None  # the structured output
         self._report: dict[str, Any] = {}
+        self._notes: list[object] = []
         self._standing = Standing()
         self._redactor, self._watch = Redactor(os.environ, os.environ.pop(WITHHELD, "").split("\n")), LoopWatch()
         self._usage, self._curbed = Usage(), False
@@ -137,6 +138,12 @@ class Liaison:
         """Keys of a worker's report."""
         self._report |= keys
 
+    def remember(self, told: object) -> None:
+        """A note for the project's memory, or a list of them. It is written at once, and so survives a kill."""
+        if told:
+            self._notes += cast(list[object], told) if isinstance(told, list) else [told]
+            self.save_paths()
+
     def permits(self, action: str) -> bool:
         """For an action that its rules do not allow. Where a person can be asked, the job halts to do so.
 
@@ -193,7 +200,7 @@ class Liaison:
 
     def save_paths(self) -> None:
         """Should the agent be killed, its work on the paths that it asked for is still within bounds."""
-        self._write_result({"also_touches": self.guard.asked})
+        self._write_result({"also_touches": self.guard.asked} | self._remembered)
 
     def close(self, finished: bool) -> None:
         """A status is written only now, since a runner takes it for the agent's last word."""
@@ -210,8 +217,12 @@ class Liaison:
         if self.policy.output:
             self._write_result(self.answer if finished else None)
         else:
-            self._write_result(self._report | ({"also_touches": asked} if asked else {}))
+            self._write_result(self._report | ({"also_touches": asked} if asked else {}) | self._remembered)
         self.at_close.close()
+
+    @property
+    def _remembered(self) -> dict[str, Any]:
+        return {"remember": self._notes} if self._notes else {}
 
     def _watch_for_loops(self, call: str, output: str, failed: bool, wrote: Iterable[str]) -> None:
         if self._loop:

@@ -19,6 +19,7 @@ from ...ports.git import objects
 from ...storage import messages, rows
 from ...storage.database import Tx
 from ..code.opening import index_of
+from ..memory.place import Place
 from ..operations import Context
 from . import checking, evidence
 from .board import Board, Card
@@ -40,6 +41,7 @@ class Bearings:
             raise NotFound("This checkout has no commit yet.", "Commit something first.")
         self.head = head
         self.branch = self.git("branch", "--show-current").text or None
+        Place(self.desk.context, self.desk.database).catch_up()
 
     @classmethod
     def find(cls, context: Context, request: TaskRequest, needs_a_task: bool = True) -> "Bearings":

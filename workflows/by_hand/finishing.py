@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 from ...domain.claims import Claim
 from ...domain.errors import CohorteError, Refusal
@@ -13,7 +14,7 @@ from ...storage import claims, handwork
 from ...storage.database import Tx
 from ...storage.handwork import Handwork
 from ..operations import Context, option
-from . import branches, checking, marking, merging
+from . import branches, checking, marking, merging, remembering
 from .evidence import Evidence
 from .holding import (
     Hand,
@@ -61,9 +62,8 @@ def _finish(hand: Hand, status: Status, unchanged: bool, timeout: float | None) 
         if claim := desk.database.write(lambda tx: _hold(tx, hand, status)):
             try:
                 _prove(hand._replace(fence=claim.fence), claim, status, unchanged, timeout)
-            except (CohorteError, KeyboardInterrupt):
-                if not had_claim:
-                    desk.database.write(lambda tx: _give_back(tx, claim, before))
+            except (CohorteError, KeyboardInterrupt) as error:
+                desk.database.write(partial(_fail, hand, error, None if had_claim else claim, before))
                 raise
         marking.settle(desk, card)
     wake_the_fleet(desk)
@@ -96,8 +96,10 @@ def _hold(tx: Tx, hand: Hand, wanted: Status) -> Claim | None:
     return seize(standing, hand, None, ticked=is_far_enough)
 
 
-def _give_back(tx: Tx, claim: Claim, before: Handwork | None) -> None:
-    if (now := claims.find(tx, claim.key)) and now.fence == claim.fence:
+def _fail(hand: Hand, error: BaseException, claim: Claim | None, before: Handwork | None, tx: Tx) -> None:
+    """A claim that was taken only for the check is given back."""
+    remembering.refused(tx, hand, error)
+    if claim and (now := claims.find(tx, claim.key)) and now.fence == claim.fence:
         let_go(tx, now)
         handwork.put(tx, before) if before else handwork.drop(tx, claim.key)
 
@@ -115,13 +117,13 @@ def _prove(hand: Hand, claim: Claim, status: Status, unchanged: bool, timeout: f
         checking.show_verify(desk, card)
         with kept_alive(desk, claim):
             checking.verify_in_place(desk, card, record.place if record.branch else desk.project.root, timeout)
-    if not desk.database.write(lambda tx: _conclude(tx, hand, status, was_checked=not is_for_a_run)):
+    if not desk.database.write(lambda tx: _conclude(tx, hand, status, work, was_checked=not is_for_a_run)):
         merging.hand_in(hand, claim, work, timeout)
     if not record.branch:
         _remind(hand, work, is_for_a_run and status is Status.DONE)
 
 
-def _conclude(tx: Tx, hand: Hand, status: Status, was_checked: bool) -> bool:
+def _conclude(tx: Tx, hand: Hand, status: Status, work: Evidence, was_checked: bool) -> bool:
     """False if a run needs the work itself. A claim is kept until the work is where the fleet would look."""
     standing, card = hand.standing(tx), hand.card
     claim, record = standing.claims.get(card.key), record_of(tx, card.key)
@@ -132,6 +134,7 @@ def _conclude(tx: Tx, hand: Hand, status: Status, was_checked: bool) -> bool:
         return False
     place = record.place if record.branch else hand.desk.project.root
     handwork.put(tx, record._replace(status=status, place=place, marked=False))
+    remembering.finished(tx, hand, status, work.paths)
     if record.branch or is_for_a_run:
         claims.renew(tx, claim if status is Status.DONE else claim._replace(reservation=()), math.inf)
     else:

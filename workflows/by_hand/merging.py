@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass
+from functools import partial
 
 from ...actors import handing
 from ...domain.claims import Claim
@@ -13,7 +14,7 @@ from ...storage import handwork, rows, runs
 from ...storage.database import Tx
 from ..operations import Context, option
 from ..waiting import reach, wait_until
-from . import branches, checking
+from . import branches, checking, remembering
 from .beginning import require_merged
 from .branches import Tip
 from .candidates import Candidate, candidate_for
@@ -59,7 +60,11 @@ def merge_up(context: Context, request: MergeUpRequest) -> MergedUp:
 
     with desk.alone(f"task {card.key}"):
         if claim := desk.database.write(look):
-            hand_in(hand, claim, None, timeout)
+            try:
+                hand_in(hand, claim, None, timeout)
+            except Refusal as refusal:
+                desk.database.write(partial(remembering.refused, hand=hand, error=refusal))
+                raise
     await_merge(hand)
 
     def report(tx: Tx) -> MergedUp:
@@ -100,12 +105,12 @@ def hand_in(hand: Hand, claim: Claim, loose: Evidence | None, timeout: float | N
             with kept_alive(desk, claim):
                 checking.verify_commit(desk, card, candidate.commit, timeout)
             is_verified = True
-        if _record(hand._replace(fence=claim.fence), tip, candidate):
+        if _record(hand._replace(fence=claim.fence), tip, candidate, loose):
             desk.warnings[:] = dict.fromkeys(desk.warnings)
             return
 
 
-def _record(hand: Hand, tip: Tip, candidate: Candidate) -> bool:
+def _record(hand: Hand, tip: Tip, candidate: Candidate, loose: Evidence | None) -> bool:
     """False if the feature has moved on meanwhile. The branch moves in the transaction that checks the fence."""
     desk, card = hand.desk, hand.card
     keep(desk.committer, card.key.feature, candidate.commit)
@@ -123,6 +128,9 @@ def _record(hand: Hand, tip: Tip, candidate: Candidate) -> bool:
         )
         record = record._replace(base=tip.base or tip.head, work=candidate.commit, trunk=tip.trunk or record.trunk)
         handwork.put(tx, record)
+        if loose:  # on a branch of its own, it was done before
+            remembering.finished(tx, hand, Status.DONE, loose.paths)
+        remembering.merged_up(tx, record)
         if tip.run:
             handing.take_in(tx, runs.current_plan(tx, tip.run), tip.run, record)
         assert claim

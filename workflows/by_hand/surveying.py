@@ -9,6 +9,8 @@ from ...domain.scope import Scope
 from ...ports.git import objects
 from ...storage import attempts, handwork, rows, runs
 from ...storage.database import Tx
+from ..memory.place import Place
+from ..memory.showing import NoteView, views_of_task
 from ..operations import Context, option
 from ..status import timestamp
 from . import checking
@@ -77,6 +79,7 @@ class Trace(TaskState):
     commits: list[Tagged]
     attempts: list[AttemptView]
     handoffs: list[HandoffView]  # oldest first
+    memories: list[NoteView]  # likewise, of every branch
 
 
 @dataclass(frozen=True)
@@ -131,6 +134,7 @@ def state(context: Context, request: SurveyRequest) -> State:
 def trace(context: Context, request: SurveyRequest) -> Traces:
     survey = _Survey(context, request)
     desk = survey.desk
+    Place(context, desk.database).catch_up()
 
     def work_of(standing: Standing, card: Card) -> Evidence:
         record, tagged = standing.records.get(card.key), survey.tagged.get(card.key, [])
@@ -170,6 +174,7 @@ def trace(context: Context, request: SurveyRequest) -> Traces:
             commits=work.commits,
             attempts=_attempts(standing.tx, card),
             handoffs=list(map(handoff_view, handwork.handoffs(standing.tx, card.key))),
+            memories=views_of_task(standing.tx, str(card.key)),
         )
 
     def read(tx: Tx) -> Traces:

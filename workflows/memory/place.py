@@ -25,7 +25,7 @@ _QUIET_SECONDS = 1.0
 
 
 class Place:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, database: Database | None = None) -> None:
         self.context, self.project, self.feature, self.task = context, context.project, "", ""
         # An agent is not told the data directory, but its worktree lies in it.
         data_dir, inside, _ = self.project.root.partition(f"/projects/{self.project.id}/worktrees/")
@@ -34,7 +34,7 @@ class Place:
             self.feature, task = os.environ.get("COHORTE_FEATURE", ""), os.environ.get("COHORTE_TASK")
             self.task = f"{self.feature}/{task}" if task else self.feature
         self.git = Git(["-C", self.project.root])
-        self.database: Database = self.project.look()
+        self.database = database if database and not self.feature else self.project.look()
 
     @cached_property
     def branch(self) -> str:

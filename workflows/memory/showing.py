@@ -1,7 +1,10 @@
 """A note as people and programs are shown it."""
 
-from ...domain.memories import Memory
+from ...domain.memories import Memory, Sight
 from ...domain.records import record
+from ...knowledge.memory.recalling import superseded
+from ...storage import memories
+from ...storage.database import Tx
 from ..status import timestamp
 
 
@@ -25,3 +28,9 @@ def view_of(note: Memory, superseded_by: int | None = None) -> NoteView:
     about = (note.type, note.text, note.task or None, note.symbols, note.files, note.branch, note.author)
     made = (timestamp(note.created_at), bool(note.automatic))
     return NoteView(note.id or None, *about, *made, superseded_by, note.withdrawn)
+
+
+def views_of_task(tx: Tx, task: str) -> list[NoteView]:
+    notes = memories.of_task(tx, task)
+    retired = superseded(memories.superseding(tx), Sight(everywhere=True)) if notes else {}
+    return [view_of(each, (successor := retired.get(each.digest)) and successor.id) for each in notes]

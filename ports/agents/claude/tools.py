@@ -4,6 +4,7 @@ from typing import Any
 
 from claude_agent_sdk import McpSdkServerConfig, create_sdk_mcp_server, tool
 
+from ....domain.memories import TYPES
 from ....domain.standing import Cause, Halt
 from ..guard import ASK_TOOL
 from ..liaison import Liaison, ToolKind
@@ -11,6 +12,7 @@ from ..liaison import Liaison, ToolKind
 SERVER = "cohorte"
 KINDS: dict[str, ToolKind] = {
     f"mcp__{SERVER}__{ASK_TOOL}": "other",
+    f"mcp__{SERVER}__remember": "other",
     f"mcp__{SERVER}__report": "report",
     f"mcp__{SERVER}__ask_person": "report",
 }
@@ -30,6 +32,12 @@ _REPORT = {
     },
     "required": ["status", "note"],
 }
+_NAMES = {"type": "array", "items": _TEXT}
+_NOTE = {
+    "type": "object",
+    "properties": {"text": _TEXT, "type": {"type": "string", "enum": list(TYPES)}, "symbols": _NAMES, "files": _NAMES},
+    "required": ["text"],
+}
 
 
 class Desk:
@@ -40,6 +48,8 @@ class Desk:
         ask = tool(ASK_TOOL, "Ask to change a file or folder outside your scope.", {"path": str, "why": str})
         about = "Say how the task ended: done, already_done if nothing needs to change, or cannot; with a short note."
         tools = [ask(self._ask_for_path), tool("report", about, _REPORT)(self._report)]
+        about = "Keep a short note for later agents, with the symbols and files that it is about. Never a secret."
+        tools.append(tool("remember", about, _NOTE)(self._remember))
         if self._liaison.policy.may_ask:
             about = "Ask a person what only they can decide. Your work is saved, and waits for the answer."
             tools.append(tool("ask_person", about, {"question": str})(self._ask_person))
@@ -53,6 +63,10 @@ class Desk:
 
     async def _report(self, arguments: dict[str, Any]) -> dict[str, Any]:
         self._liaison.report(**{key: arguments[key] for key in _REPORT["properties"] if key in arguments})
+        return _reply("Noted.")
+
+    async def _remember(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        self._liaison.remember(arguments)
         return _reply("Noted.")
 
     async def _ask_person(self, arguments: dict[str, Any]) -> dict[str, Any]:
