@@ -73,10 +73,9 @@ def feature_landed(tx: Tx, run: str, name: str, ref: str | None = None, commit: 
     is_home = not ref or ref == plan.settings.base or ref.startswith(f"{OUR_REFS}/remotes/")
     has_earlier_work = bool(feature.start or feature.done) and not feature.reverts
     for note in memories.of_feature(tx, name):
-        if not note.branch:
-            if feature.reverts and is_home and not note.withdrawn:
-                memories.replace(tx, note._replace(withdrawn=REVERTED))
-        elif not note.withdrawn or has_earlier_work:
+        if feature.reverts and (note.head if note.branch else is_home):  # it came with what is undone
+            memories.replace(tx, note._replace(head=None, withdrawn=REVERTED))
+        elif note.branch and (not note.withdrawn or (note.withdrawn == CANCELLED and has_earlier_work)):
             there = note._replace(branch=short_ref(ref or ""), head=commit, ahead=True, withdrawn=None)
             memories.replace(tx, note.promoted(commit) if is_home else there)
     if ref and commit:

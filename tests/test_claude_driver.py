@@ -63,7 +63,10 @@ async def test_it_obeys_model_effort_tools_and_prices_and_a_review_only_reads(gr
         await ground.run(output="verdict")
     working, reviewing = ground.rig.turns
     assert (working.model, working.body["output_config"]["effort"]) == ("claude-sonnet-4-6", "low")
-    assert working.tools == {*table["tools"], "mcp__cohorte__report", "mcp__cohorte__ask_for_path"}
+    assert working.tools == {
+        *table["tools"],
+        *(f"mcp__cohorte__{name}" for name in ("report", "ask_for_path", "remember")),
+    }
     assert reviewing.tools == {"Read", "StructuredOutput"}
     assert [data["estimated_cost"] for data in ground.told("agent.usage")] == [TOKENS_IN / 1000] * 2
 

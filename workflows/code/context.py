@@ -1,6 +1,7 @@
 """`code context`: all that bears on some words or on a path, in one call."""
 
 from ...domain.records import record
+from ...knowledge.memory.recalling import Topic
 from ...knowledge.retrieval.bundle import (
     Detail,
     EntryView,
@@ -12,6 +13,7 @@ from ...knowledge.retrieval.bundle import (
     with_details,
 )
 from ...knowledge.retrieval.shapes import LinkView
+from ..memory.place import Place
 from ..operations import Context, option
 from .asking import ALL_BRANCHES, BRANCH, Scope, budget_option, query_of, require_positive
 from .fitting import Kept, Offer, fitted, in_turn
@@ -56,7 +58,7 @@ def context(context: Context, request: ContextRequest) -> Bundle:
         return in_turn(*([(name, item) for item in each.sections.get(name, ())] for each in found))
 
     symbols, files, details = section("symbols"), section("files"), section("details")
-    memories: list[Offer] = []
+    memories = _memories(context, request, text, found[0])
     offers = in_turn(symbols[:_FIRST], files[:_FIRST], memories[:2]) + details[:1]
     if about == "words":
         offers += in_turn(symbols[_FIRST:], files[_FIRST:], memories[2:])
@@ -72,3 +74,12 @@ def context(context: Context, request: ContextRequest) -> Bundle:
         return Bundle(about, kept("memories"), with_details(kept("symbols"), full), *rest, omitted, used)
 
     return fitted(context, request.budget, offers, make, beyond)
+
+
+def _memories(context: Context, request: ContextRequest, text: str, found: Gathering) -> list[Offer]:
+    place = Place(context)
+    symbols = [f"{each.path}:{each.qualified}" for each in found.symbols]
+    files = [place.from_root(text).rstrip("/")] if found.about == "folder" else found.files[:_FIRST]
+    topic = Topic(text if found.about == "words" else "", "", symbols, files)
+    notes = place.notes_on(topic, request.limit, request.branch, request.all_branches)
+    return [("memories", MemoryView(each.id, each.type, each.text)) for each in notes]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ...domain.errors import Refusal, Unavailable
 from ...domain.memories import Memory, Sight, awaiting
-from ...domain.refs import short_ref
+from ...domain.refs import delivery_branch, short_ref
 from ...knowledge.memory.recalling import Topic, relevant
 from ...ports.git.process import Git
 from ...storage import memories, projects
@@ -126,14 +126,14 @@ class Place:
 
         settle(self, notes)
 
-    def notes_on(self, topic: Topic, limit: int = 8, branch: str | None = None) -> list[Memory]:
+    def notes_on(self, topic: Topic, limit: int, branch: str | None = None, all_branches: bool = False) -> list[Memory]:
+        """Those that stand. With none in the project, git is not asked."""
         if not self.database.read(memories.count_deliberate):
             return []
         self.catch_up()
-        branches = self.sight(branch).branches
-        return self.database.read(
-            lambda tx: relevant(tx, topic._replace(task=topic.task or self.task), branches, limit)
-        )
+        branches = self.database.read(memories.branches) if all_branches else [branch or self.branch]
+        branches += [delivery_branch(self.feature)] if self.feature and not branch else []
+        return self.database.read(lambda tx: relevant(tx, topic, branches, limit))
 
     def from_root(self, typed: str) -> str:
         """A path from here where it exists here or climbs, and else one from the root."""
