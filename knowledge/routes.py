@@ -81,6 +81,8 @@ def _handler(graph: Graph, path: str, route: Route) -> Symbol | None:
     found = graph.edges.linker.value(path, route.scope, chain)
     if isinstance(found, Symbol | Instance):
         return found if isinstance(found, Symbol) else found.of
+    if isinstance(graph.edges.linker.value(path, route.scope, chain.partition(f".{CALL}.")[0]), Symbol):
+        return None  # its class lacks it, whatever a namesake of that class has
     named = graph.named(_spelled(chain)) if f".{CALL}." in chain else ()  # `Users.().index`, as a string spelled it
     return named[0] if len(named) == 1 else None
 

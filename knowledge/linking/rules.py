@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # Languages that call each other's definitions. Any other is a family of its own.
 _FAMILIES = {
     **dict.fromkeys(("javascript", "typescript", "tsx", "vue", "svelte", "astro"), "script"),
+    **dict.fromkeys(("cpp", "header"), "c"),
 }
 
 # Methods of the built-in types of most languages, in lower case and with no underscores. None is ever guessed at.

@@ -1,51 +1,26 @@
 """C, and all that C++ shares with it."""
 
+import re
+
 from tree_sitter import Node
 
-from ....domain.code import CALLABLES, FILE, OPAQUE, Facts
+from ....domain.code import CALLABLES, EACH, FILE, ITEM, OPAQUE, Facts
 from .. import declarations as d
 from .. import preprocessor
+from ..blocks import title
+from ..c_types import instance, split, taken, type_name, unwrap
 from ..declarations import child, children, field, items
-from ..reader import Handler, Link, Reader, Syntax, called, named, packed, wrapped
+from ..reader import Handler, Link, Reader, Syntax, called, packed, wrapped
 
 TYPE_KINDS = {"struct_specifier": "struct", "union_specifier": "struct", "enum_specifier": "enum"}
-_AROUND_A_NAME = frozenset(
-    f"{each}_declarator"
-    for each in ("pointer", "reference", "array", "init", "function", "parenthesized", "attributed", "variadic")
-)
+ACCESS, UNNAMED, _LOOSE = "@access", "@unnamed", "@loose"  # among a reader's aliases
 _PARAMETERS = ("parameter_declaration", "optional_parameter_declaration", "variadic_parameter_declaration")
+_MACRO_HEAD = re.compile(rb"(?m)^[A-Z][A-Z0-9_]+ ?\([^;{}]*\)\s*\Z")
 _OF_SMART_POINTERS = ("get", "reset", "release", "swap")
 
 
 def read(source: bytes) -> Facts:
-    return _SYNTAX.read(preprocessor.undecorated(source))
-
-
-def unwrap(declarator: Node | None) -> tuple[Node | None, Node | None]:
-    """The name, and its parameters if it is a function's. A pointer to a function is a variable."""
-    listed = None
-    while declarator and declarator.type in _AROUND_A_NAME:
-        if declarator.type == "function_declarator":
-            listed = field(declarator, "parameters")
-        elif declarator.type in ("pointer_declarator", "reference_declarator", "array_declarator"):
-            listed = None
-        declarator = field(declarator, "declarator") or (items(declarator) or [None])[-1]
-    if declarator and declarator.type == "operator_cast":
-        listed = field(field(declarator, "declarator"), "parameters")
-    return declarator, listed
-
-
-def split(reader: Reader, name: Node | None) -> tuple[str, str]:
-    """`a::B<T>::f` is `f`, of `a.B`."""
-    scopes: list[str] = []
-    while name and name.type == "qualified_identifier":
-        scopes.append(d.type_name(reader, field(name, "scope")))
-        name = field(name, "name")
-    if name and name.type.startswith("template_"):
-        name = field(name, "name")
-    text = reader.text(name)
-    text = text.partition("(")[0] if name and name.type == "operator_cast" else text
-    return ".".join(filter(None, scopes)), " ".join(text.split())
+    return _SYNTAX.read(preprocessor.prepared(source))
 
 
 def outermost(node: Node) -> Node:
@@ -56,24 +31,24 @@ def outermost(node: Node) -> Node:
 
 
 def _is_private(reader: Reader, node: Node) -> bool:
-    if not reader.is_in_a_type:
-        holder = node.parent and outermost(node).parent
-        is_unnamed = holder and holder.parent and holder.parent.type == "namespace_definition"
-        return "static" in d.modifiers(reader, node) or bool(is_unnamed and not field(holder and holder.parent, "name"))
-    start, holder = node.start_byte, outermost(node).parent
-    opening = holder.start_byte if holder else start
-    word = max((b"private:", b"public:", b"protected:"), key=lambda each: reader.source.rfind(each, opening, start))
-    is_said = reader.source.rfind(word, opening, start) >= 0
-    return word == b"private:" if is_said else reader.definitions[reader.scope].kind == "class"
+    """In a class, by its section. Outside, if it is `static` or its namespace has no name."""
+    if reader.is_in_a_type:
+        return reader.aliases.get(ACCESS) == "private"
+    return UNNAMED in reader.aliases or "static" in d.modifiers(reader, node)
 
 
 def is_local(reader: Reader) -> bool:
-    return reader.scope != FILE and reader.definitions[reader.scope].kind in CALLABLES | {"variable"}
+    if _LOOSE in reader.aliases and not reader.is_in_a_type:
+        return True
+    return reader.scope != FILE and reader.definitions[reader.scope].kind in CALLABLES | {"variable", "constant"}
 
 
-def _declared(reader: Reader, node: Node, value: Node | None = None) -> str:
+def _declared(reader: Reader, node: Node, declarator: Node | None, value: Node | None = None) -> str:
+    """By its type, or for `auto` by its first value."""
     written = field(node, "type")
-    return d.held(reader, field(written, "name") if written and field(written, "body") else written, value)
+    if written and written.type == "placeholder_type_specifier":
+        return reader.chain(value)
+    return instance(reader, written, declarator)
 
 
 def define_type(reader: Reader, node: Node) -> None:
@@ -83,27 +58,35 @@ def define_type(reader: Reader, node: Node) -> None:
     whole = node.parent if node.parent and node.parent.type == "type_definition" else None
     owner, name = split(reader, field(node, "name") or unwrap(field(whole, "declarator"))[0])
     listed = (each for each in items(child(node, "base_class_clause")) if each.type != "access_specifier")
-    more = {"owner": owner, "bases": d.type_names(reader, listed), "is_private": False}
+    more = {"owner": owner, "bases": tuple(type_name(reader, each) or OPAQUE for each in listed), "is_private": False}
     signature = " ".join(reader.source[node.start_byte : body.start_byte].decode(errors="replace").split())
     signature += "" if field(node, "name") else f" {name}"
     kind = TYPE_KINDS.get(node.type, "class")
     d.declare(reader, node, name, kind, body, outer=outermost(node), signature=signature, **more)
+    reader.alias(node, {ACCESS: "private" if kind == "class" else "public"})
 
 
 def _typedef(reader: Reader, node: Node, whole: Node) -> None:
     written, name = field(whole, "type"), reader.text(unwrap(node)[0])
     has_body = bool(written and field(written, "body"))
-    base = d.type_name(reader, field(written, "name") if has_body else written)
-    if name != base and (base or not has_body or node != field(whole, "declarator")):
+    base = (
+        type_name(reader, written)
+        if not (written and written.type in ("primitive_type", "sized_type_specifier"))
+        else ""
+    )
+    if has_body and not base and node != (first := field(whole, "declarator")):
+        base = reader.text(unwrap(first)[0])
+    if name and name != base and (base or not has_body):
         signature = f"typedef {base} {reader.text(node)}" if has_body else reader.text(whole)
         d.declare(reader, node, name, "type", None, outer=whole, signature=signature, bases=(base,) if base else ())
+        reader.leave()
 
 
 def _function(reader: Reader, node: Node, declarator: Node | None = None) -> None:
     declarator = declarator or field(node, "declarator")
     written, listed = unwrap(declarator)
     (owner, name), own = split(reader, written), children(listed, *_PARAMETERS)
-    if listed is None or name in ("if", "for", "while", "switch"):
+    if listed is None or name in ("", "if", "for", "while", "switch"):
         return
     holder = owner.rpartition(".")[2] or (reader.definitions[reader.scope].name if reader.is_in_a_type else "")
     is_friend = bool((above := outermost(node).parent) and above.type == "friend_declaration")
@@ -113,8 +96,8 @@ def _function(reader: Reader, node: Node, declarator: Node | None = None) -> Non
         if body is None:
             return
         owner = reader.text(own[0]) if own and name.endswith(("_F", "_P")) else ""
-        name += " ".join(reader.text(listed).replace(".", " ").split())
-    if is_friend and body is None:
+        name = title(name + reader.text(listed))
+    if (is_friend and body is None) or child(node, "delete_method_clause"):
         return
     is_open = bool(child(listed, "...", "variadic_parameter", "variadic_parameter_declaration"))
     count = (len(own) if reader.text(listed) != "(void)" else 0) + (is_open and not child(listed, _PARAMETERS[2]))
@@ -127,50 +110,71 @@ def _function(reader: Reader, node: Node, declarator: Node | None = None) -> Non
         child(node, "field_initializer_list") or body,
         outer=outermost(node),
         owner=owner,
-        gives=d.instance(reader, trailing.named_child(0)) if trailing else _declared(reader, node),
+        gives=instance(reader, trailing.named_child(0) if trailing else field(node, "type"), declarator),
+        takes=tuple(taken(reader, each) for each in own if count),
         arity=d.arity(count, len(children(listed, _PARAMETERS[1])), is_open),
         is_private=_is_private(reader, node),
-        is_prototype=body is None and not child(node, "default_method_clause", "delete_method_clause"),
+        is_prototype=body is None and not child(node, "default_method_clause"),
     )
 
 
+def _block(reader: Reader, node: Node) -> None:
+    """One outside any function is the body of a macro such as `TEST_CASE("...")`, or of what could not be read."""
+    if is_local(reader):
+        return
+    before = reader.source[max(0, node.start_byte - 400) : node.start_byte]
+    if head := _MACRO_HEAD.search(before):
+        name = title(head[0].decode(errors="replace"))
+        reader.define(node, name, "function", None, signature=name, is_private=True)
+        reader.definitions[-1] = (own := reader.definitions[-1])._replace(line=own.line - head[0].count(b"\n"))
+    elif before.rstrip().endswith((b")", b"const")):
+        reader.alias(node, {_LOOSE: ""})
+
+
 def declaration(reader: Reader, node: Node) -> None:
-    for each in node.children_by_field_name("declarator"):
-        written, listed = unwrap(each)
+    declarators = node.children_by_field_name("declarator")
+    is_alone = len(declarators) == 1 and not field(field(node, "type"), "body")
+    for each in declarators:
+        (written, listed), scope = unwrap(each), reader.scope
         if node.type == "type_definition":
-            reader.later(each, _after_its_type)
+            _typedef(reader, each, node)
         elif is_local(reader):  # `T a(b);` makes a T, though it looks like a prototype
             if not listed or (field(node, "type") or node).type != "primitive_type":
-                reader.bind(reader.text(written), _declared(reader, node, field(each, "value") or field(node, "value")))
+                value = field(each, "value") or field(node, "value")
+                reader.bind(reader.text(written), _declared(reader, node, each, value))
         elif listed:
             _function(reader, node, each)
         else:
-            reader.later(each, _after_its_type)
+            _variable(reader, each, node)
+        if reader.scope != scope and not is_alone:  # what comes next in the text is not inside it
+            reader.leave()
 
 
-def _after_its_type(reader: Reader, node: Node) -> None:
-    whole = node.parent or node
-    if whole.type == "type_definition":
-        _typedef(reader, node, whole)
-        return
+def _variable(reader: Reader, node: Node, whole: Node) -> None:
     (owner, name), words = split(reader, unwrap(node)[0]), d.modifiers(reader, whole)
+    if not name.isidentifier():
+        return
     is_constant = not words.isdisjoint(("const", "constexpr")) and (not reader.is_in_a_type or "static" in words)
     kind = "constant" if is_constant else "property" if reader.is_in_a_type else "variable"
+    head = reader.source[whole.start_byte : min(node.end_byte, whole.start_byte + 200)].decode(errors="replace")
     more = {"owner": owner, "is_private": _is_private(reader, whole), "is_prototype": "extern" in words}
-    d.declare_among(reader, whole, node, name, kind, gives=_declared(reader, whole, field(node, "value")), **more)
+    gives = _declared(reader, whole, node, field(node, "value"))
+    reader.define(node, name, kind, None, whole, signature=head.partition("\n")[0], gives=gives, **more)
 
 
 def bind(reader: Reader, node: Node) -> None:
-    if is_local(reader) and not reader.definitions[reader.scope].is_prototype:
-        if name := unwrap(field(node, "declarator"))[0]:
-            reader.bind(reader.text(name), _declared(reader, node))
+    """A parameter, or the variable of a loop over a range."""
+    declarator, over = field(node, "declarator"), field(node, "right")
+    if is_local(reader) and not reader.definitions[reader.scope].is_prototype and (name := unwrap(declarator)[0]):
+        value = _declared(reader, node, declarator)
+        reader.bind(reader.text(name), f"{reader.chain(over)}.{EACH}" if over and value == OPAQUE else value)
 
 
 def _enumerator(reader: Reader, node: Node) -> None:
     d.declare(reader, node, reader.text(field(node, "name")), "constant", None)
 
 
-def call(reader: Reader, node: Node) -> None:
+def _call(reader: Reader, node: Node) -> None:
     function = field(node, "function")
     reader.call(field(function, "field") or node, reader.chain(function), len(items(field(node, "arguments"))))
 
@@ -189,14 +193,16 @@ HANDLERS: dict[str, Handler] = {
     **dict.fromkeys(("declaration", "field_declaration", "type_definition"), declaration),
     "function_definition": _function,
     "parameter_declaration": bind,
+    "compound_statement": _block,
     "enumerator": _enumerator,
-    "call_expression": call,
+    "call_expression": _call,
 }
 LINKS: dict[str, Link] = {
     **dict.fromkeys(("parenthesized_expression", "pointer_expression"), wrapped),
-    "identifier": named,
+    "identifier": lambda reader, node: (None, reader.aliases.get(name := reader.text(node), name)),
+    "subscript_expression": lambda _, node: (field(node, "argument"), ITEM),
     "field_expression": _field,
     "call_expression": called("function"),
-    "cast_expression": d.typed("type"),
+    "cast_expression": lambda reader, node: (None, instance(reader, field(node, "type"))),
 }
 _SYNTAX = Syntax(packed("c"), HANDLERS, LINKS)

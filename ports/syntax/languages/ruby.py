@@ -192,6 +192,8 @@ def _macro(reader: Reader, node: Node, name: str) -> None:
     arguments, own = Arguments(reader, node), reader.definitions[reader.scope]
     if _RUN_BY_INSTANCES.fullmatch(name) and node.child_by_field_name("block"):
         reader.alias(node, {"self": SELF})
+    if name in ("include", "prepend", "extend") and own.kind == "class" and _is_in_a_block(node):
+        return  # which may well make another class
     if name in ("include", "prepend"):
         mixed = tuple(reader.chain(each) for each in arguments.placed if each.type in _CONSTANTS)
         reader.definitions[reader.scope] = own._replace(bases=(*mixed, *own.bases))
@@ -213,6 +215,10 @@ def _macro(reader: Reader, node: Node, name: str) -> None:
             reader.define(node, each, "method", None, signature=signature, gives=gives)
             if name != "scope":  # whose body follows
                 reader.leave()
+
+
+def _is_in_a_block(node: Node) -> bool:
+    return bool((body := node.parent) and (holder := body.parent) and holder.type in ("block", "do_block"))
 
 
 def _word_link(reader: Reader, node: Node) -> tuple[None, str]:
