@@ -12,13 +12,13 @@ from ..includes import nearness
 from ..rules import BaseRules
 from ..values import Value
 
-_BUILTIN = """back begin c_str data emplace emplace_back erase front load pop_back pop_front push_back push_front release
-reserve resize store str substr swap top assign notify_all notify_one lower_bound upper_bound has_value"""
+_BUILTIN = """back begin c_str data emplace emplace_back erase front load pop_back pop_front push_back push_front
+release reserve resize store str substr swap top assign notify_all notify_one lower_bound upper_bound has_value"""
 # A project that defines one of these does so for some platforms only, or for a test.
 _STANDARD = """abort accept assert bind calloc close connect exit fclose fopen fprintf free fstat getaddrinfo getenv
 gettimeofday listen lseek malloc memcmp memcpy memmove memset mkdir mmap open poll printf read realloc recv rename rmdir
-select send sleep snprintf socket sprintf stat strcasecmp strcmp strcpy strdup strerror strlcat strlcpy strlen strncasecmp
-strncpy strndup strnlen unlink usleep va_copy vsnprintf write"""
+select send sleep snprintf socket sprintf stat strcasecmp strcmp strcpy strdup strerror strlcat strlcpy strlen
+strncasecmp strncpy strndup strnlen unlink usleep va_copy vsnprintf write"""
 _STAND_INS = frozenset(_STANDARD.split())
 _SEARCHED = ("", "include", "inc", "src")  # the folders in which `<name.h>` may be the project's own
 _MOST_RIVALS = 4

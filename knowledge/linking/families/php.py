@@ -1,4 +1,4 @@
-"""PHP's names. A class is found by the namespace that its file declares, which covers PSR-4 and any other autoloader."""
+"""PHP's names. A class is found by the namespace that its file declares, which covers any autoloader."""
 
 import posixpath
 from collections.abc import Iterable, Sequence
