@@ -19,6 +19,7 @@ OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 TYPE, ROOT = "@named", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
 MACRO = "@macro"  # as a first step: what follows names a macro, where a function may have the same name
+WITHIN = "@within"  # the next step stands bare in a block, whose receiver is what the chain meant so far
 USING = "@using"  # the name of a binding whose value is a library that extends other types
 MANY = 999  # of arguments: any number
 KEY = ":"  # before the name of a member that no bare name reaches, such as a key of an object
@@ -137,6 +138,11 @@ class Edge(NamedTuple):
 
 def last_step(chain: str) -> str:
     return chain.rpartition(".")[2]
+
+
+def type_variable(name: str) -> str:
+    """The name of a type parameter's binding."""
+    return f"<{name}>"
 
 
 def renamings(facts: Facts, default: str = "") -> Iterator[tuple[str, str, int]]:

@@ -1,9 +1,12 @@
 """C#."""
 
+from typing import Any
+
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, ROOT, SELF, SUPER, TYPE, Facts
+from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, ROOT, SELF, SUPER, Facts
 from .. import declarations as d
+from .. import nominal as n
 from ..declarations import child, children, field, items
 from ..dotnet import plain_docs
 from ..reader import Reader, Syntax, fixed, named, packed, wrapped
@@ -26,7 +29,7 @@ _METHODS = {
     "local_function_statement": "function",
 }
 _PROPERTIES = ("property_declaration", "event_declaration", "indexer_declaration")
-_BOUND = ("declaration_expression", "declaration_pattern", "catch_declaration")
+_BOUND = ("declaration_expression", "declaration_pattern", "recursive_pattern", "catch_declaration", "from_clause")
 _VISIBLE = frozenset({"public", "internal", "protected"})
 
 
@@ -36,7 +39,7 @@ def read(source: bytes) -> Facts:
 
 def _using(reader: Reader, node: Node) -> None:
     """One that holds in the whole project is spelled `global::A`."""
-    whole, everywhere = d.type_name(reader, items(node)[-1]), "global::" * bool(child(node, "global"))
+    whole, everywhere = n.type_name(reader, d.last(reader, node)[0]), "global::" * bool(child(node, "global"))
     module, _, name = whole.rpartition(".")
     if alias := reader.text(field(node, "name")):
         reader.bring(node, everywhere + module, name, alias)
@@ -45,18 +48,27 @@ def _using(reader: Reader, node: Node) -> None:
 
 
 def _namespace(reader: Reader, node: Node) -> None:
-    name = d.type_name(reader, field(node, "name"))
+    name = n.type_name(reader, field(node, "name"))
     if node.type == "namespace_declaration":
         d.declare(reader, node, name, "namespace", field(node, "body"))
     else:
         reader.package = name
 
 
-def _arity(listed: Node | None) -> tuple[int, ...]:
+def _parameters(reader: Reader, listed: Node | None) -> dict[str, Any]:
     if listed is None:
-        return ()
+        return {}
     own, is_open = children(listed, "parameter"), bool(child(listed, "params"))
-    return d.arity(len(own) + is_open, sum(bool(child(each, "=")) for each in own), is_open)
+    arity = d.arity(len(own) + is_open, sum(bool(child(each, "=")) for each in own), is_open)
+    return {"arity": arity, "takes": tuple(n.declared(reader, field(each, "type")) for each in own)}
+
+
+def _given(listed: Node | None) -> list[Node | None]:
+    return [None if field(each, "name") else each for each in items(listed)]
+
+
+def _attributes(node: Node) -> list[Node]:
+    return [each for listed in children(node, "attribute_list") for each in children(listed, "attribute")]
 
 
 def _is_private(reader: Reader, node: Node) -> bool:
@@ -69,13 +81,13 @@ def _is_private(reader: Reader, node: Node) -> bool:
 
 def _type(reader: Reader, node: Node) -> None:
     listed = items(child(node, "base_list"))
-    bases = d.type_names(reader, (each.named_child(0) if child(each, "argument_list") else each for each in listed))
+    bases = n.type_names(reader, (each.named_child(0) if child(each, "argument_list") else each for each in listed))
     kind = "struct" if child(node, "struct") else _TYPES[node.type]
-    more = {"bases": bases, "arity": _arity(child(node, "parameter_list")), "is_private": _is_private(reader, node)}
+    more = {"bases": bases, "is_private": _is_private(reader, node), **_parameters(reader, child(node, "parameter_list"))}
     d.declare(reader, node, reader.text(field(node, "name")), kind, field(node, "body"), **more)
     if listed and (given := child(listed[0], "argument_list") or child(listed[0].parent, "argument_list")):
-        d.delegate(reader, given, True, len(items(given)))
-    aspnet.controller(reader, node)
+        n.delegate(reader, given, True, _given(given))
+    aspnet.controller(reader, node, _attributes(node))
 
 
 def _method(reader: Reader, node: Node) -> None:
@@ -84,24 +96,24 @@ def _method(reader: Reader, node: Node) -> None:
         reader.text(field(node, "name")) or f"operator {reader.text(field(node, 'operator')) or _word(reader, returns)}"
     )
     first = child(listed, "parameter")
-    extends = first and "this" in d.modifiers(reader, first) and (d.type_name(reader, field(first, "type")) or "Array")
+    extends = first and "this" in d.modifiers(reader, first) and n.declared(reader, field(first, "type"))
     d.declare(
         reader,
         node,
         "~" * (node.type == "destructor_declaration") + name,
         _METHODS[node.type],
         field(node, "body"),
-        gives=d.instance(reader, returns),
-        arity=_arity(listed),
+        gives=n.declared(reader, returns),
         receiver=extends or "",
         is_private=_is_private(reader, node),
+        **_parameters(reader, listed),
     )
-    aspnet.action(reader, node)
+    aspnet.action(reader, node, _attributes(node))
 
 
 def _property(reader: Reader, node: Node) -> None:
     name, body = reader.text(field(node, "name")) or "this[]", field(node, "accessors") or field(node, "value")
-    gives = d.instance(reader, field(node, "type"))
+    gives = n.declared(reader, field(node, "type"))
     d.declare(reader, node, name, "property", body, gives=gives, is_private=_is_private(reader, node))
 
 
@@ -110,28 +122,55 @@ def _enumerator(reader: Reader, node: Node) -> None:
 
 
 def _parameter(reader: Reader, node: Node) -> None:
-    name, value = reader.text(field(node, "name")), d.instance(reader, field(node, "type"))
+    name, value = reader.text(field(node, "name")), n.declared(reader, field(node, "type"))
     if node.parent and node.parent.parent and node.parent.parent.type == "record_declaration":
         d.declare(reader, node, name, "property", None, gives=value)
-    else:
-        reader.bind(name, value)
+    elif field(node, "type"):
+        n.bind(reader, name, value)
+
+
+def _open_list(reader: Reader, node: Node) -> None:
+    if child(node, "params"):
+        n.bind(reader, reader.text(field(node, "name")), n.declared(reader, field(node, "type")))
+
+
+def _bound(reader: Reader, node: Node) -> None:
+    for name in node.children_by_field_name("name"):
+        n.bind(reader, reader.text(name), n.declared(reader, field(node, "type")))
+
+
+def _loop(reader: Reader, node: Node) -> None:
+    if (name := field(node, "left")) and name.type == "identifier":
+        n.bind_each(reader, reader.text(name), field(node, "type"), field(node, "right"))
+
+
+def _lambda(reader: Reader, node: Node) -> None:
+    listed, call = field(node, "parameters"), node.parent and node.parent.parent and node.parent.parent.parent
+    untyped = [field(each, "name") for each in children(listed, "parameter") if not field(each, "type")]
+    names = [listed] if listed and listed.type == "implicit_parameter" else untyped
+    n.enter_with(reader, node, [reader.text(each) for each in names], reader.chain(field(call, "function")))
 
 
 def _variable(reader: Reader, node: Node) -> None:
     name, whole = reader.text(field(node, "name")), node.parent and node.parent.parent
-    value = d.held(reader, field(node.parent, "type"), d.after(node, "="))
+    value = n.held(reader, field(node.parent, "type"), d.after(node, "="))
     if whole and whole.type in ("field_declaration", "event_field_declaration"):
         kind = "constant" if "const" in d.modifiers(reader, whole) else "property"
         d.declare_among(reader, whole, node, name, kind, gives=value, is_private=_is_private(reader, whole))
     else:
-        reader.bind(name, value)
+        n.bind(reader, name, value)
+        aspnet.group(reader, node, name, d.after(node, "="))
 
 
 def _call(reader: Reader, node: Node) -> None:
     function, given = field(node, "function"), items(field(node, "arguments"))
-    if (callee := reader.chain(function)) != "nameof":
-        reader.call(field(function, "name") or node, callee, len(given))
+    if (callee := reader.chain(function)) != "nameof" and not _is_aliased(reader, function):
+        n.call(reader, field(function, "name") or node, callee, _given(field(node, "arguments")))
         aspnet.endpoint(reader, node, callee, given)
+
+
+def _is_aliased(reader: Reader, node: Node | None) -> bool:
+    return bool(node and node.type == "identifier" and reader.text(node) in reader.aliases)
 
 
 def _new(reader: Reader, node: Node) -> None:
@@ -139,15 +178,19 @@ def _new(reader: Reader, node: Node) -> None:
     declared, holder = field(node, "type"), node.parent
     if declared is None and holder:
         declared = field(holder.parent if holder.type == "variable_declarator" else holder, "type")
-    d.construct(reader, node, d.type_name(reader, declared), len(items(child(node, "argument_list"))))
+    n.construct(reader, node, n.type_name(reader, declared), _given(child(node, "argument_list")))
 
 
 def _other_constructor(reader: Reader, node: Node) -> None:
-    d.delegate(reader, node, bool(child(node, "base")), len(items(child(node, "argument_list"))))
+    n.delegate(reader, node, bool(child(node, "base")), _given(child(node, "argument_list")))
 
 
 def _word(reader: Reader, node: Node | None) -> str:
     return reader.text(node).partition("<")[0].lstrip("@").replace(".", " ").strip() or OPAQUE
+
+
+def _name(reader: Reader, node: Node) -> tuple[None, str]:
+    return None, reader.aliases.get(name := _word(reader, node), name)
 
 
 def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
@@ -168,7 +211,7 @@ def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
     if reader.text(name) == "ConfigureAwait":
         return field(function, "expression"), ""
     if name and _word(reader, name) in ("GetRequiredService", "GetService") and child(name, "type_argument_list"):
-        return None, d.instance(reader, name.named_children[-1].named_child(0))
+        return None, n.declared(reader, d.last(reader, name.named_children[-1])[0])
     return function, CALL
 
 
@@ -178,29 +221,36 @@ _SYNTAX = Syntax(
         **dict.fromkeys(_TYPES, _type),
         **dict.fromkeys(_METHODS, _method),
         **dict.fromkeys(_PROPERTIES, _property),
-        **dict.fromkeys(_BOUND, d.bind_typed("name", "type")),
+        **dict.fromkeys(_BOUND, _bound),
         **dict.fromkeys(("namespace_declaration", "file_scoped_namespace_declaration"), _namespace),
         **dict.fromkeys(("object_creation_expression", "implicit_object_creation_expression"), _new),
         "using_directive": _using,
         "enum_member_declaration": _enumerator,
         "parameter": _parameter,
-        "implicit_parameter": lambda reader, node: reader.bind(reader.text(node)),
-        "foreach_statement": d.bind_typed("left", "type"),
+"parameter_list": _open_list,
+"parenthesized_variable_designation": _bound,
+"lambda_expression": _lambda,
+"type_parameter": lambda reader, node: n.bind_type(reader, field(node, "name")),
+        "foreach_statement": _loop,
         "variable_declarator": _variable,
         "invocation_expression": _call,
         "constructor_initializer": _other_constructor,
     },
     {
-        **dict.fromkeys(("identifier", "generic_name"), lambda reader, node: (None, _word(reader, node))),
+        **dict.fromkeys(("identifier", "generic_name"), _name),
         **dict.fromkeys(("member_access_expression", "qualified_name"), _member),
-        **dict.fromkeys(("object_creation_expression", "cast_expression"), d.typed("type")),
+        **dict.fromkeys(("object_creation_expression", "cast_expression"), n.typed("type")),
         **dict.fromkeys(("parenthesized_expression", "await_expression", "postfix_unary_expression"), wrapped),
-        **dict.fromkeys(("string_literal", "interpolated_string_expression"), fixed(f"{TYPE}.string.{CALL}")),
+        **dict.fromkeys(("string_literal", "interpolated_string_expression"), n.TEXT),
+**dict.fromkeys(("integer_literal", "real_literal"), n.number),
+"boolean_literal": n.TRUTH,
+"lambda_expression": n.BLOCK,
+"element_access_expression": n.indexed(lambda node: field(node, "expression")),
         "predefined_type": named,
         "this": fixed(SELF),
         "base": fixed(SUPER),
         "argument": d.last,
-        "as_expression": d.typed("right"),
+        "as_expression": n.typed("right"),
         "conditional_access_expression": d.last,
         "member_binding_expression": _if_not_null,
         "invocation_expression": _result,

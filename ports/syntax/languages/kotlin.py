@@ -1,21 +1,33 @@
 """Kotlin. A companion object's members count as those of its class."""
 
+import re
+from typing import Any
+
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, SELF, SUPER, Facts
+from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, SELF, SUPER, WITHIN, Facts, last_step
 from .. import declarations as d
+from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..reader import Reader, Syntax, fixed, packed, wrapped
+from ..reader import Reader, Syntax, packed, wrapped
 from ..routes import spring
+from ..written_types import instance_of
 
 _WRITTEN_TYPES = ("user_type", "nullable_type", "function_type", "parenthesized_type", "not_nullable_type")
 _BODIES = ("class_body", "enum_class_body")
 _OPERATORS = ("prefix_expression", "additive_expression", "multiplicative_expression", "comparison_expression")
 _GIVE_THEIR_RECEIVER = ("apply", "also", "takeIf", "takeUnless")
+_HAND_OVER_THEIR_RECEIVER = ("let", "also", "use", "takeIf", "takeUnless")
+# The grammar loses a class whose constructor starts on a line of its own, and takes the body after `by x` for a lambda.
+_CONSTRUCTOR = re.compile(
+    rb"(\bclass \w+(?:<[^\n(){}]*>)?)((?:\n[ \t]*@\w+)*\n[ \t]*(?:@\w+ )*(?:(?:private|internal|protected|public) )?constructor)\("
+)
+_DELEGATION = re.compile(rb"(?:\)|class \w+|object|object \w+) ?:\s[^(){}=]{1,200}?( by [\w.]+)(?= \{)")
 
 
 def read(source: bytes) -> Facts:
-    return _SYNTAX.read(source)
+    joined = _CONSTRUCTOR.sub(lambda found: found[1] + b"(" + re.sub(rb"[^\n]", b" ", found[2]), source)
+    return _SYNTAX.read(n.blanked(_DELEGATION, joined))
 
 
 def _word(reader: Reader, node: Node | None) -> str:
@@ -44,24 +56,44 @@ def _import(reader: Reader, node: Node) -> None:
         reader.bring(node, module, name, _name(reader, child(node, "import_alias")) or name)
 
 
-def _arity(reader: Reader, listed: Node | None) -> tuple[int, ...]:
+def _parameters(reader: Reader, listed: Node | None) -> dict[str, Any]:
     if listed is None:
-        return ()
+        return {}
     own = children(listed, "parameter", "class_parameter")
     optional = sum(len(children(each, "=")) for each in (listed, *own))
-    return d.arity(len(own), optional, "vararg " in reader.text(listed))
+    is_open = "vararg " in reader.text(listed)
+    takes = () if is_open else tuple(n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own)
+    return {"arity": d.arity(len(own), optional, is_open), "takes": takes}
+
+
+def _bases(reader: Reader, node: Node | None) -> tuple[str, ...]:
+    """The class, which alone is constructed, comes before the interfaces."""
+    listed = [each.named_children[0] for each in children(node, "delegation_specifier") if each.named_child_count]
+    listed.sort(key=lambda each: each.type != "constructor_invocation")
+    return n.type_names(reader, (each if each.type == "user_type" else child(each, "user_type") for each in listed))
 
 
 def _type(reader: Reader, node: Node) -> None:
     kind = "interface" if child(node, "interface") else "enum" if child(node, "enum") else "class"
-    listed = (each.named_children[0] for each in children(node, "delegation_specifier") if each.named_child_count)
-    bases = d.type_names(reader, (each if each.type == "user_type" else child(each, "user_type") for each in listed))
-    arity = _arity(reader, child(node, "primary_constructor"))
-    d.declare(reader, node, _name(reader, node), kind, child(node, *_BODIES), bases=bases, arity=arity)
+    more = _parameters(reader, child(node, "primary_constructor"))
+    d.declare(reader, node, _name(reader, node), kind, child(node, *_BODIES), bases=_bases(reader, node), **more)
+    spring.controller(reader, node)
+
+
+def _body(reader: Reader, node: Node) -> None:
+    if node.parent and node.parent.type == "object_literal":
+        name = " ".join(("object", *map(last_step, (bases := _bases(reader, node.parent))[:1])))
+        d.declare(reader, node, name, "class", None, bases=bases, signature=name, is_private=True)
+    if WITHIN in reader.aliases:
+        n.enter(reader, node, {WITHIN: ""})
+
+
+def _type_parameter(reader: Reader, node: Node) -> None:
+    n.bind_type(reader, child(node, "type_identifier"), child(node, *_WRITTEN_TYPES))
 
 
 def _alias(reader: Reader, node: Node) -> None:
-    d.declare(reader, node, _name(reader, node), "type", None, bases=d.type_names(reader, [d.after(node, "=")]))
+    d.declare(reader, node, _name(reader, node), "type", None, bases=n.type_names(reader, [d.after(node, "=")]))
 
 
 def _is_a_member(node: Node) -> bool:
@@ -71,19 +103,22 @@ def _is_a_member(node: Node) -> bool:
 
 
 def _function(reader: Reader, node: Node) -> None:
-    body, arity = child(node, "function_body", "{"), _arity(reader, child(node, "function_value_parameters"))
+    body, more = child(node, "function_body", "{"), _parameters(reader, child(node, "function_value_parameters"))
     if node.type == "secondary_constructor":
         name = reader.definitions[reader.scope].name if reader.scope != FILE else "constructor"
-        d.declare(reader, node, name, "constructor", body, arity=arity)
+        d.declare(reader, node, name, "constructor", body, **more)
         return
-    gives = d.held(reader, child(node, *_WRITTEN_TYPES), d.after(body, "=") if body else None)
-    kind, receiver = "method" if _is_a_member(node) else "function", _receiver(reader, node)
-    d.declare(reader, node, _name(reader, node), kind, body, gives=gives, arity=arity, receiver=receiver)
+    gives = n.held(reader, child(node, *_WRITTEN_TYPES), d.after(body, "=") if body else None)
+    _declare(reader, node, _name(reader, node), "method" if _is_a_member(node) else "function", body, gives=gives, **more)
     spring.mappings(reader, node)
 
 
-def _receiver(reader: Reader, node: Node) -> str:
-    return (d.type_name(reader, written) or "Any") if (written := field(node, "receiver")) else ""
+def _declare(reader: Reader, node: Node, name: str, kind: str, body: Node | None, **more: Any) -> None:
+    """In an extension, `this` is what it extends."""
+    receiver = n.declared(reader, written) if (written := field(node, "receiver")) else ""
+    d.declare(reader, node, name, kind, body, receiver=receiver, **more)
+    if receiver and name:
+        reader.bind(SELF, receiver)
 
 
 def _held(reader: Reader, variable: Node, whole: Node) -> str:
@@ -93,7 +128,7 @@ def _held(reader: Reader, variable: Node, whole: Node) -> str:
             child(child(child(delegated, "call_expression"), "call_suffix"), "annotated_lambda"), "lambda_literal"
         )
         value = (items(child(block, "statements")) or [None])[-1]
-    return d.held(reader, child(variable, *_WRITTEN_TYPES), value)
+    return n.held(reader, child(variable, *_WRITTEN_TYPES), value)
 
 
 def _property(reader: Reader, node: Node) -> None:
@@ -104,50 +139,82 @@ def _property(reader: Reader, node: Node) -> None:
     if is_top or _is_a_member(node) or (variable is node and child(node, "binding_pattern_kind")):
         kind = "constant" if "const" in d.modifiers(reader, node) else "variable" if is_top else "property"
         body = child(node, "=", "getter", "property_delegate")
-        d.declare(reader, node, name, kind, body, gives=value, receiver=_receiver(reader, node))
+        _declare(reader, node, name, kind, body, gives=value)
+        while name and (after := node.next_named_sibling) and after.type in ("getter", "setter"):
+            reader.stretch(node := after)
     else:
-        reader.bind(name, value)
+        n.bind(reader, name, value)
 
 
 def _variable(reader: Reader, node: Node) -> None:
-    if not (node.parent and node.parent.type == "property_declaration"):
-        reader.bind(_name(reader, node), d.instance(reader, child(node, *_WRITTEN_TYPES)))
+    name, written, holder = _name(reader, node), child(node, *_WRITTEN_TYPES), node.parent
+    if holder and holder.type == "for_statement":
+        n.bind_each(reader, name, written, node.next_named_sibling)
+    elif holder and holder.type == "when_subject":
+        n.bind(reader, name, n.held(reader, written, node.next_named_sibling))
+    elif not (holder and holder.type in ("property_declaration", "lambda_parameters", "function_type_parameters")):
+        is_open = (before := node.prev_named_sibling) and "vararg" in reader.text(before)[-20:].split()
+        n.bind(reader, name, instance_of("Array") if is_open else n.declared(reader, written))
+
+
+def _lambda(reader: Reader, node: Node) -> None:
+    call = node.parent and node.parent.parent and node.parent.parent.parent
+    callee = reader.chain(_callee(call)) if call and call.type == "call_expression" else ""
+    receiver, _, method = callee.rpartition(".")
+    if receiver and method in ("apply", "run"):
+        n.enter(reader, node, {WITHIN: receiver.removesuffix(f".{WITHIN}")})
+    elif call and "with" in callee.split(".")[-2:] and (given := _given(child(_callee(call), "call_suffix")) or _given(child(call, "call_suffix"))):
+        n.enter(reader, node, {WITHIN: reader.chain(given[0])})
+    else:
+        own = children(child(node, "lambda_parameters"), "variable_declaration")
+        value = receiver if method in _HAND_OVER_THEIR_RECEIVER else n.handed(callee)
+        chains = {_name(reader, each): n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own} or {"it": OPAQUE}
+        is_handed = value and list(chains.values()) == [OPAQUE]
+        n.enter(reader, node, dict.fromkeys(chains, value) if is_handed else chains)
 
 
 def _enumerator(reader: Reader, node: Node) -> None:
     d.declare(reader, node, _name(reader, node), "constant", child(node, *_BODIES), gives=SELF)
 
 
-def _count(node: Node | None) -> int:
-    return len(items(child(node, "value_arguments"))) + bool(child(node, "annotated_lambda"))
+def _given(node: Node | None) -> list[Node | None]:
+    listed = items(child(node, "value_arguments"))
+    values = [None if child(each, "=", "spread_expression") else each for each in listed]
+    return values + [None] * bool(child(node, "annotated_lambda"))
 
 
 def _callee(node: Node) -> Node | None:
-    return d.operand(node.named_child(0), _OPERATORS)
+    return d.operand(next(iter(node.named_children), None), _OPERATORS)
 
 
 def _call(reader: Reader, node: Node) -> None:
-    count, outer = _count(child(node, "call_suffix")), node.parent
+    given, outer, callee = _given(child(node, "call_suffix")), node.parent, _callee(node)
     if outer and outer.type == "call_expression":  # `f(a) { }` may be read as two calls
-        count += bool(child(child(outer, "call_suffix"), "annotated_lambda"))
-    callee = _callee(node)
-    reader.call(child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), count)
+        given += [None] * bool(child(child(outer, "call_suffix"), "annotated_lambda"))
+    if reader.text(callee) not in reader.aliases if callee and callee.type == "simple_identifier" else True:
+        n.call(reader, child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), given)
 
 
 def _infix(reader: Reader, node: Node) -> None:
     if len(parts := items(node)) == 3:
-        reader.call(parts[1], f"{reader.chain(parts[0])}.{_word(reader, parts[1])}", 1)
+        n.call(reader, parts[1], f"{reader.chain(parts[0])}.{_word(reader, parts[1])}", parts[2:])
 
 
 def _reference(reader: Reader, node: Node) -> None:
-    reader.call(node, ".".join(_word(reader, each) for each in items(node)) if not child(node, "class") else OPAQUE)
+    if not child(node, "class"):
+        n.call(reader, node, ".".join(_word(reader, each) for each in items(node)), None)
 
 
 def _base(reader: Reader, node: Node) -> None:
     if node.type == "constructor_delegation_call":
-        d.delegate(reader, node, bool(child(node, "super")), _count(node))
+        n.delegate(reader, node, bool(child(node, "super")), _given(node))
     elif node.parent and node.parent.type == "delegation_specifier":
-        d.construct(reader, node, d.type_name(reader, child(node, "user_type")), _count(node))
+        n.construct(reader, node, n.type_name(reader, child(node, "user_type")), _given(node))
+
+
+def _bare(reader: Reader, node: Node) -> tuple[None, str]:
+    name, within = _word(reader, node), reader.aliases.get(WITHIN)
+    return None, reader.aliases.get(name) or (f"{within}.{WITHIN}.{name}" if within else name)
 
 
 def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
@@ -158,12 +225,19 @@ def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
 def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
     if (callee := _callee(node)) and _name(reader, child(callee, "navigation_suffix")) in _GIVE_THEIR_RECEIVER:
         return _callee(callee), ""
+    if callee and callee.type == "simple_identifier" and reader.text(callee) == "apply":
+        return None, SELF
     return callee, "" if callee and callee.type == "call_expression" else CALL
 
 
 def _this(reader: Reader, node: Node) -> tuple[None, str]:
-    label = child(node, "type_identifier")
-    return None, SELF if label is None else d.instance(reader, label)
+    if label := reader.text(child(node, "type_identifier")):
+        return None, instance_of(label) if label[0].isupper() else OPAQUE
+    return None, reader.aliases.get(WITHIN) or SELF
+
+
+def _super(reader: Reader, node: Node) -> tuple[None, str]:
+    return None, n.declared(reader, base) if (base := child(node, "user_type")) else SUPER
 
 
 _SYNTAX = Syntax(
@@ -177,6 +251,9 @@ _SYNTAX = Syntax(
         "package_header": _package,
         "import_header": _import,
         "type_alias": _alias,
+"class_body": _body,
+"type_parameter": _type_parameter,
+"lambda_literal": _lambda,
         "enum_entry": _enumerator,
         "call_expression": _call,
         "infix_expression": _infix,
@@ -184,13 +261,18 @@ _SYNTAX = Syntax(
     },
     {
         **dict.fromkeys(("parenthesized_expression", "postfix_expression", "elvis_expression"), wrapped),
-        "simple_identifier": lambda reader, node: (None, _word(reader, node)),
+**dict.fromkeys(("integer_literal", "real_literal", "long_literal"), n.number),
+"simple_identifier": _bare,
+"value_argument": d.last,
+"boolean_literal": n.TRUTH,
+"lambda_literal": n.BLOCK,
+"indexing_expression": n.indexed(_callee),
         "this_expression": _this,
-        "super_expression": fixed(SUPER),
-        "string_literal": fixed(d.STRING),
+        "super_expression": _super,
+        "string_literal": n.TEXT,
         "navigation_expression": _member,
         "call_expression": _result,
-        "as_expression": lambda reader, node: (None, d.instance(reader, node.named_children[-1])),
+        "as_expression": n.typed_last,
     },
     ("line_comment", "multiline_comment"),
 )

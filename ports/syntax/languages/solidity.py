@@ -2,8 +2,9 @@
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, OPAQUE, SELF, SUPER, USING, Facts
+from ....domain.code import CALL, EVERYTHING, SELF, SUPER, USING, Facts
 from .. import declarations as d
+from .. import nominal as n
 from ..declarations import child, children, field, items
 from ..reader import Reader, Syntax, packed, wrapped
 
@@ -39,13 +40,13 @@ def _import(reader: Reader, node: Node) -> None:
 
 def _using(reader: Reader, node: Node) -> None:
     for each in children(node, "type_alias", "using_alias"):
-        reader.bind(USING, reader.text(each).partition(" ")[0])
+        n.bind(reader, USING, reader.text(each).partition(" ")[0])
 
 
 def _type(reader: Reader, node: Node) -> None:
     """The base that is listed last is asked first."""
     listed = (field(each, "ancestor") for each in reversed(children(node, "inheritance_specifier")))
-    name, bases = reader.text(field(node, "name")), d.type_names(reader, listed)
+    name, bases = reader.text(field(node, "name")), n.type_names(reader, listed)
     d.declare(reader, node, name, _TYPES[node.type], field(node, "body"), bases=bases)
 
 
@@ -56,30 +57,25 @@ def _is_private(reader: Reader, node: Node) -> bool:
 def _function(reader: Reader, node: Node) -> None:
     own, holder = children(node, "parameter"), node.parent and node.parent.parent
     is_free = not reader.is_in_a_type or bool(holder and holder.type == "library_declaration")
+    takes = tuple(n.declared(reader, field(each, "type")) for each in own)
     d.declare(
         reader,
         node,
-        reader.text(field(node, "name") or node.child(0)),
+        reader.text(field(node, "name") or node.children[0]),
         "constructor" if node.type == "constructor_definition" else d.function_kind(reader),
         field(node, "body"),
-        gives=d.instance(reader, field(child(field(node, "return_type"), "parameter"), "type")),
+        gives=n.declared(reader, field(child(field(node, "return_type"), "parameter"), "type")),
         arity=d.arity(len(own)),
-        receiver=(d.type_name(reader, field(own[0], "type")) or "Array") if own and is_free else "",
+        takes=takes,
+        receiver=takes[0] if own and is_free else "",
         is_private=_is_private(reader, node),
     )
 
 
 def _variable(reader: Reader, node: Node) -> None:
-    """A mapping or an array stands for what it holds."""
-    written = field(node, "type")
-    while inner := field(written, "value_type") or child(written, "type_name"):
-        written = inner
-    is_indexed, name = written != field(node, "type"), reader.text(field(node, "name"))
-    value = d.instance(reader, field(node, "type"))
-    if is_indexed:
-        reader.bind(f"{name}[]", d.instance(reader, written))
+    name, value = reader.text(field(node, "name")), n.declared(reader, field(node, "type"))
     if node.type not in _VARIABLES:
-        reader.bind(name, value)
+        n.bind(reader, name, value)
         return
     kind = "constant" if child(node, "constant") else "property"
     d.declare(reader, node, name, kind, child(node, "="), gives=value, is_private=_is_private(reader, node))
@@ -90,31 +86,30 @@ def _enumerator(reader: Reader, node: Node) -> None:
 
 
 def _callee(node: Node) -> Node | None:
-    return d.operand(node.named_child(0), _OPERATORS)
+    return d.operand(next(iter(node.named_children), None), _OPERATORS)
 
 
 def _call(reader: Reader, node: Node) -> None:
-    given = children(child(node, "revert_arguments") or node, "call_argument")
-    count = len(children(given[0], "call_struct_argument")) or len(given) if given else 0
+    listed = children(child(node, "revert_arguments") or node, "call_argument")
+    given: list[Node | None] = [None] * len(children(listed[0], "call_struct_argument")) if listed else []
+    given = given or [*listed]
+    name = ".".join(map(reader.text, children(node, "identifier")))
     if node.type == "inheritance_specifier":
-        d.construct(reader, node, d.type_name(reader, field(node, "ancestor")) if given else "", count)
-    elif node.type == "modifier_invocation":
-        reader.call(node, ".".join(map(reader.text, children(node, "identifier"))), count)
+        n.construct(reader, node, n.type_name(reader, field(node, "ancestor")) if given else "", given)
+    elif node.type != "modifier_invocation":
+        n.call(reader, field(_callee(node), "property") or node, reader.chain(_callee(node)), given)
+    elif name[:1].isupper() and node.parent and node.parent.type == "constructor_definition":
+        n.construct(reader, node, name, given)
     else:
-        reader.call(field(_callee(node), "property") or node, reader.chain(_callee(node)), count)
+        n.call(reader, node, name, given)
 
 
-def _element(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    base = _callee(node)
-    while base and base.type == "array_access":
-        base = _callee(base)
-    if base and base.type == "member_expression":
-        return _callee(base), f"{reader.text(field(base, 'property'))}[]"
-    return None, f"{reader.text(base)}[]" if base and base.type == "identifier" else OPAQUE
+def _cast(reader: Reader, node: Node) -> tuple[None, str]:
+    return None, n.declared(reader, next(iter(items(node)), None))
 
 
 def _new(reader: Reader, node: Node) -> tuple[None, str]:
-    return None, d.instance(reader, field(node, "name")).removesuffix(f".{CALL}")
+    return None, n.declared(reader, field(node, "name")).removesuffix(f".{CALL}")
 
 
 _SYNTAX = Syntax(
@@ -130,12 +125,14 @@ _SYNTAX = Syntax(
         "enum_value": _enumerator,
     },
     {
-        **dict.fromkeys(("expression", "parenthesized_expression", "struct_expression"), wrapped),
+        **dict.fromkeys(("expression", "parenthesized_expression", "struct_expression", "call_argument"), wrapped),
         "identifier": lambda reader, node: (None, _OWN.get(name := reader.text(node), name)),
         "member_expression": lambda reader, node: (_callee(node), reader.text(field(node, "property"))),
         "call_expression": lambda _, node: (_callee(node), CALL),
-        "type_cast_expression": lambda reader, node: (None, d.instance(reader, items(node)[0])),
-        "array_access": _element,
+        "type_cast_expression": _cast,
+        "array_access": n.indexed(_callee),
+"string_literal": n.TEXT,
+"boolean_literal": n.TRUTH,
         "new_expression": _new,
     },
 )

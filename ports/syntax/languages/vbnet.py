@@ -4,9 +4,10 @@ from tree_sitter import Language, Node
 
 from ....domain.code import CALL, EVERYTHING, OPAQUE, SELF, SUPER, Facts
 from .. import declarations as d
+from .. import nominal as n
 from ..declarations import child, children, field, items
 from ..dotnet import plain_docs
-from ..reader import Reader, Syntax, called, member, wrapped
+from ..reader import Reader, Syntax, called, fixed, wrapped
 from ..routes import aspnet
 
 _TYPES = {
@@ -24,6 +25,7 @@ _MEMBERS = {
     "enum_member": "constant",
 }
 _OWN = {"me": SELF, "myclass": SELF, "mybase": SUPER}
+_WITH = "."  # the alias of what a `With` block is about
 _CASTS = ("ctype", "directcast", "trycast")
 
 
@@ -48,9 +50,27 @@ def _imports(reader: Reader, node: Node) -> None:
         reader.bring(node, *((module, name, alias) if alias else (reader.text(each), EVERYTHING, "")))
 
 
+def _blocks(node: Node) -> list[Node]:
+    """Of attributes. A type's may stand before it, outside its node."""
+    found, outer = children(node, "attribute_block"), node.parent
+    before = outer.prev_named_sibling if outer and outer.type == "type_declaration" else None
+    while before and before.type == "attribute_block":
+        found.append(before)
+        before = before.prev_named_sibling
+    return found + children(outer if outer and outer.type == "type_declaration" else None, "attribute_block")
+
+
+def _attributes(node: Node) -> list[Node]:
+    return [each for block in _blocks(node) for each in children(block, "attribute")]
+
+
+def _given(listed: Node | None) -> list[Node | None]:
+    return [None if field(each, "name") else each for each in items(listed)]
+
+
 def _declare(reader: Reader, node: Node, name: str, kind: str, **more: object) -> None:
-    """A signature ends with its line. A type's attributes stand before it, outside its node."""
-    marks, outer = aspnet.attributes(node), node
+    """A signature ends with its line."""
+    marks = _blocks(node)
     start = max((each.end_byte for each in marks if each.start_byte >= node.start_byte), default=node.start_byte)
     listed = child(node, "parameter_list")
     end = reader.source.find(b"\n", listed.end_byte if listed else (field(node, "name") or node).start_byte)
@@ -65,15 +85,15 @@ def _namespace(reader: Reader, node: Node) -> None:
 
 def _type(reader: Reader, node: Node) -> None:
     listed = (each for clause in children(node, "inherits_clause", "implements_clause") for each in items(clause))
-    _declare(reader, node, _word(reader, field(node, "name")), _TYPES[node.type], bases=d.type_names(reader, listed))
-    aspnet.controller(reader, node)
+    _declare(reader, node, _word(reader, field(node, "name")), _TYPES[node.type], bases=n.type_names(reader, listed))
+    aspnet.controller(reader, node, _attributes(node))
 
 
 def _declared(clause: Node | None) -> Node | None:
     """In `As New T()`, the brackets are read as those of an array."""
     written = field(clause, "type")
     array = child(written, "array_type")
-    return array.named_child(0) if array and _is_new(clause) else written
+    return array.named_children[0] if array and _is_new(clause) else written
 
 
 def _is_new(clause: Node | None) -> bool:
@@ -84,24 +104,26 @@ def _method(reader: Reader, node: Node) -> None:
     own = children(field(node, "parameters"), "parameter")
     is_open = bool(own) and "paramarray " in reader.text(own[-1]).lower()
     is_extension = own and any("extension" in reader.text(each).lower() for each in d.annotations(node))
+    takes = tuple(n.declared(reader, _declared(child(each, "as_clause"))) for each in own)
     _declare(
         reader,
         node,
         _word(reader, field(node, "name")) or "New",
         "constructor" if node.type == "constructor_declaration" else "method",
-        gives=d.instance(reader, field(node, "return_type")),
+        gives=n.declared(reader, field(node, "return_type")),
         arity=d.arity(len(own), sum(bool(field(each, "default_value")) for each in own), is_open),
-        receiver=(d.type_name(reader, _declared(child(own[0], "as_clause"))) or "Array") if is_extension else "",
+        takes=takes[: len(own) - is_open],
+        receiver=takes[0] if is_extension else "",
     )
-    aspnet.action(reader, node)
+    aspnet.action(reader, node, _attributes(node))
 
 
 def _member(reader: Reader, node: Node) -> None:
     name = _word(reader, field(node, "name"))
     if reader.is_in_a_type:
-        _declare(reader, node, name, _MEMBERS[node.type], gives=d.instance(reader, _declared(child(node, "as_clause"))))
+        _declare(reader, node, name, _MEMBERS[node.type], gives=n.declared(reader, _declared(child(node, "as_clause"))))
     else:
-        reader.bind(name)
+        n.bind(reader, name)
 
 
 def _variable(reader: Reader, node: Node) -> None:
@@ -111,17 +133,33 @@ def _variable(reader: Reader, node: Node) -> None:
         while rest and rest.type in ("identifier", "array_rank_specifier"):
             rest = rest.next_named_sibling
         declared = _declared(rest) if rest and rest.type == "as_clause" else None
-        is_made = rest and node.type not in ("for_each_statement", "lambda_parameter")
-        value = d.held(reader, declared, rest if is_made else None)
+        if node.type == "for_each_statement":
+            n.bind_each(reader, _word(reader, name), declared, field(node, "collection"))
+            return
+        value = n.held(reader, declared, rest)
         if node.parent and node.parent.type == "field_declaration":
             d.declare_among(reader, node.parent, node, _word(reader, name), "property", gives=value)
             return
-        reader.bind(_word(reader, name), value)
+        if declared or node.type != "lambda_parameter":
+            n.bind(reader, _word(reader, name), value)
+            aspnet.group(reader, node, _word(reader, name), rest)
+
+
+def _lambda(reader: Reader, node: Node) -> None:
+    call, own = node, children(node, "lambda_parameter")
+    for _ in range(4):
+        call = call.parent or call
+    names = [_word(reader, field(each, "name")).lower() for each in own if not child(each, "as_clause")]
+    n.enter_with(reader, node, names, reader.chain(field(call, "target")))
+
+
+def _with(reader: Reader, node: Node) -> None:
+    n.enter(reader, node, {_WITH: reader.chain(field(node, "target"))})
 
 
 def _new(reader: Reader, node: Node) -> None:
     if node.type == "new_expression" or _is_new(node):
-        d.construct(reader, node, d.type_name(reader, _made(node)), len(items(child(node, "argument_list"))))
+        n.construct(reader, node, n.type_name(reader, _made(node)), _given(child(node, "argument_list")))
 
 
 def _made(node: Node) -> Node | None:
@@ -132,33 +170,38 @@ def _made(node: Node) -> Node | None:
 def _call(reader: Reader, node: Node) -> None:
     callee, given = reader.chain(field(node, "target")), items(field(node, "arguments"))
     if callee.lower() in (f"{SELF}.new", f"{SUPER}.new"):
-        d.delegate(reader, node, callee.startswith(SUPER), len(given))
+        n.delegate(reader, node, callee.startswith(SUPER), _given(field(node, "arguments")))
     else:
-        reader.call(node, callee, len(given))
+        n.call(reader, node, callee, _given(field(node, "arguments")))
         aspnet.endpoint(reader, node, callee, given)
 
 
 def _bare_call(reader: Reader, node: Node) -> None:
     """A call with no brackets, or an `AddressOf`."""
-    is_address = reader.text(node)[:9].lower() == "addressof"
+    is_address = reader.source[node.start_byte : node.start_byte + 9].lower() == b"addressof"
     if (is_address or node.type == "call_statement") and node.named_child_count:
-        reader.call(node, reader.chain(node.named_child(0)), -1 if is_address else 0)
+        n.call(reader, node, reader.chain(node.named_child(0)), None if is_address else ())
 
 
 def _name(reader: Reader, node: Node) -> tuple[None, str]:
-    return None, _OWN.get(reader.text(node).lower()) or _word(reader, node)
+    return None, _OWN.get(word := reader.text(node).lower()) or reader.aliases.get(word) or _word(reader, node)
 
 
 def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
     if reader.text(field(node, "target")).lower() in _CASTS and (given := items(field(node, "arguments"))):
-        return None, d.instance(reader, given[-1])
+        return None, n.declared(reader, given[-1])
     return field(node, "target"), CALL
 
 
 def _access(reader: Reader, node: Node) -> tuple[Node | None, str]:
     """Inside `With`, there is nothing before the dot."""
-    holder, name = member("object", "member")(reader, node)
-    return holder, name if holder else f"{OPAQUE}.{name}"
+    holder, name = field(node, "object"), _word(reader, field(node, "member")) or OPAQUE
+    return holder, name if holder else f"{reader.aliases.get(_WITH, OPAQUE)}.{name}"
+
+
+def _literal(reader: Reader, node: Node) -> tuple[Node | None, str]:
+    kind = node.named_children[0].type if node.named_child_count else ""
+    return {"string_literal": n.TEXT, "boolean_literal": n.TRUTH}.get(kind, fixed(OPAQUE))(reader, node)
 
 
 _SYNTAX = Syntax(
@@ -174,13 +217,18 @@ _SYNTAX = Syntax(
         "imports_statement": _imports,
         "namespace_block": _namespace,
         "invocation": _call,
+"lambda_expression": _lambda,
+"with_statement": _with,
+"type_parameter": lambda reader, node: n.bind_type(reader, field(node, "name")),
     },
     {
-        **dict.fromkeys(("expression", "argument", "await_expression", "parenthesized_expression"), wrapped),
+        **dict.fromkeys(("expression", "await_expression", "parenthesized_expression"), wrapped),
         "identifier": _name,
-        "member_access": _access,
+"argument": d.last,
+        **dict.fromkeys(("member_access", "with_member_access"), _access),
+"literal": _literal,
         "invocation": _result,
         "element_access": called("object"),
-        "new_expression": lambda reader, node: (None, d.instance(reader, _made(node))),
+        "new_expression": lambda reader, node: (None, n.declared(reader, _made(node))),
     },
 )
