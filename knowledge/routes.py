@@ -58,8 +58,18 @@ def routes_of(graph: Graph) -> list[Endpoint]:
             handler = _handler(graph, path, route)
             written = handler.qualified if handler else _spelled(route.handler)
             patterns = (_whole(joined(prefix, route.pattern)) for prefix in mounts.prefixes(path, route))
+            if route.framework == "aspnet" and route.handler == HERE:
+                patterns = _of_action(written, route, mounts.prefixes(path, route))
             found.update(Endpoint(*route[:2], each, path, route.line, handler, written) for each in patterns)
     return sorted(found, key=lambda each: (each.pattern, each.method, each.path, each.line, each.written))
+
+
+def _of_action(qualified: str, route: Route, prefixes: Sequence[str]) -> Iterator[str]:
+    """With ASP.NET's tokens filled in. An action with no template is routed by a convention, which is not read."""
+    controller, _, action = qualified.rpartition(".")
+    for pattern in filter(None, (joined(prefix, route.pattern) for prefix in prefixes)):
+        named = pattern.replace("[controller]", controller.rpartition(".")[2].removesuffix("Controller"))
+        yield _whole(named.replace("[action]", action.removesuffix("Async")))
 
 
 def joined(prefix: str, pattern: str) -> str:

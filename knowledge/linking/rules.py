@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 # Languages that call each other's definitions. Any other is a family of its own.
 _FAMILIES = {
+    "java": "jvm",
+    "kotlin": "jvm",
+    "csharp": "dotnet",
+    "vbnet": "dotnet",
     **dict.fromkeys(("javascript", "typescript", "tsx", "vue", "svelte", "astro"), "script"),
     **dict.fromkeys(("cpp", "header"), "c"),
 }

@@ -7,6 +7,12 @@ from ...domain.code import Facts
 # By the name of the module that reads it.
 ENDINGS = {
     "python": "py pyi pyw",
+    "java": "java",
+    "kotlin": "kt kts",
+    "csharp": "cs",
+    "vbnet": "vb",
+    "swift": "swift",
+    "solidity": "sol",
     "ruby": "rb rake ru gemspec",
     "php": "php",
     "c": "c",

@@ -98,7 +98,8 @@ def declare(reader: Reader, node: Node, name: str, kind: str, body: Node | None,
     start, end = node.start_byte, body.start_byte if body else node.end_byte
     for each in sorted(annotations(node), key=lambda each: each.start_byte):
         start = start if reader.source[start : each.start_byte].strip() else each.end_byte
-    more.setdefault("signature", reader.source[start : min(end, start + 1600)].decode(errors="replace").rstrip("=> \n"))
+    head = reader.source[start : min(end, start + 1600)].decode(errors="replace")
+    more.setdefault("signature", head.rstrip().removesuffix("=>").rstrip("= \n"))
     if "is_private" not in more:
         more["is_private"] = not modifiers(reader, node).isdisjoint(("private", "fileprivate"))
     reader.define(node, name, kind, body, **more)

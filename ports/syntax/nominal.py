@@ -10,7 +10,8 @@ from .declarations import field
 from .reader import Link, Reader, fixed
 from .written_types import instance_of, name_of, value_of
 
-TEXT, TRUTH, BLOCK = fixed(instance_of("String")), fixed(instance_of("boolean")), fixed(FOREIGN)
+TEXT, LETTER, TRUTH = (fixed(instance_of(each)) for each in ("String", "char", "boolean"))
+BLOCK = fixed(FOREIGN)
 _MOST_VALUES, _LONGEST_ALIAS = 8, 200
 # The methods of collections that hand each item to a block, in lower case.
 _WALKING = """all allmatch allsatisfy any anyasync anymatch associateby compactmap count filter filternot find first
@@ -124,4 +125,13 @@ def indexed(holder: Callable[[Node], Node | None]) -> Link:
 
 
 def number(reader: Reader, node: Node) -> tuple[None, str]:
-    return None, instance_of("int" if reader.text(node).isdigit() else "number")
+    text = reader.text(node).lower()
+    name = "long" if text.endswith("l") else "double" if re.fullmatch(r"\d*\.\d+d?", text) else "number"
+    return None, instance_of("int" if text.isdigit() else name)
+
+
+def summed(_: Reader, node: Node) -> tuple[None, str]:
+    """A sum with a text is a text."""
+    operands = (node.children[0], node.children[-1]) if node.child_count == 3 else ()
+    is_text = any(each.type == "string_literal" for each in operands) and node.children[1].type == "+"
+    return None, instance_of("String") if is_text else OPAQUE

@@ -37,7 +37,9 @@ class Rules(NominalRules):
         return self.index.declared(path, self._spellings(path, scope, holder), name)
 
     def extensions(self, path: str, scope: int, name: str) -> Iterable[Symbol]:
-        return self._of_classes(path, scope, [each for each in self.index.defining(path, name) if each.definition.receiver])
+        return self._of_classes(
+            path, scope, [each for each in self.index.defining(path, name) if each.definition.receiver]
+        )
 
     def _of_classes(self, path: str, scope: int, members: Sequence[Symbol]) -> Sequence[Symbol]:
         """Those whose class is in scope."""
@@ -48,7 +50,9 @@ class Rules(NominalRules):
 
     def _is_in_a_module(self, member: Symbol) -> bool:
         holder = self.index.outer(member)
-        return bool(holder and self.ignores_case(holder.path) and "module" in holder.definition.signature.lower().split())
+        return bool(
+            holder and self.ignores_case(holder.path) and "module" in holder.definition.signature.lower().split()
+        )
 
     def _enclosing(self, path: str, scope: int) -> list[str]:
         inner = next((each for each in self.scopes.around(path, scope) if each.definition.kind == "namespace"), None)
@@ -65,7 +69,9 @@ class Rules(NominalRules):
         wholes = [
             whole
             for each in used
-            for whole in (self._spellings(path, scope, each.module) if is_relative or each.scope != FILE else [each.module])
+            for whole in (
+                self._spellings(path, scope, each.module) if is_relative or each.scope != FILE else [each.module]
+            )
         ]
         return [*([each] for each in self._enclosing(path, scope)), wholes]
 
@@ -125,7 +131,9 @@ class Rules(NominalRules):
     def spellings(self, symbol: Symbol) -> Iterable[str]:
         name = symbol.definition.name
         paths = filter(self.ignores_case, self.graph.mentioning("calls", name))
-        return sorted({call.name for path in paths for call in self.graph.calls(path) if call.name.lower() == name.lower()})
+        return sorted(
+            {call.name for path in paths for call in self.graph.calls(path) if call.name.lower() == name.lower()}
+        )
 
     def hides_methods(self, path: str, variable: Binding) -> bool:
         return self.ignores_case(path) or super().hides_methods(path, variable)

@@ -57,7 +57,9 @@ class Callees:
                 break
             symbols = [each for each in tier if isinstance(each, Symbol)]
             if self._rules.has_implied_receivers(path) and any(each.definition.receiver for each in symbols):
-                around = (self._meanings.value(path, each.number, SELF) for each in self._scopes.around(path, call.scope))
+                around = (
+                    self._meanings.value(path, each.number, SELF) for each in self._scopes.around(path, call.scope)
+                )
                 receivers = [each for each in dict.fromkeys((within, *around)) if each != OPAQUE]
                 plain = [each for each in symbols if not each.definition.receiver]
                 extended = self._extending(path, call, receivers or [OPAQUE], symbols)
@@ -71,14 +73,18 @@ class Callees:
     def _pick(self, path: str, call: Call, tier: Tier) -> tuple[Symbol, ...]:
         """A method, or else a type, or else a value that can be called."""
         symbols = [each for each in tier if isinstance(each, Symbol)]
-        if found := self._overloads.fitting(path, call, [each for each in symbols if each.definition.kind in CALLABLES]):
+        if found := self._overloads.fitting(
+            path, call, [each for each in symbols if each.definition.kind in CALLABLES]
+        ):
             return found
         others = (each for each in symbols if each.definition.kind in TYPES | VALUES)
         return tuple(each for each in others if self._rules.can_call(path, each))[:1]
 
     def _accessed(self, path: str, call: Call, holder: Meaning) -> tuple[Symbol, ...]:
         """A property, through the getter or the setter that is generated for it."""
-        found = (each for name in self._rules.properties(path, call) for each in self._scopes.members(path, holder, name))
+        found = (
+            each for name in self._rules.properties(path, call) for each in self._scopes.members(path, holder, name)
+        )
         kind = holder.of if isinstance(holder, Instance) else None
         is_open = kind is not None and self._scopes.is_open(kind)
         return tuple(each for each in found if self._rules.has_accessors(each, is_open))[:1]

@@ -1,8 +1,8 @@
 """Definitions, by their names and what holds them."""
 
+import posixpath
 from collections.abc import Sequence
 from functools import cache
-from os.path import commonprefix
 from typing import TYPE_CHECKING
 
 from ....domain.code import FILE, Binding, Symbol
@@ -37,7 +37,9 @@ class Index:
 
     def nearest(self, asker: str, found: Sequence[Symbol]) -> list[Symbol]:
         found = self._rules.visible(asker, found)
-        return sorted(found, key=lambda each: (each.definition.is_prototype, -len(commonprefix([each.path, asker]))))
+        return sorted(
+            found, key=lambda each: (each.definition.is_prototype, -len(posixpath.commonprefix([each.path, asker])))
+        )
 
     def holder_name(self, symbol: Symbol) -> str:
         inside = symbol.qualified.removesuffix(symbol.definition.name).rstrip(".")

@@ -84,7 +84,9 @@ class Meanings:
             if each.definition.kind in TYPES:
                 kind = self._rules.whole(each)
                 return Instance(kind, word == SUPER)
-            if word == SELF and (receiver := self._among(path, self._rules.index.entries(path, path, each.number, SELF))):
+            if word == SELF and (
+                receiver := self._among(path, self._rules.index.entries(path, path, each.number, SELF))
+            ):
                 return receiver
         return OPAQUE
 
@@ -106,7 +108,9 @@ class Meanings:
             return self._among(path, self._rules.qualified(path, scope, before, name)) or FOREIGN
         if found := self._among(path, self._scopes.members(path, holder, name)):
             return found
-        if getters := [one for each in self._rules.getters(path, name) for one in self._scopes.members(path, holder, each)]:
+        if getters := [
+            one for each in self._rules.getters(path, name) for one in self._scopes.members(path, holder, each)
+        ]:
             return self._given(getters[0])
         if isinstance(holder, Symbol) and name in self._rules.own_instances:
             return holder
@@ -120,17 +124,18 @@ class Meanings:
             return _taken(holder, name) or (OPAQUE if before and holder == OPAQUE else UNSURE)
         if reached.is_guess and not reached.is_extension:
             return OPAQUE
-        found = _agreed(self._returned(each, holder) for each in reached.symbols)
+        found = _agreed(self._returned(each, holder, name) for each in reached.symbols)
         return OPAQUE if reached.is_guess and isinstance(found, Instance) else found
 
-    def _returned(self, callee: Symbol, receiver: Meaning) -> Meaning:
+    def _returned(self, callee: Symbol, receiver: Meaning, name: str) -> Meaning:
         own = callee.definition
         if own.kind in TYPES:
             return _instance_of(self._rules.whole(callee), own.name)
         if own.gives == SELF and isinstance(receiver, Instance):
             return Instance(receiver.of)
         found = self._given(callee)
-        return self._rules.called_value(callee, found) if own.kind in VALUES else found
+        is_a_getter = name.lower() != own.name.lower()
+        return self._rules.called_value(callee, found) if own.kind in VALUES and not is_a_getter else found
 
 
 def named_type(chain: str) -> str:

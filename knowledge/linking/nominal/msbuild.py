@@ -23,7 +23,9 @@ class Project(NamedTuple):
 class Projects:
     def __init__(self, graph: "Graph") -> None:
         self._graph = graph
-        self._files = {posixpath.dirname(each): each for each in sorted(graph.files) if each.endswith((".csproj", ".vbproj"))}
+        self._files = {
+            posixpath.dirname(each): each for each in sorted(graph.files) if each.endswith((".csproj", ".vbproj"))
+        }
         self._in, self._reach = cache(self._read), cache(self._follow)
 
     def of(self, path: str) -> Project:
@@ -46,5 +48,7 @@ class Projects:
     def _follow(self, project: str) -> set[str]:
         found = [project]
         for each in found:
-            found += {self.of(one).path for one in self.of(each).references if one in self._graph.files}.difference(found)
+            found += {self.of(one).path for one in self.of(each).references if one in self._graph.files}.difference(
+                found
+            )
         return set(found)

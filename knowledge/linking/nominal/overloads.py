@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from ....domain.code import CALL, MANY, TYPE, TYPES, Call, Symbol, last_step
 from ..values import Instance
-from .values import Meaning, Outside, sort_of, takes_anything
+from .values import Meaning, Outside, plain_name, sort_of, takes_anything
 
 if TYPE_CHECKING:
     from .rules import NominalRules
@@ -17,7 +17,9 @@ class Overloads:
     def __init__(self, rules: "NominalRules") -> None:
         self._rules, self._types = rules, rules.graph.edges.linker.types
 
-    def fitting(self, path: str, call: Call, symbols: Sequence[Symbol], is_extension: bool = False) -> tuple[Symbol, ...]:
+    def fitting(
+        self, path: str, call: Call, symbols: Sequence[Symbol], is_extension: bool = False
+    ) -> tuple[Symbol, ...]:
         """More than one is left where the arguments do not tell."""
         left: list[Symbol] = []
         for each in symbols:
@@ -63,7 +65,7 @@ class Overloads:
         if value.shape and own == other and isinstance(value.item, Instance) and isinstance(wanted.item, Instance):
             inner = self.passes(value.item, wanted.item)
             return inner if inner == NO or value.name == wanted.name else MAYBE
-        if value.name.lower() == wanted.name.lower():
+        if plain_name(value) == plain_name(wanted):
             return EXACTLY if value.item == wanted.item else YES
         return NO if own and other and own != other else YES if value.shape and own == other else MAYBE
 
@@ -91,7 +93,9 @@ class Overloads:
         if first is None or second is None or one.kind in TYPES:
             return False
         if first == second:  # a protocol's requirement stands for its default
-            return first.definition.kind == "interface" and self._rules.index.outer(nearer) == first != self._rules.index.outer(farther)
+            return first.definition.kind == "interface" and self._rules.index.outer(
+                nearer
+            ) == first != self._rules.index.outer(farther)
         is_below = second in self._types.lineage(first) or second.definition.kind == "interface"
         return is_below and all(self._is_same(farther, *pair) for pair in zip(one.takes, other.takes, strict=False))
 
@@ -110,7 +114,9 @@ def _fits(symbol: Symbol, call: Call, skipped: int) -> bool:
     own = symbol.definition
     if call.arguments < 0 or not own.arity:
         return True
-    return own.arity[0] <= call.arguments + skipped <= own.arity[1] and _labels_fit(own.labels, call, own.arity[1] == MANY)
+    return own.arity[0] <= call.arguments + skipped <= own.arity[1] and _labels_fit(
+        own.labels, call, own.arity[1] == MANY
+    )
 
 
 def _labels_fit(wanted: Sequence[str], call: Call, is_open: bool) -> bool:

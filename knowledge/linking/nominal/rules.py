@@ -65,8 +65,12 @@ class NominalRules(BaseRules):
 
     def may_import(self, path: str) -> Iterable[str]:
         symbols = self.graph.symbols(path)
-        names = {each.definition.name for each in symbols if each.definition.kind in TYPES or each.definition.scope == FILE}
-        found = words.holding(self.graph.connection, words.either([words.phrase(each) for each in names])) if names else ()
+        names = {
+            each.definition.name for each in symbols if each.definition.kind in TYPES or each.definition.scope == FILE
+        }
+        found = (
+            words.holding(self.graph.connection, words.either([words.phrase(each) for each in names])) if names else ()
+        )
         return [each for content in found for each in self.graph.paths.get(content, ())]
 
     def outlying(self, kind: Symbol, name: str) -> Sequence[Symbol]:
@@ -81,7 +85,9 @@ class NominalRules(BaseRules):
 
     def _constructors(self, kind: Symbol) -> Sequence[Symbol]:
         parts = self.parts(kind)
-        inside = (each for part in parts for each in self.graph.symbols(part.path) if each.definition.scope == part.number)
+        inside = (
+            each for part in parts for each in self.graph.symbols(part.path) if each.definition.scope == part.number
+        )
         made = [each for each in inside if each.definition.kind == "constructor"]
         return [*(part for part in parts if part.definition.arity), *made]
 

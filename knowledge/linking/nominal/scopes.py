@@ -25,7 +25,9 @@ class Scopes:
             yield symbols[scope]
             scope = symbols[scope].definition.scope
 
-    def tiers(self, path: str, scope: int, name: str, within: Meaning = OPAQUE, of_types: bool = False) -> Iterator[Tier]:
+    def tiers(
+        self, path: str, scope: int, name: str, within: Meaning = OPAQUE, of_types: bool = False
+    ) -> Iterator[Tier]:
         """The nearest first. `within` is the receiver of the block in which the name stands."""
         for each in self.around(path, scope):
             if each.definition.kind == "namespace":
@@ -54,7 +56,9 @@ class Scopes:
         own, is_super = kind if isinstance(kind, Instance) else (kind, False)
         lineage = self._linker.types.lineage(own)[is_super:]
         found = ((each, one) for each in lineage for one in self.own_members(asker, each, name))
-        return [one for each, one in found if not one.definition.is_private or self._rules.opens(asker, one, each == own)]
+        return [
+            one for each, one in found if not one.definition.is_private or self._rules.opens(asker, one, each == own)
+        ]
 
     def own_members(self, asker: str, kind: Symbol, name: str) -> list[Symbol]:
         found = (self._index.entries(asker, part.path, part.number, name) for part in self._rules.parts(kind))

@@ -27,9 +27,15 @@ Meaning = Symbol | Module | Instance | Outside | str  # a Symbol is a type; a st
 _PRIMITIVES = {
     "text": "string",
     "truth": "bool boolean",
-    "number": "number byte short int integer long float double decimal single uint ulong int32 int64 uint8 uint256 int256",
+    "number": "number byte short int integer long float double decimal single uint ulong int32 int64 uint8 uint256",
 }
 _SORTS = {name: sort for sort, names in _PRIMITIVES.items() for name in names.split()}
+
+
+def plain_name(value: Outside) -> str:
+    """The same in each language that calls another."""
+    name = value.name.lower()
+    return {"bool": "boolean", "integer": "int", "int32": "int", "uint": "uint256"}.get(name, name)
 
 
 def sort_of(value: Outside) -> str:

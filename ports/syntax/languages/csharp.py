@@ -83,7 +83,11 @@ def _type(reader: Reader, node: Node) -> None:
     listed = items(child(node, "base_list"))
     bases = n.type_names(reader, (each.named_child(0) if child(each, "argument_list") else each for each in listed))
     kind = "struct" if child(node, "struct") else _TYPES[node.type]
-    more = {"bases": bases, "is_private": _is_private(reader, node), **_parameters(reader, child(node, "parameter_list"))}
+    more = {
+        "bases": bases,
+        "is_private": _is_private(reader, node),
+        **_parameters(reader, child(node, "parameter_list")),
+    }
     d.declare(reader, node, reader.text(field(node, "name")), kind, field(node, "body"), **more)
     if listed and (given := child(listed[0], "argument_list") or child(listed[0].parent, "argument_list")):
         n.delegate(reader, given, True, _given(given))
@@ -227,10 +231,10 @@ _SYNTAX = Syntax(
         "using_directive": _using,
         "enum_member_declaration": _enumerator,
         "parameter": _parameter,
-"parameter_list": _open_list,
-"parenthesized_variable_designation": _bound,
-"lambda_expression": _lambda,
-"type_parameter": lambda reader, node: n.bind_type(reader, field(node, "name")),
+        "parameter_list": _open_list,
+        "parenthesized_variable_designation": _bound,
+        "lambda_expression": _lambda,
+        "type_parameter": lambda reader, node: n.bind_type(reader, field(node, "name")),
         "foreach_statement": _loop,
         "variable_declarator": _variable,
         "invocation_expression": _call,
@@ -242,10 +246,12 @@ _SYNTAX = Syntax(
         **dict.fromkeys(("object_creation_expression", "cast_expression"), n.typed("type")),
         **dict.fromkeys(("parenthesized_expression", "await_expression", "postfix_unary_expression"), wrapped),
         **dict.fromkeys(("string_literal", "interpolated_string_expression"), n.TEXT),
-**dict.fromkeys(("integer_literal", "real_literal"), n.number),
-"boolean_literal": n.TRUTH,
-"lambda_expression": n.BLOCK,
-"element_access_expression": n.indexed(lambda node: field(node, "expression")),
+        **dict.fromkeys(("integer_literal", "real_literal"), n.number),
+        "boolean_literal": n.TRUTH,
+        "character_literal": n.LETTER,
+        "binary_expression": n.summed,
+        "lambda_expression": n.BLOCK,
+        "element_access_expression": n.indexed(lambda node: field(node, "expression")),
         "predefined_type": named,
         "this": fixed(SELF),
         "base": fixed(SUPER),
@@ -256,4 +262,5 @@ _SYNTAX = Syntax(
         "invocation_expression": _result,
         "alias_qualified_name": lambda reader, node: (None, f"{ROOT}.{_word(reader, field(node, 'name'))}"),
     },
+    ("comment", "documentation_comment"),
 )

@@ -20,7 +20,8 @@ _GIVE_THEIR_RECEIVER = ("apply", "also", "takeIf", "takeUnless")
 _HAND_OVER_THEIR_RECEIVER = ("let", "also", "use", "takeIf", "takeUnless")
 # The grammar loses a class whose constructor starts on a line of its own, and takes the body after `by x` for a lambda.
 _CONSTRUCTOR = re.compile(
-    rb"(\bclass \w+(?:<[^\n(){}]*>)?)((?:\n[ \t]*@\w+)*\n[ \t]*(?:@\w+ )*(?:(?:private|internal|protected|public) )?constructor)\("
+    rb"(\bclass \w+(?:<[^\n(){}]*>)?)"
+    rb"((?:\n[ \t]*@\w+)*\n[ \t]*(?:@\w+ )*(?:(?:private|internal|protected|public) )?constructor)\("
 )
 _DELEGATION = re.compile(rb"(?:\)|class \w+|object|object \w+) ?:\s[^(){}=]{1,200}?( by [\w.]+)(?= \{)")
 
@@ -109,7 +110,9 @@ def _function(reader: Reader, node: Node) -> None:
         d.declare(reader, node, name, "constructor", body, **more)
         return
     gives = n.held(reader, child(node, *_WRITTEN_TYPES), d.after(body, "=") if body else None)
-    _declare(reader, node, _name(reader, node), "method" if _is_a_member(node) else "function", body, gives=gives, **more)
+    _declare(
+        reader, node, _name(reader, node), "method" if _is_a_member(node) else "function", body, gives=gives, **more
+    )
     spring.mappings(reader, node)
 
 
@@ -163,12 +166,18 @@ def _lambda(reader: Reader, node: Node) -> None:
     receiver, _, method = callee.rpartition(".")
     if receiver and method in ("apply", "run"):
         n.enter(reader, node, {WITHIN: receiver.removesuffix(f".{WITHIN}")})
-    elif call and "with" in callee.split(".")[-2:] and (given := _given(child(_callee(call), "call_suffix")) or _given(child(call, "call_suffix"))):
+    elif (
+        call
+        and "with" in callee.split(".")[-2:]
+        and (given := _given(child(_callee(call), "call_suffix")) or _given(child(call, "call_suffix")))
+    ):
         n.enter(reader, node, {WITHIN: reader.chain(given[0])})
     else:
         own = children(child(node, "lambda_parameters"), "variable_declaration")
         value = receiver if method in _HAND_OVER_THEIR_RECEIVER else n.handed(callee)
-        chains = {_name(reader, each): n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own} or {"it": OPAQUE}
+        chains = {_name(reader, each): n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own} or {
+            "it": OPAQUE
+        }
         is_handed = value and list(chains.values()) == [OPAQUE]
         n.enter(reader, node, dict.fromkeys(chains, value) if is_handed else chains)
 
@@ -192,7 +201,9 @@ def _call(reader: Reader, node: Node) -> None:
     if outer and outer.type == "call_expression":  # `f(a) { }` may be read as two calls
         given += [None] * bool(child(child(outer, "call_suffix"), "annotated_lambda"))
     if reader.text(callee) not in reader.aliases if callee and callee.type == "simple_identifier" else True:
-        n.call(reader, child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), given)
+        n.call(
+            reader, child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), given
+        )
 
 
 def _infix(reader: Reader, node: Node) -> None:
@@ -219,6 +230,8 @@ def _bare(reader: Reader, node: Node) -> tuple[None, str]:
 
 def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
     name = _name(reader, child(node, "navigation_suffix")) or OPAQUE
+    if name in ("java", "javaClass"):
+        return None, instance_of("Class")
     return _callee(node), "" if name == "Companion" else name
 
 
@@ -251,9 +264,9 @@ _SYNTAX = Syntax(
         "package_header": _package,
         "import_header": _import,
         "type_alias": _alias,
-"class_body": _body,
-"type_parameter": _type_parameter,
-"lambda_literal": _lambda,
+        "class_body": _body,
+        "type_parameter": _type_parameter,
+        "lambda_literal": _lambda,
         "enum_entry": _enumerator,
         "call_expression": _call,
         "infix_expression": _infix,
@@ -261,12 +274,14 @@ _SYNTAX = Syntax(
     },
     {
         **dict.fromkeys(("parenthesized_expression", "postfix_expression", "elvis_expression"), wrapped),
-**dict.fromkeys(("integer_literal", "real_literal", "long_literal"), n.number),
-"simple_identifier": _bare,
-"value_argument": d.last,
-"boolean_literal": n.TRUTH,
-"lambda_literal": n.BLOCK,
-"indexing_expression": n.indexed(_callee),
+        **dict.fromkeys(("integer_literal", "real_literal", "long_literal"), n.number),
+        "simple_identifier": _bare,
+        "value_argument": d.last,
+        "boolean_literal": n.TRUTH,
+        "character_literal": n.LETTER,
+        "additive_expression": n.summed,
+        "lambda_literal": n.BLOCK,
+        "indexing_expression": n.indexed(_callee),
         "this_expression": _this,
         "super_expression": _super,
         "string_literal": n.TEXT,

@@ -131,8 +131,8 @@ _SYNTAX = Syntax(
         "call_expression": lambda _, node: (_callee(node), CALL),
         "type_cast_expression": _cast,
         "array_access": n.indexed(_callee),
-"string_literal": n.TEXT,
-"boolean_literal": n.TRUTH,
+        "string_literal": n.TEXT,
+        "boolean_literal": n.TRUTH,
         "new_expression": _new,
     },
 )

@@ -78,7 +78,9 @@ def _label(reader: Reader, parameter: Node) -> str:
 
 def _taken(reader: Reader, parameter: Node) -> str:
     written = d.after(parameter, ":")
-    return n.declared(reader, written.next_named_sibling if written and written.type == "parameter_modifiers" else written)
+    return n.declared(
+        reader, written.next_named_sibling if written and written.type == "parameter_modifiers" else written
+    )
 
 
 def _parameter(reader: Reader, node: Node) -> None:
@@ -122,7 +124,7 @@ def _pattern(reader: Reader, node: Node) -> None:
 def _condition(reader: Reader, node: Node) -> None:
     for name in node.children_by_field_name("bound_identifier"):
         value, own = _held(reader, name), _word(reader, name)
-        if name.next_sibling and name.next_sibling.type in ("=", "type_annotation")  and own != "self":
+        if name.next_sibling and name.next_sibling.type in ("=", "type_annotation") and own != "self":
             n.bind(reader, own, value)
 
 
@@ -158,7 +160,9 @@ def _call(reader: Reader, node: Node) -> None:
         n.construct(reader, node, n.type_name(reader, field(node, "constructed_type")), given, labels)
     elif callee in (f"{SELF}.init", f"{SUPER}.init", SELF):
         n.delegate(reader, node, callee.startswith(SUPER), given, labels)
-    elif not _is_a_subscript(node) and not (target and target.type == "simple_identifier" and reader.text(target) in reader.aliases):
+    elif not _is_a_subscript(node) and not (
+        target and target.type == "simple_identifier" and reader.text(target) in reader.aliases
+    ):
         n.call(reader, suffix, callee.removesuffix(".init"), given, labels)
 
 
@@ -197,19 +201,19 @@ _SYNTAX = Syntax(
         **dict.fromkeys(("call_expression", "constructor_expression"), _call),
         "import_declaration": _import,
         "pattern": _pattern,
-"parameter": _parameter,
-"type_parameter": _type_parameter,
-"lambda_literal": _lambda,
+        "parameter": _parameter,
+        "type_parameter": _type_parameter,
+        "lambda_literal": _lambda,
         "enum_entry": _enumerator,
     },
     {
-**dict.fromkeys(("integer_literal", "real_literal"), n.number),
+        **dict.fromkeys(("integer_literal", "real_literal"), n.number),
         **dict.fromkeys(("try_expression", "await_expression"), d.last),
-"postfix_expression": wrapped,
-"tuple_expression": lambda reader, node: wrapped(reader, node) if len(items(node)) == 1 else (None, OPAQUE),
+        "postfix_expression": wrapped,
+        "tuple_expression": lambda reader, node: wrapped(reader, node) if len(items(node)) == 1 else (None, OPAQUE),
         "simple_identifier": _name,
-"boolean_literal": n.TRUTH,
-"lambda_literal": n.BLOCK,
+        "boolean_literal": n.TRUTH,
+        "lambda_literal": n.BLOCK,
         "user_type": lambda reader, node: (None, n.type_name(reader, node) or OPAQUE),
         "self_expression": fixed(SELF),
         "super_expression": fixed(SUPER),

@@ -23,7 +23,9 @@ _MOST_STEPS = 50
 def controller(reader: Reader, node: Node, attributes: Sequence[Node]) -> None:
     prefixes = [each for mark in annotated.marks(reader, attributes, _PREFIX) for each in mark.said(*_TEMPLATE)]
     area = next((each for mark in annotated.marks(reader, attributes, _AREA) for each in mark.said("")), "[area]")
-    annotated.controller(reader, node, _FRAMEWORK, [each.lstrip("~").replace("[area]", area) or "/" for each in prefixes])
+    annotated.controller(
+        reader, node, _FRAMEWORK, [each.lstrip("~").replace("[area]", area) or "/" for each in prefixes]
+    )
 
 
 def action(reader: Reader, node: Node, attributes: Sequence[Node]) -> None:
@@ -62,7 +64,9 @@ def endpoint(reader: Reader, node: Node, callee: str, given: Sequence[Node]) -> 
         if name != "Map" or reader.text(given[0]).startswith('"/'):
             _declare(reader, node, [_ENDPOINTS[name]], router, _joined(prefix, _text(reader, given[0])), given[1])
     elif name == "MapMethods" and len(given) == 3:
-        methods = [(one or other).upper() for one, other in re.findall(r'"(\w+)"|HttpMethods\.(\w+)', reader.text(given[1]))]
+        methods = [
+            (one or other).upper() for one, other in re.findall(r'"(\w+)"|HttpMethods\.(\w+)', reader.text(given[1]))
+        ]
         _declare(reader, node, methods or [ANY], router, _joined(prefix, _text(reader, given[0])), given[2])
     else:
         for each in ((router, prefix), *(_group(reader, one) for one in given[:1])):
@@ -83,7 +87,9 @@ def _is_a_group(reader: Reader, name: str) -> bool:
     if any(each.method == MOUNT and each.handler == name for each in reader.routes):
         return True
     signature = reader.definitions[reader.scope].signature if reader.scope != FILE else ""
-    return bool(name) and bool(re.search(rf"Route\w*Builder {re.escape(name)}\b|\b{re.escape(name)} As \w*Route", signature))
+    return bool(name) and bool(
+        re.search(rf"Route\w*Builder {re.escape(name)}\b|\b{re.escape(name)} As \w*Route", signature)
+    )
 
 
 def _declare(reader: Reader, node: Node, methods: list[str], router: str, pattern: str, handler: Node) -> None:

@@ -15,7 +15,9 @@ _PATHS = ("", "value", "path")
 
 def controller(reader: Reader, node: Node) -> None:
     if b"Mapping" in reader.source:
-        prefixes = [path for mark in annotated.marks(reader, annotations(node), _MAPPING) for path in mark.said(*_PATHS)]
+        prefixes = [
+            path for mark in annotated.marks(reader, annotations(node), _MAPPING) for path in mark.said(*_PATHS)
+        ]
         annotated.controller(reader, node, "spring", prefixes)
 
 
