@@ -1,7 +1,5 @@
 """A symbol as results show it."""
 
-from typing import Any
-
 from ...domain.code import Symbol
 from ...domain.records import record
 from ..graph import Graph
@@ -24,7 +22,7 @@ def view_of(symbol: Symbol, branch: str | None = None) -> SymbolView:
     return SymbolView(*fields_of(symbol), branch)
 
 
-def fields_of(symbol: Symbol) -> tuple[Any, ...]:
+def fields_of(symbol: Symbol) -> tuple[str, str, str, str, int, int, str]:
     """Those of a `SymbolView` but its branch, for a record that starts as that does."""
     own = symbol.definition
     return own.name, symbol.qualified, own.kind, symbol.path, own.line, own.end, own.signature

@@ -89,7 +89,7 @@ def changes(context: Context, request: ChangesRequest) -> Changes:
     beyond = {"symbols": len(found) - len(shown), "callers": sum(len(own[most:]) for own in callers.values())}
 
     def make(kept: Kept, omitted: dict[str, int], used: int) -> Changes:
-        sections = map(kept, ("symbols", "callers", "other_files"))
+        sections = (kept("symbols"), kept("callers"), kept("other_files"))
         return Changes(edits.since, *sections, tuple(edits.warnings), omitted, used)
 
     return fitted(context, request.budget, offers, make, beyond)

@@ -92,7 +92,7 @@ def reached(context: Context, request: ReachRequest) -> Reach:
     count = sum(len(symbols) + len(paths) for symbols, paths in asked.values())
 
     def make(kept: Kept, omitted: dict[str, int], used: int) -> Reach:
-        return Reach(count, *map(kept, ("files", "tests", "unreached")), tuple(warnings), omitted, used)
+        return Reach(count, kept("files"), kept("tests"), kept("unreached"), tuple(warnings), omitted, used)
 
     return fitted(context, request.budget or (_BUDGET if context.as_text else None), offers, make)
 

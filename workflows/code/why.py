@@ -1,6 +1,5 @@
 """`code why`: the commits that changed some code, the tasks that they were for, and what was decided."""
 
-import contextlib
 import re
 from collections.abc import Sequence
 
@@ -9,14 +8,13 @@ from ...domain.errors import Unavailable, UsageError
 from ...domain.memories import Memory
 from ...domain.records import record
 from ...domain.text import listing, one_line
-from ...knowledge.graph import Graph
-from ...knowledge.memory.recalling import Topic, nearness, relevant
+from ...knowledge.memory.recalling import Topic, nearness
 from ...knowledge.provenance import Commit, commits_of, commits_of_files
 from ...knowledge.retrieval.lookup import place_of
 from ...knowledge.retrieval.shapes import SymbolView, view_of
 from ...ports.git.process import GitError
-from ...storage.database import Tx
 from ..by_hand.evidence import tasks_named_in
+from ..memory.place import Place
 from ..operations import Context, option
 from .asking import BRANCH, Scope, budget_option, require_positive
 from .fitting import Kept, Offer, fitted, in_turn
@@ -83,8 +81,7 @@ def why(context: Context, request: WhyRequest) -> Provenance:
     for each in views:
         for task in each.tasks:
             by_task.setdefault(task, []).append(each)
-    with contextlib.closing(context.project.look()) as database:
-        notes = database.read(lambda tx: _notes(tx, graph, symbols, place, list(by_task)[: request.limit]))
+    notes = _notes(Place(context), request.branch, symbols, place, list(by_task)[: request.limit])
     offers: list[Offer] = [("symbols", view_of(each)) for each in symbols]
     offers += in_turn(
         [("memories", Note(each.id, each.type, each.text, each.task)) for each in notes[: request.limit]],
@@ -95,7 +92,7 @@ def why(context: Context, request: WhyRequest) -> Provenance:
     beyond |= {"commits": len(views[request.limit :]), "memories": len(notes[request.limit :])}
 
     def make(kept: Kept, omitted: dict[str, int], used: int) -> Provenance:
-        sections = map(kept, ("commits", "tasks", "memories"))
+        sections = (kept("commits"), kept("tasks"), kept("memories"))
         return Provenance(kept("symbols"), place, is_uncommitted, *sections, omitted, used)
 
     return fitted(context, request.budget, offers, make, beyond)
@@ -113,14 +110,16 @@ def _view(each: Commit) -> CommitView:
     return CommitView(each.id, each.date, each.author, subject, tasks)
 
 
-def _notes(tx: Tx, graph: Graph, symbols: Sequence[Symbol], place: str | None, tasks: Sequence[str]) -> list[Memory]:
+def _notes(
+    memory: Place, branch: str | None, symbols: Sequence[Symbol], place: str | None, tasks: Sequence[str]
+) -> list[Memory]:
     """Those on the code itself, and then those that were made under its tasks."""
     names = [f"{each.path}:{each.qualified}" for each in symbols]
     spelled = {each.definition.name for each in symbols}
     topic = Topic(" ".join(sorted(spelled)), "", names, [place] if place else [each.path for each in symbols])
     # A note with no tie to the code must name it: a word in common is chance.
-    found = relevant(tx, topic, [graph.label], _MOST_NOTES)
+    found = memory.notes_on(topic, _MOST_NOTES, branch)
     found = [each for each in found if nearness(each, topic) or spelled & set(re.findall(r"[\w$]+", each.text))]
     for task in tasks:
-        found += [each for each in relevant(tx, Topic(task=task), [graph.label], _MOST_NOTES) if each.task == task]
+        found += [each for each in memory.notes_on(Topic(task=task), _MOST_NOTES, branch) if each.task == task]
     return list({each.id: each for each in found if not each.automatic}.values())
