@@ -85,7 +85,7 @@ def _history(graph: Graph, is_hurried: bool) -> _History | None:
     try:
         line = lineage.first_parents(git, graph.commit, COMMITS, seconds)
         parents = dict(pairwise(line))
-        earlier: _History = next(filter(None, caches.every(graph.connection, "edits")), [[]])[0]
+        earlier = next((each[0] for each in caches.every(graph.connection, "edits") if each), _History())
         known = {commit: edits for commit, parent, edits in earlier if parents.get(commit) == parent}
         new = lineage.edits(git, {commit: parent for commit, parent in parents.items() if commit not in known}, seconds)
     except GitError:

@@ -21,7 +21,7 @@ from . import commands, prose
 _PURPOSE = 140  # characters
 _SYMBOLS = 4  # of a module
 _FIRST_DOCUMENTS = ("README", "AGENTS", "CLAUDE", "CONTRIBUTING", "ARCHITECTURE", "DESIGN")
-_DOCUMENTED = ([], ["docs"], ["doc"])
+_DOCUMENTED = (list[str](), ["docs"], ["doc"])
 
 
 @record
@@ -38,7 +38,7 @@ class Chart:
         readme = prose.readme_in(graph, "")
         self.title = prose.title_of(graph, readme) if readme else ""
         self.summary = prose.summary_of(graph, readme, 500) if readme else ""
-        counts = Counter(filter(None, map(language_of, graph.files)))
+        counts = Counter(name for path in graph.files if (name := language_of(path)))
         self.languages = [name for name, _ in counts.most_common()]
         self._sizes = Counter(folder for path in graph.files for folder in _folders_of(path))
         self._users = {key: files for key, (_, files) in usage_of(graph, self._source).items() if files}

@@ -44,7 +44,7 @@ def fitted_as(
     """
 
     def result(count: int, used: int) -> R:
-        omitted = Counter(section for section, _ in offers[count:]) + Counter(beyond)
+        omitted = Counter(section for section, _ in offers[count:]) + Counter[str](beyond or {})
         return make(
             lambda name: tuple(item for section, item in offers[:count] if section == name), dict(omitted), used
         )

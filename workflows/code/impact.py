@@ -6,7 +6,7 @@ from ...knowledge.retrieval.reach import callees_of, callers_of, callers_through
 from ...knowledge.retrieval.shapes import LinkView, SymbolView, link_view, view_of
 from ..operations import Context, option
 from .asking import ALL_BRANCHES, BRANCH, NAME, Scope, budget_option, require_positive
-from .fitting import Offer, fitted, in_turn
+from .fitting import Kept, Offer, fitted, in_turn
 
 _BUDGET = 8000
 _SECTIONS = ("symbols", "callers", "calling_files", "callers_through_bases", "callees", "soft_callers", "soft_callees")
@@ -57,7 +57,11 @@ def impact(context: Context, request: ImpactRequest) -> Impact:
         offers += in_turn(asked * (depth == 1), up, [("callees", each) for each in callees if each.depth == depth])
         offers += soft * (depth == 1)
     budget = request.budget or (_BUDGET if context.as_text else None)
-    return fitted(context, budget, offers, lambda kept, *spent: Impact(*map(kept, _SECTIONS), *spent))
+
+    def make(kept: Kept, omitted: dict[str, int], used: int) -> Impact:
+        return Impact(**{name: kept(name) for name in _SECTIONS}, omitted=omitted, tokens_used=used)
+
+    return fitted(context, budget, offers, make)
 
 
 def _section_of(caller: LinkView) -> str:

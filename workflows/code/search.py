@@ -69,5 +69,9 @@ def search(context: Context, request: SearchRequest) -> Hits:
     }
     offers = offers[: request.limit]
     return fitted(
-        context, request.budget, offers, lambda kept, *spent: Hits(kept("symbols"), kept("files"), *spent), beyond
+        context,
+        request.budget,
+        offers,
+        lambda kept, left, used: Hits(kept("symbols"), kept("files"), left, used),
+        beyond,
     )

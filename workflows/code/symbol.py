@@ -66,7 +66,9 @@ def symbol(context: Context, request: SymbolRequest) -> Descriptions:
         offers.append(("symbols", described))
         room -= len(described.snippet) + _LEAST_COST
     beyond = {"symbols": len(found) - len(offers)}
-    return fitted(context, request.budget, offers, lambda kept, *spent: Descriptions(kept("symbols"), *spent), beyond)
+    return fitted(
+        context, request.budget, offers, lambda kept, cut, used: Descriptions(kept("symbols"), cut, used), beyond
+    )
 
 
 def _described(graph: Graph, symbol: Symbol, label: str | None, longest: int) -> Described:

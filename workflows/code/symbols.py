@@ -31,4 +31,4 @@ def symbols(context: Context, request: SymbolsRequest) -> Symbols:
     files = dict.fromkeys((graph, path) for graph, paths in asked for path in paths)
     offers = [("symbols", view_of(each, scope.label(graph))) for graph, path in files for each in graph.symbols(path)]
     budget = request.budget or (_BUDGET if context.as_text else None)
-    return fitted(context, budget, offers, lambda kept, *spent: Symbols(kept("symbols"), *spent))
+    return fitted(context, budget, offers, lambda kept, cut, used: Symbols(kept("symbols"), cut, used))
