@@ -149,6 +149,7 @@ def test_claude_asks_for_a_path_and_reports_through_tools(site):
                 ("mcp__cohorte__ask_for_path", {"path": "ci/deploy", "why": "It is in my way"}),
                 ("mcp__cohorte__ask_for_path", {"path": "extra.txt", "why": "The plan forgot it"}),
                 write(turn, "extra.txt"),
+                ("mcp__cohorte__remember", {"text": "The plan forgets files.", "files": ["extra.txt"]}),
             ]
         return calls[turn.step] if turn.step < len(calls) else "Done."
 
@@ -164,6 +165,7 @@ def test_claude_asks_for_a_path_and_reports_through_tools(site):
     assert "extra.txt" in site.files()
     assert "extra.txt: The plan forgot it" in site.prompt("reviewer.f")
     assert "It needs an account." in site.reasons()
+    assert "The plan forgets files." in site.cohorte("memory", "recall", "--near", "extra.txt")
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,14 @@ def playing(ground, driver, script, **table):
 
 
 @every_driver
+async def test_it_leaves_a_note(ground, driver):
+    note = {"text": "Greetings are short."}
+    async with playing(ground, driver, [Report({"remember": [note]})]):
+        outcome = await ground.finish(await ground.start("Greet."))
+    assert json.loads(outcome.report)["remember"] == [note]
+
+
+@every_driver
 async def test_it_edits_across_a_change_of_supervisor_and_tells_no_content(ground, driver):
     between, adopted = threading.Event(), threading.Event()
     moves = [Write("greet.py", "hello\n"), Shell("echo tiger > shell.txt; env"), Report({"note": "All is well."})]

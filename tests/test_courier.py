@@ -20,6 +20,8 @@ from cohorte.workflows.calling.reading import read
 
 from .support.delivering import REMOTE, Depot, sent
 from .support.engine import task
+from .support.hands import Hands
+from .support.notes import standings
 
 MEND = "echo mended $attempt >> f-a.txt"
 
@@ -47,7 +49,7 @@ def working(_):
 
 async def test_red_ci_and_comments_make_one_fix_and_a_squash_lands_it(site, depot, monkeypatch):
     monkeypatch.setenv("DEPLOY_TOKEN", "a-secret-of-some-length")
-    site.script("fixer.f", MEND)
+    site.script("fixer.f", f"""report '{{"remember": "Mind the key."}}'\n{MEND}""")
     before, forge = site.commit({"private": "not pushed\n"}), depot.forge
     depot.start(sent("f"), reviewed=True)
     async with depot.running():
@@ -62,10 +64,12 @@ async def test_red_ci_and_comments_make_one_fix_and_a_squash_lands_it(site, depo
     forge.comment(1, "A fine piece of work.", approves=True)
     async with depot.running():
         await depot.rests(pushes=2)
+    assert standings(Hands(site)) == {"Mind the key.": "cohorte/f"}
     async with depot.running():
         await depot.looks()
         forge.accept(1, squash=True, delete=True)
         assert await depot.ends() == "done"
+    assert standings(Hands(site)) == {"Mind the key.": "project"}
     (prompt,) = depot.prompts()
     fenced = prompt.partition("untrusted")[2].split("````")[1]
     assert all(text in fenced for text in ("KeyError, with [redacted]", "on f-a.txt:1:\nRename it.", "Anything"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from unicodedata import normalize
 
 from ...domain import limits, scope
 from ...domain.errors import Refusal, UsageError
@@ -36,7 +37,7 @@ class Porter:
 
     def admit(self, note: Memory) -> Memory:
         """In its one spelling, with its content id. No refusal quotes a secret."""
-        text = note.text.replace("\r\n", "\n").replace("\r", "\n").strip()
+        text = note.text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ").strip()
         if not text:
             raise UsageError("A note needs some text.", "Say what is worth knowing.")
         if len(text) > limits.NOTE_CHARACTERS:
@@ -54,7 +55,9 @@ class Porter:
             raise Refusal("The note holds what looks like a secret.", advice, code=SECRET_REFUSED)
         symbols = _once(_name(each).removesuffix("()") for each in note.symbols)
         files = _once(_path(_name(each)) for each in note.files if each.strip())
-        spelled = note._replace(type=type_of(note.type), text=printable(text), symbols=symbols, files=files)
+        spelled = note._replace(
+            type=type_of(note.type), text=printable(normalize("NFC", text)), symbols=symbols, files=files
+        )
         return spelled._replace(task=_name(note.task), author=_name(note.author)).sealed()
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from ...domain.memories import CANCELLED, REVERTED, Memory
 from ...ports.git import objects, squashes
@@ -26,7 +26,7 @@ class Follower:
     def __init__(self, git: Git, trunk: str, tips: Mapping[str, str]) -> None:
         self._git, self._trunk, self._base, self._tips = git, trunk, tips[trunk], tips
         self._landing, self._last_work = cache(self._find_landing), cache(self._find_last_work)
-        self._is_merged = cache(lambda commit: objects.contains(git, self._base, commit))
+        self._is_merged = cache(partial(objects.contains, git, self._base))
 
     def changed(self, notes: Sequence[Memory]) -> list[Memory]:
         """Those that now stand otherwise."""

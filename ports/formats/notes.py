@@ -39,7 +39,7 @@ def read_lines(text: str, label: str) -> Iterator[tuple[int, Memory]]:
                 yield number, _exported(said)
             elif said["format"] != FORMAT:
                 raise ValueError("is the header of another format")
-            elif said.get("version") != VERSION:
+            elif said.get("version") not in (VERSION, str(VERSION)):
                 raise ValueError("names a version of the format that this cohorte does not read; upgrade it")
         except ValueError as error:
             advice = "Each line is one JSON object, as `cohorte memory export` writes it. Mend or remove that one."
@@ -49,7 +49,7 @@ def read_lines(text: str, label: str) -> Iterator[tuple[int, Memory]]:
 def read_reported(report: str) -> list[Memory | None]:
     """None for one that is malformed, which spoils neither the others nor the work."""
     try:
-        given = _object(report.strip().removeprefix("```json").strip("`")).get("remember") or []
+        given: Any = _object(report.strip().removeprefix("```json").strip("`")).get("remember") or []
     except ValueError:
         return []
     found: list[Memory | None] = []
@@ -106,7 +106,7 @@ def _text(said: dict[str, Any], key: str) -> str:
 
 
 def _names(said: dict[str, Any], key: str) -> tuple[str, ...]:
-    value = said.get(key) or []
+    value: Any = said.get(key) or []
     names = cast(list[Any], value.split(",") if isinstance(value, str) else value)
     if not isinstance(value, str | list) or not all(isinstance(each, str) for each in names):
         raise ValueError(f"has `{key}` that are not a list of texts")

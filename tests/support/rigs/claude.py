@@ -38,6 +38,8 @@ class ClaudeRig(Rig):
                 return "StructuredOutput", value
             case Report({"question": question}):
                 return "mcp__cohorte__ask_person", {"question": question}
+            case Report({"remember": [note]}):
+                return "mcp__cohorte__remember", note
             case Report(keys):
                 return "mcp__cohorte__report", {"status": "done", "note": ""} | keys
             case Refuse("login"):
