@@ -166,9 +166,11 @@ def _with_members(graph: Graph, symbol: Symbol) -> list[Symbol]:
 
 
 def _outermost(graph: Graph, symbol: Symbol) -> Symbol:
-    """A function inside a function runs as a part of that one."""
+    """A function inside a function runs as a part of that one, unless it is a test with a title: `it("adds")`."""
     symbols = graph.symbols(symbol.path)
     while (scope := symbol.definition.scope) != FILE and symbols[scope].definition.kind in CALLABLES:
+        if symbol.definition.name.endswith('")'):
+            break
         symbol = symbols[scope]
     return symbol
 

@@ -28,6 +28,7 @@ from ..storage.graph.contents import ROUTES
 from .graph import Graph
 from .linking.values import Instance, Module
 from .path_routes import routes_by_path
+from .retrieval.roles import is_test
 
 _MOST_HOPS = 12  # through imports and aliases
 _MOST_PREFIXES = 50  # of one router
@@ -110,7 +111,8 @@ class _Mounts:
             elif route.method in (MOUNT, REMOUNT):
                 home = self._home(path, route)
                 for child in self._mounted(path, route):
-                    self._above[child] += [(home, route)] if child != home else []
+                    is_staged = is_test(path) and not is_test(child.path)  # a test's own app adds no address
+                    self._above[child] += [(home, route)] if child != home and not is_staged else []
 
     def prefixes(self, path: str, route: Route) -> list[str]:
         over = (each for folder, each in reversed(self._general) if not folder or path.startswith(f"{folder}/"))

@@ -154,6 +154,7 @@ def test_routes_have_their_whole_patterns_and_their_handlers(framework):
     module, body, expected = ROUTES[framework]
     files = {
         "main.go": f'package main\nimport "{module}"\nconst base = "/api"\n{body}\n',
+        "main_test.go": f'package main\nimport "{module}"\nfunc TestAdd() {{ add(r.Group("/staged"), nil) }}\n',
         "handlers.go": "package main\nfunc show() {}\nfunc create() {}\nfunc guard() {}\n",
     }
     assert served(files) == {f"{framework} {each}" for each in expected.split(", ")}

@@ -9,7 +9,8 @@ EXPRESS = {
         const express = require("express"), axios = require("axios"), users = require("./users")
         const app = express(), cache = new Map()
         app.use("/api", guard, users)
-        app.use("/old", require("./old"))
+        const mounts = [{ path: "/old", router: require("./old") }]
+        mounts.forEach((each) => app.use(each.path, each.router))
         app.get("/health", (req, res) => res.end())
         app.get("env"); cache.get("/no", other); axios.get("/no", options)
     """,

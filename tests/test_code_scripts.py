@@ -2,6 +2,7 @@
 
 import pytest
 
+from cohorte.knowledge.covering import tests_of as covers_of
 from tests.support.graphs import calls, defined, graph_of
 from tests.support.sources import assert_callers_agree, assert_survives_damage
 
@@ -131,6 +132,11 @@ def test_calls_follow_imports_index_files_and_reexports():
     ]
 
 
+def test_a_test_is_known_by_its_title():
+    graph = graph_of(SHOP)
+    assert [each.test.definition.name for each in covers_of(graph, graph.named("priceOf"))] == ['it("adds")']
+
+
 def test_calls_follow_commonjs():
     graph = graph_of(COMMON)
     assert calls(graph, "use.js") == {
@@ -175,6 +181,12 @@ def test_a_component_is_named_after_its_file_and_called_by_markup():
         ("class A { helper() {} b = helper() }", "helper"),
         ("const api = { users: { list() {} } }\nconst same = api\nsame.users.list()", "api.users.list"),
         ("function use() { const go = () => {}; return { go } }\nconst { go } = use()\ngo()", "use use.go"),
+        (
+            "function g() { const a = new Box(); go(() => { return 1 + a }); return a }\ng().openLid()",
+            "g Box Box.openLid",
+        ),
+        ("const g = (c) => { if (c) return new Box(); return new Bag() }\ng().openLid()", "g Box Bag"),
+        ("const g = (Box) => new Box()\ng().openLid()", "g"),
         ("import { make } from 'library'\nmake().make()", ""),
         ("class A { onlyHere() {} }\nfunction f(a) { a.onlyHere() }", "A.onlyHere?"),
     ],

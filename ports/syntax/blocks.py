@@ -10,10 +10,12 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from ...domain.code import CALL, EACH, FILE, FOREIGN, HERE, ITEM, LIST, MAP, OPAQUE, Binding
-from .reader import Reader, Syntax
+from .reader import Link, Reader, Syntax
 
 _LONGEST_VALUE = 14  # steps
 DEEPEST_TYPE = 12
+LONGEST_BUILDER = 200  # calls that are made on one router in a row
+LONGEST_STRING = 1000  # of one that is put together from constants
 
 
 @dataclass(slots=True)
@@ -68,7 +70,8 @@ class BlockReader(Reader):
 
     def handle(self, node: Node) -> str:
         """Like a chain, but it tells one local variable from another, as mounts must."""
-        local = self.local(name := self.text(node), node.start_byte) if node.type == "identifier" else None
+        name = self.text(node) if node.type == "identifier" else ""
+        local = self.local(name, node.start_byte) if name else None
         if local and local.router:
             return local.router
         if not local or local.value == name:
@@ -117,6 +120,11 @@ def title(text: str) -> str:
 
 def local_name(reader: BlockReader, node: Node) -> tuple[None, str]:
     return None, reader.meaning(node)
+
+
+def through(name: str = "", step: str = "") -> Link:
+    """To the node in this field, or else to the first inside."""
+    return lambda _, node: (node.child_by_field_name(name) if name else next(iter(parts(node)), None), step)
 
 
 def instance(chain: str) -> str:

@@ -26,7 +26,7 @@ class Rules(BaseRules):
             if homes := manifests.nearest(homes, importer):
                 return self._offered(manifests.within(homes[0], "/".join(steps[length:])))
         endings = ("/".join(steps[at:]) for at in range(1, len(steps)) if not self._modules and "." in steps[0])
-        return next(filter(None, map(self._offered, endings)), ())
+        return next((files for each in endings if (files := self._offered(each))), ())
 
     def _offered(self, folder: str) -> list[str]:
         files = [each for each in self._folders.get(folder, ()) if not each.endswith("_test.go")]

@@ -96,9 +96,10 @@ class Rules(BaseRules):
         return (not is_plain and self._as_module(linker.of_module([path], name))) or FOREIGN
 
     def _macro(self, path: str, name: str) -> Value | None:
-        """One is seen far from its module. So it is the file's own, or else the only one of that name."""
-        found = [each for each in self.graph.named(name) if each.path.endswith(".rs")]
-        return found[0] if len(found) == 1 and self._root(found[0].path) == self._root(path) else None
+        """One is seen far from its module. So it is the file's own, or else the crate's only one of that name."""
+        named = self.graph.edges.linker.ask(list[Symbol](), self.graph.named, name)
+        found = [each for each in named if self._root(each.path) == self._root(path)]
+        return found[0] if len(found) == 1 else None
 
     def _root(self, path: str) -> str:
         for _ in range(_MOST_MODULES):

@@ -28,7 +28,7 @@ class Modules:
 
     def find(self, importer: str, spelled: str) -> str:
         """Empty if it is not the project's code."""
-        return next(filter(None, map(self._at, self._places(importer, spelled))), "")
+        return next((found for place in self._places(importer, spelled) if (found := self._at(place))), "")
 
     def other_names(self, path: str) -> list[str]:
         """Those by which it may be imported, though its own name is not in them."""

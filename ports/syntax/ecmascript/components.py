@@ -9,7 +9,7 @@ from tree_sitter import Node, Parser
 from ....domain.code import FILE, Binding, Facts
 from ..reader import packed
 from ..remarks import is_boilerplate, plain
-from .syntax import syntax_of
+from .syntax import read_script
 from .values import DEFAULT
 
 _EXPRESSIONS = ("raw_text_expr", "raw_text_each", "raw_text_await", "attribute_js_expr", "html_interpolation")
@@ -32,7 +32,7 @@ def read_component(grammar: str, source: bytes) -> Facts:
         pieces += [b"\n" * (start - row), code]
         row = max(row, start) + code.count(b"\n")
     last = source.rstrip().count(b"\n")
-    facts = syntax_of(dialect, True).read(b";" + b"".join(pieces) + b"\n" * (last - row) + b";")
+    facts = read_script(dialect, b";" + b"".join(pieces) + b"\n" * (last - row) + b";", is_component=True)
     remark = next((each for each in root.children[:3] if each.type == "comment"), None)
     said = plain(source[remark.start_byte : remark.end_byte].decode(errors="replace")) if remark else ""
     purpose = "" if is_boilerplate(said) else said.removeprefix("@component").strip()

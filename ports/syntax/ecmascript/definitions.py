@@ -4,7 +4,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import ITEM, OPAQUE, SELF
+from ....domain.code import FOREIGN, ITEM, OPAQUE, RETURNED, SELF
 from ..blocks import parts, title
 from .values import FUNCTIONS, ScriptReader, bare, names_in, typed
 
@@ -43,6 +43,7 @@ def define_function(
         more.setdefault("signature", head.decode(errors="replace").rstrip().removesuffix("=>"))
     reader.define(node, name, kind, body, outer, gives=gives, is_prototype=body is None, **more)
     reader.claimed.add(function.id)
+    reader.inferred.update([function.start_byte] * (not gives))
 
 
 def _gives(reader: ScriptReader, function: Node, own: str) -> str:
@@ -57,8 +58,19 @@ def _gives(reader: ScriptReader, function: Node, own: str) -> str:
     if body is None or body.type == "object":
         reader.holders.update({body.id: own} if body else {})
         return own
-    made = body.child_by_field_name("constructor") if body.type == "new_expression" else None
-    return reader.chain(body) if made and reader.text(made)[:1].isupper() else SELF if body.type == "this" else OPAQUE
+    return ""
+
+
+def returned(reader: ScriptReader, node: Node) -> None:
+    """Of a `return`, or of an arrow function's expression. A closure's say nothing of the function around it."""
+    is_arrow = node.type == "arrow_function"
+    value, function = (
+        node.child_by_field_name("body") if is_arrow else next(iter(parts(node)), None),
+        reader.function(node),
+    )
+    is_open = value and function[0] in reader.inferred and value.type != "statement_block"
+    if is_open and (chain := reader.chain(value)) != FOREIGN:
+        reader.bind(RETURNED, chain)
 
 
 def declaration(reader: ScriptReader, node: Node) -> None:
@@ -75,6 +87,8 @@ def expression(reader: ScriptReader, node: Node) -> None:
     elif name and node.id not in reader.claimed:
         define_function(reader, node, name, "function", node, None)
     _enter(reader, node, "" if node.type == "arrow_function" else reader.holders.get(node.id, OPAQUE))
+    if node.type == "arrow_function":
+        returned(reader, node)
 
 
 def method(reader: ScriptReader, node: Node) -> None:
@@ -181,6 +195,7 @@ def _generics(reader: ScriptReader, node: Node) -> None:
 def _enter(reader: ScriptReader, function: Node, this: str) -> None:
     _generics(reader, function)
     start, end = function.start_byte, function.end_byte
+    reader.declare(RETURNED, OPAQUE, start, end)
     if this:
         reader.declare("this", this, start, end)
     lone = function.child_by_field_name("parameter")

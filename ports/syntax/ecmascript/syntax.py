@@ -1,11 +1,13 @@
 """Calls, and which node goes to which handler."""
 
+import re
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import FILE, STEM, SUPER, Binding
+from ....domain.code import FILE, STEM, SUPER, Binding, Facts, Import
 from ..blocks import title
 from ..reader import Syntax, packed
 from ..routes import nest, scripts
@@ -13,6 +15,8 @@ from . import definitions, modules, variables
 from .values import DEFAULT, FUNCTIONS, LINKS, ScriptReader, alias_of, arguments
 
 _CASES = frozenset({"it", "test", "describe", "context", "suite", "specify", "bench", "fit", "xit", "fdescribe"})
+# The grammar takes `load<typeof import("x")>()` for a comparison.
+_IMPORTED_TYPE = re.compile(rb"""<typeof import\(["'][^"'\n]*["']\)>(?=\()""")
 _HOOKS = frozenset({"before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"})
 
 
@@ -20,7 +24,7 @@ def _call(reader: ScriptReader, node: Node) -> None:
     callee = node.child_by_field_name("function")
     if (module := reader.required(node)) is not None:
         if node.id not in reader.claimed:
-            modules.bring(reader, node, module, "", alias_of(module))
+            reader.imports.append(Import(module, "", alias_of(module), FILE, node.start_point[0] + 1))
         return
     if callee is None:
         return
@@ -81,7 +85,7 @@ def _component(reader: ScriptReader, node: Node) -> None:
     reader.is_component = True
 
 
-_Handlers = dict[str, Callable[[ScriptReader, Node], None]]
+_Handlers = dict[str, Callable[[Any, Node], None]]
 _COMMON: _Handlers = {
     **dict.fromkeys(("function_declaration", "generator_function_declaration"), definitions.declaration),
     **dict.fromkeys(FUNCTIONS, definitions.expression),
@@ -95,6 +99,7 @@ _COMMON: _Handlers = {
     "import_statement": modules.import_statement,
     "export_statement": variables.export_statement,
     "call_expression": _call,
+    "return_statement": definitions.returned,
     "new_expression": _new,
     "decorator": _decorator,
 }
@@ -114,7 +119,11 @@ _OWN: dict[str, _Handlers] = {
 }
 
 
+def read_script(grammar: str, source: bytes, is_component: bool = False) -> Facts:
+    return _syntax_of(grammar, is_component).read(_IMPORTED_TYPE.sub(b"", source))
+
+
 @cache
-def syntax_of(grammar: str, is_component: bool = False) -> Syntax:
+def _syntax_of(grammar: str, is_component: bool) -> Syntax:
     whole: _Handlers = {"program": _component} if is_component else {}
     return Syntax(packed(grammar), {**_COMMON, **_OWN[grammar], **whole}, LINKS, reader=ScriptReader)

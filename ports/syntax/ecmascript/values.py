@@ -6,8 +6,8 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EXPORTED, FILE, FOREIGN, ITEM, KEY, LIST, MAP, OPAQUE, SUPER, Binding, Facts
-from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts
+from ....domain.code import CALL, EXPORTED, FILE, FOREIGN, ITEM, KEY, LIST, MAP, OPAQUE, RETURNED, SUPER, Binding, Facts
+from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, parts, through
 from ..reader import Syntax, fixed, named
 
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
@@ -31,7 +31,13 @@ class ScriptReader(BlockReader):
         self.owners: dict[int, str] = {}  # by an object's node: the function whose prototype it is
         self.claimed: set[int] = set()  # functions and classes that are defined already, by their name's node
         self.exported: dict[str, None] = {}
+        self.inferred: set[int] = set()  # where each function starts that gives what it returns
+        self.tables: dict[str, Node] = {}  # arrays that are written in place, by their variables
         self.is_component = False
+
+    def function(self, node: Node) -> tuple[int, int]:
+        """Where the innermost one around the node starts and ends, or else the file."""
+        return (local.start, local.end) if (local := self.local(RETURNED, node.start_byte)) else (0, len(self.source))
 
     def facts(self, error_line: int) -> Facts:
         if self.exported:
@@ -53,10 +59,11 @@ class ScriptReader(BlockReader):
         if node.type == "string":
             return self.text(node)[1:-1]
         if node.type == "template_string":
-            return re.sub(r"\$\{(\w+)\}", lambda found: self.strings.get(found[1], found[0]), self.text(node)[1:-1])
+            written = self.text(node)[1:-1][:LONGEST_STRING]
+            return re.sub(r"\$\{(\w+)\}", lambda found: self.strings.get(found[1], found[0]), written)[:LONGEST_STRING]
         if node.type == "binary_expression":
             left, right = (self.string(node.child_by_field_name(side), depth + 1) for side in ("left", "right"))
-            return None if left is None or right is None else left + right
+            return None if left is None or right is None else (left + right)[:LONGEST_STRING]
         return self.strings.get(self.text(node)) if node.type == "identifier" else None
 
     def required(self, node: Node | None) -> str | None:
@@ -191,10 +198,10 @@ def _either(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
 LINKS: dict[str, Any] = {
     **dict.fromkeys(("identifier", "type_identifier", "shorthand_property_identifier"), local_name),
     **dict.fromkeys(("member_expression", "nested_identifier"), _member),
-    **dict.fromkeys(_WRAPPERS, lambda _, node: (next(iter(parts(node)), None), "")),
+    **dict.fromkeys(_WRAPPERS, through()),
     **dict.fromkeys(_LITERALS, fixed(FOREIGN)),
     "nested_type_identifier": named,
-    "generic_type": lambda _, node: (node.child_by_field_name("name"), ""),
+    "generic_type": through("name"),
     "this": _this,
     "super": fixed(SUPER),
     "array": fixed(f"{OPAQUE}.{LIST}"),
@@ -202,6 +209,6 @@ LINKS: dict[str, Any] = {
     "new_expression": _made,
     "as_expression": _cast,
     "binary_expression": _either,
-    "assignment_expression": lambda _, node: (node.child_by_field_name("right"), ""),
-    "subscript_expression": lambda _, node: (node.child_by_field_name("object"), ITEM),
+    "assignment_expression": through("right"),
+    "subscript_expression": through("object", ITEM),
 }

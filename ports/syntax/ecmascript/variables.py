@@ -9,7 +9,6 @@ from . import modules
 from .definitions import define_class, define_function, first_line, member_name, outer_of
 from .values import DEFAULT, FUNCTIONS, ScriptReader, arguments, bare, names_in, typed
 
-_BODIES = (*FUNCTIONS, "function_declaration", "generator_function_declaration", "method_definition", "internal_module")
 # What they are given is, to its users, what they return.
 _WRAPPING = frozenset({"memo", "forwardRef", "useCallback", "observer", "debounce", "throttle", "cache", "fp"})
 _NAMING = ("identifier", "member_expression", "new_expression")
@@ -23,9 +22,8 @@ def declarator(reader: ScriptReader, node: Node) -> None:
     outer = outer_of(statement)
     block = outer.parent or outer
     is_top = block.type == "program" or (reader.scope != FILE and reader.definitions[reader.scope].kind == "namespace")
-    while statement.type == "variable_declaration" and block.parent and block.type not in ("program", *_BODIES):
-        block = block.parent  # `var` holds in its whole function
-    span, name = (block.start_byte, block.end_byte), reader.text(pattern) if pattern.type == "identifier" else ""
+    span = reader.function(node) if statement.type == "variable_declaration" else (block.start_byte, block.end_byte)
+    name = reader.text(pattern) if pattern.type == "identifier" else ""
     outer = outer if statement.named_child(0) == node else None
     declared = node.child_by_field_name("type")
     chain = typed(reader, declared) if declared else reader.chain(value) if value else ""
@@ -45,7 +43,7 @@ def declarator(reader: ScriptReader, node: Node) -> None:
                 reader.origins[each] = part
                 reader.bind(each, part or OPAQUE)
                 continue
-            if reader.scope != FILE and block.end_byte >= reader.scope_end:  # for uses above its declaration
+            if reader.scope != FILE and span[1] >= reader.scope_end:  # for uses above its declaration
                 reader.bind(each)
             reader.declare(each, part, *span, is_fixed=declared is not None)
     routes.variable(reader, pattern, value)

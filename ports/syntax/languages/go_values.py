@@ -5,7 +5,7 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, FOREIGN, ITEM, LIST, MAP, OPAQUE
-from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts
+from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, parts, through
 from ..declarations import field
 from ..reader import fixed, member, wrapped
 
@@ -34,7 +34,7 @@ def string(reader: BlockReader, node: Node | None, depth: int = 0) -> str | None
         return None
     if node.type == "binary_expression":
         left, right = (string(reader, field(node, side), depth + 1) for side in ("left", "right"))
-        return None if left is None or right is None else left + right
+        return None if left is None or right is None else (left + right)[:LONGEST_STRING]
     return reader.text(node)[1:-1] if node.type.endswith("string_literal") else reader.strings.get(reader.text(node))
 
 
@@ -52,6 +52,10 @@ def _typed(reader: BlockReader, node: Node) -> tuple[None, str]:
     return None, typed(reader, field(node, "type"))
 
 
+def _unary(_: BlockReader, node: Node) -> tuple[Node | None, str]:
+    return field(node, "operand"), ITEM if node.children[0].type == "<-" else ""
+
+
 LINKS: dict[str, Any] = {
     **dict.fromkeys(("identifier", "type_identifier", "package_identifier"), local_name),
     **dict.fromkeys(("composite_literal", "type_assertion_expression", "type_conversion_expression"), _typed),
@@ -60,8 +64,8 @@ LINKS: dict[str, Any] = {
     "qualified_type": member("package", "name"),
     "call_expression": _result,
     "parenthesized_expression": wrapped,
-    "generic_type": lambda _, node: (field(node, "type"), ""),
-    "slice_expression": lambda _, node: (field(node, "operand"), ""),
-    "index_expression": lambda _, node: (field(node, "operand"), ITEM),
-    "unary_expression": lambda _, node: (field(node, "operand"), ITEM if node.children[0].type == "<-" else ""),
+    "generic_type": through("type"),
+    "slice_expression": through("operand"),
+    "index_expression": through("operand", ITEM),
+    "unary_expression": _unary,
 }

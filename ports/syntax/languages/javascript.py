@@ -1,8 +1,8 @@
 """JavaScript, with JSX."""
 
 from ....domain.code import Facts
-from ..ecmascript.syntax import syntax_of
+from ..ecmascript.syntax import read_script
 
 
 def read(source: bytes) -> Facts:
-    return syntax_of("javascript").read(source)
+    return read_script("javascript", source)

@@ -10,7 +10,7 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, FOREIGN, ITEM, KEY, LIST, MAP, MODULE, OPAQUE
-from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts
+from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts, through
 from ..declarations import field
 from ..reader import called, fixed, wrapped
 
@@ -138,11 +138,11 @@ LINKS: dict[str, Any] = {
     **dict.fromkeys(("identifier", "type_identifier", "self"), local_name),
     **dict.fromkeys((*_PATHS, "generic_type", "generic_type_with_turbofish"), _path),
     **dict.fromkeys(("parenthesized_expression", "await_expression", "unary_expression"), wrapped),
-    **dict.fromkeys(("try_expression", "index_expression"), lambda _, node: (node.named_child(0), ITEM)),
+    **dict.fromkeys(("try_expression", "index_expression"), through(step=ITEM)),
     **dict.fromkeys(_LITERALS, fixed(FOREIGN)),
     "field_expression": _field,
     "call_expression": _result,
     "struct_expression": called("name"),
-    "generic_function": lambda _, node: (field(node, "function"), ""),
-    "reference_expression": lambda _, node: (field(node, "value"), ""),
+    "generic_function": through("function"),
+    "reference_expression": through("value"),
 }

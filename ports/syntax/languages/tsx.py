@@ -1,8 +1,8 @@
 """TypeScript with JSX."""
 
 from ....domain.code import Facts
-from ..ecmascript.syntax import syntax_of
+from ..ecmascript.syntax import read_script
 
 
 def read(source: bytes) -> Facts:
-    return syntax_of("tsx").read(source)
+    return read_script("tsx", source)

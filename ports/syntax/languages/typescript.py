@@ -1,8 +1,8 @@
 """TypeScript."""
 
 from ....domain.code import Facts
-from ..ecmascript.syntax import syntax_of
+from ..ecmascript.syntax import read_script
 
 
 def read(source: bytes) -> Facts:
-    return syntax_of("typescript").read(source)
+    return read_script("typescript", source)

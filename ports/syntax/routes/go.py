@@ -5,7 +5,7 @@ import re
 from tree_sitter import Node
 
 from ....domain.code import ANY, MOUNT
-from ..blocks import BlockReader, Local, parts
+from ..blocks import LONGEST_BUILDER, BlockReader, Local, parts
 from ..declarations import field
 from ..languages.go_values import string
 
@@ -17,7 +17,6 @@ _ROUTER = re.compile(
     r"(?:gin|echo|fiber|chi)\.(?:Engine|RouterGroup|IRoute\w*|Echo|Group|App|Router|Mux|New\w*|Default)\.\(\)"
 )
 _HANDLERS = ("func_literal", "identifier", "selector_expression", "call_expression")
-_LONGEST_CHAIN = 20
 
 
 def parameter(reader: BlockReader, name: str, value: str, number: int, body: Node) -> None:
@@ -117,7 +116,7 @@ def _is_router(reader: BlockReader, node: Node) -> bool:
 
 def _router(reader: BlockReader, node: Node) -> str:
     """A group is known by where its call ends."""
-    for _ in range(_LONGEST_CHAIN):
+    for _ in range(LONGEST_BUILDER):
         name, holder = _name(reader, node), field(field(node, "function"), "operand")
         if name in ("Group", "Route"):
             return reader.unnamed(node.end_byte)

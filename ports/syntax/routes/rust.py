@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from ....domain.code import ANY, HERE, MOUNT, PREFIX
-from ..blocks import BlockReader, parts
+from ..blocks import LONGEST_BUILDER, BlockReader, parts
 from ..declarations import child, field
 from ..languages.rust_values import callee_of, path_of
 
@@ -57,9 +57,9 @@ def _router(reader: BlockReader, node: Node) -> str:
 
 
 def _start(reader: BlockReader, node: Node) -> Node:
-    while node.type == "call_expression":
+    for _ in range(LONGEST_BUILDER):
         holder, method = callee_of(reader, node)
-        if not holder or not method:
+        if node.type != "call_expression" or not holder or not method:
             break
         node = holder
     return node

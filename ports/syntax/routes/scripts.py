@@ -4,8 +4,8 @@ import re
 
 from tree_sitter import Node
 
-from ....domain.code import ANY, CALL, EVERYWHERE, MOUNT, PREFIX
-from ..blocks import parts
+from ....domain.code import ANY, CALL, EVERYWHERE, ITEM, MOUNT, PREFIX
+from ..blocks import LONGEST_BUILDER, parts
 from ..ecmascript.values import FUNCTIONS, ScriptReader, arguments, bare
 
 _PACKAGES = {
@@ -41,7 +41,9 @@ def call(reader: ScriptReader, node: Node, callee: Node, given: list[Node]) -> N
 
 
 def variable(reader: ScriptReader, name: Node, value: Node | None) -> None:
-    """`new Router({prefix: "/x"})`."""
+    """`new Router({prefix: "/x"})`, or what may be a table of mounts."""
+    if value and value.type == "array":
+        reader.tables[f"{reader.chain(name)}.{ITEM}"] = value
     options = arguments(value) if value and value.type in ("new_expression", "call_expression") else ()
     if options and (prefix := reader.string(reader.option(options[0], "prefix"))) and _framework(reader, name) == "koa":
         reader.route(name, "koa", PREFIX, prefix, "", reader.handle(name))
@@ -106,6 +108,13 @@ def _mount(reader: ScriptReader, node: Node, framework: str, how: str, router: s
         for prefix in prefixes:
             reader.route(node, framework, PREFIX, prefix, "", router)
         return
+    if table := reader.tables.get(reader.chain(given[0]).rpartition(".")[0]):  # `use(each.path, each.router)`
+        keys = [reader.chain(each).rpartition(".")[2] for each in given]
+        for row in parts(table):
+            cells = [cell for key in keys if (cell := reader.option(row, key))]
+            if len(cells) == len(keys) and reader.string(cells[0]) is not None:
+                _mount(reader, node, framework, how, router, cells)
+        return
     if how == "register":
         options = (reader.option(each, "routes") or each for each in given)
         prefixes = [prefix for each in options for prefix in _strings(reader, reader.option(each, "prefix"))]
@@ -114,7 +123,7 @@ def _mount(reader: ScriptReader, node: Node, framework: str, how: str, router: s
         for child in filter(None, map(bare, children)):
             if child.type in FUNCTIONS and how == "register":
                 _plugin(reader, node, framework, prefix, child, router)
-            elif child.type in ("identifier", "member_expression", "call_expression"):
+            elif child.type.endswith(("identifier", "member_expression", "call_expression")):
                 callee = child.child_by_field_name("function")
                 is_koa = callee and reader.text(callee.child_by_field_name("property")) in ("routes", "middleware")
                 own = callee.child_by_field_name("object") if callee and is_koa else child
@@ -136,7 +145,9 @@ def _plugin(reader: ScriptReader, node: Node, framework: str, prefix: str, funct
 def _root(reader: ScriptReader, holder: Node) -> tuple[Node, Node | None]:
     """The router at the start of `router.route("/x").get(…)`, and that path."""
     path = None
-    while holder.type == "call_expression" and (callee := holder.child_by_field_name("function")):
+    for _ in range(LONGEST_BUILDER):
+        if not (callee := holder.child_by_field_name("function")):
+            break
         name, inner = reader.text(callee.child_by_field_name("property")), callee.child_by_field_name("object")
         if not inner or not (name in _METHODS or name in ("route", "use", "register")):
             break
@@ -170,12 +181,10 @@ def _presumed(reader: ScriptReader, holder: Node, node: Node, is_sure: bool) -> 
     name, (module, _) = reader.text(holder)[-60:], _origin(reader, holder)
     if module and not module.startswith((".", "@/", "~/", "#")):
         return ""
-    while (parent := node.parent) and parent.type == "member_expression" and parent.parent:
-        if reader.text(parent.child_by_field_name("property")) not in (*_METHODS, "use", "register", "route"):
-            return ""
-        node = parent.parent
-    is_statement = parent is not None and parent.type == "expression_statement"
-    if not (_SURELY.search(name) and (is_statement or is_sure)) and not (is_sure and _MAYBE.search(name)):
+    if not (_SURELY.search(name) or (is_sure and _MAYBE.search(name))) or not (parent := node.parent):
+        return ""
+    goes_on = reader.text(parent.child_by_field_name("property")) in (*_METHODS, "use", "register", "route")
+    if not (goes_on or parent.type == "expression_statement" or (is_sure and parent.type != "member_expression")):
         return ""
     if own := next((_PACKAGES[each] for each in reader.modules.values() if each in _PACKAGES), ""):
         return own
