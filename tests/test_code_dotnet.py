@@ -150,6 +150,31 @@ def test_a_call_in_vb(body, expected):
     assert in_vb(body) == set(expected)
 
 
+def test_vb_that_the_grammar_stumbles_on():
+    source = """
+        Public Class Till
+            <Observed>
+            <Notifies(NameOf(Total))>
+            Private _sum As Integer
+            Function Split() As (Integer, List(Of String))
+                Ring(1, ' the first
+                    2)
+            End Function
+            <Layout(1)>
+            Private Structure Coin
+            End Structure
+        End Class
+    """
+    facts = graph_of({"a.vb": source}).outline("a.vb")
+    assert not facts.error_line
+    assert [(each.name, each.end) for each in facts.definitions] == [
+        ("Till", 12),
+        ("_sum", 4),
+        ("Split", 8),
+        ("Coin", 11),
+    ]
+
+
 def test_attribute_routes():
     csharp = """
         [ApiController, Route("api/[controller]")]
@@ -168,7 +193,8 @@ def test_attribute_routes():
     vb = """
         <Route("old/[controller]")>
         Public Class TillsController
-            <HttpDelete("{id}")>
+            <HttpDelete>
+            <Route("{id}")>
             Public Sub Drop(id As Integer)
             End Sub
         End Class

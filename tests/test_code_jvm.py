@@ -108,6 +108,18 @@ def test_a_named_import_hides_a_wildcard_and_a_static_one_brings_a_method():
     assert in_java("blank(); cart.put(item);", "") == set()
 
 
+def test_the_arguments_pick_what_an_overload_returns():
+    source = """
+        package shop;
+        class Store {
+            Item find(int number) {}
+            Cart.Line find(String name) {}
+            void use() { find(1).weigh(); }
+        }
+    """
+    assert linked({**SHOP, "Store.java": source}, "Store.java") == {"Store.find:3", "Item.weigh"}
+
+
 def test_a_type_parameter_hides_a_class_and_has_its_bound():
     source = "package shop; class Box<Item, T extends Basket> { void f(Item a, T b) { a.weigh(); b.shake(); } }"
     assert linked({**SHOP, "Box.java": source}, "Box.java") == {"Basket.shake"}
@@ -120,6 +132,7 @@ def test_a_type_parameter_hides_a_class_and_has_its_bound():
         ('"a".drain()\ncart.shout()', []),
         ("discount(cart).weigh()", ["discount", "Item.weigh"]),
         ("cart.newest.weigh()", ["Item.weigh"]),
+        ("Prices.of() { }\ncart.put(null) { }", ["Prices.of", "Cart.put:11"]),
         ("Till(cart)", ["Till"]),
         ("Till()", ["Till", "Till.Till"]),
         ("Till.spare().cart?.shake()", ["Till.spare", "Basket.shake"]),

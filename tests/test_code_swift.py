@@ -56,6 +56,7 @@ def test_definitions():
         ("guard let made = try? Cart.blank() else { return }\nmade.items[0].weigh()", ["Cart.blank", "Item.weigh"]),
         ("cart.items.forEach { $0.weigh() }", ["Item.weigh"]),
         ("for one in cart.items { one.weigh() }", ["Item.weigh"]),
+        ("cart.settle() { }", ["Cart.settle"]),
         ('"a".shout()\nString(1)', ["String.shout"]),
         ("Offer.half(x)", ["Offer.half"]),
         ("helper()\nDate().weigh()", []),

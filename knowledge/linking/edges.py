@@ -56,7 +56,7 @@ class Edges:
     def imported_by(self, path: str) -> list[str]:
         """The project's files that this one imports."""
         if path not in self._imported:
-            found = set(self.linker.rules(path).uses(path))
+            found = set(self.linker.rules(path).uses(path) if family_of(path) else ())
             for each in self._graph.outline(path).imports:
                 if files := self.linker.module(path, each.module):
                     found.update((each.name and self.linker.rules(path).submodule(files, each.name)) or files)

@@ -6,6 +6,7 @@ from tree_sitter import Node
 
 from .reader import Reader
 
+SERVICE_GETTERS = ("GetRequiredService", "GetService")  # they give an instance of their type argument
 _REFERENCE = re.compile(r'<(?:see|seealso|paramref|typeparamref|param|typeparam) \w+="([^"]*)"\s*(/?)>')
 _TAG = re.compile(r"</?(?:summary|remarks|returns|value|para|c|code|example|param|typeparam|see|inheritdoc)\b[^<>]*>")
 

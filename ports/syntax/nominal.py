@@ -71,6 +71,14 @@ def enter_with(reader: Reader, block: Node, names: Sequence[str], callee: str) -
     enter(reader, block, dict.fromkeys(names, handed(callee) if len(names) == 1 else OPAQUE))
 
 
+def trailing(reader: Reader, node: Node, callee: Node | None, blocks: int) -> list[None]:
+    """`f(a) { }` may be read as two calls. The outer is met first, and passes its blocks on to the inner."""
+    if callee and callee.type == node.type:
+        reader.alias(callee, {CALL: f"{callee.id} {blocks}"})
+    inner, _, passed = reader.aliases.get(CALL, "").partition(" ")
+    return [None] * (blocks + (int(passed) if inner == str(node.id) else 0))
+
+
 def call(
     reader: Reader, node: Node, callee: str, given: Sequence[Node | None] | None, labels: Sequence[str] = ()
 ) -> None:

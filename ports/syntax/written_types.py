@@ -43,6 +43,8 @@ def value_of(written: str, depth: int = 0) -> str:
     if text[0] + text[-1] == "[]":
         *key, item = _split(text[1:-1], ":")
         return f"{value_of(item, depth + 1)}.{MAP}:Dictionary" if key else list_of(value_of(item, depth + 1))
+    if inner := re.fullmatch(r"\(([\w.]+)\)", text):
+        return instance_of(inner[1])
     if array := _ARRAY.fullmatch(text):
         return list_of(value_of(array[1], depth + 1))
     if text.startswith("mapping") and text[-1] == ")":
@@ -72,7 +74,7 @@ def name_of(written: str) -> str:
     chain = value_of(written)
     if chain.endswith(CALL):
         return chain[len(TYPE) + 1 : -len(CALL) - 1]
-    return written.replace("(", "<").partition("<")[0].strip() if written.endswith((">", ")")) and ":" in chain else ""
+    return written.replace("(", "<").partition("<")[0].strip() if _GENERIC.fullmatch(written) and ":" in chain else ""
 
 
 def _split(text: str, separator: str) -> list[str]:

@@ -108,21 +108,17 @@ class Callees:
     def _construction(self, path: str, call: Call, kind: Symbol, is_guess: bool) -> list[tuple[Symbol, bool]]:
         if not self._rules.constructs(call, kind):
             return []
-        offered = next(filter(None, map(self._rules.constructors, self._types.lineage(kind)[: self._depth(kind)])), ())
+        classes = [kind, *(each for each in self._types.lineage(kind)[1:] if each.definition.kind != "interface")]
+        offered = next((found for each in classes if (found := self._rules.constructors(each))), list[Symbol]())
         made = self._overloads.fitting(path, call, offered)
         if kind.definition.is_prototype and not made:  # the project only extends it
             return []
-        if self._rules.has_twins(kind):
+        if kind.definition.is_prototype or self._rules.has_twins(kind):
             owners = {each if each.definition.kind in TYPES else self._rules.index.outer(each) for each in made}
             owner = owners.pop() if len(owners) == 1 else None
             kind, is_guess = owner or kind, is_guess or owner is None
         own = [(each, is_guess or len(made) > 1) for each in made if each.definition.kind == "constructor"]
         return [(kind, is_guess), *own]
-
-    def _depth(self, kind: Symbol) -> int:
-        """How many of its lineage may give it a constructor: it inherits those of its one base class."""
-        lineage = self._types.lineage(kind)
-        return next((at for at, each in enumerate(lineage) if at and each.definition.kind == "interface"), len(lineage))
 
     def _guessed(self, path: str, call: Call) -> tuple[Symbol, ...]:
         before = call.callee.rpartition(".")[0]

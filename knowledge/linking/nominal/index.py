@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
-from ....domain.code import FILE, Binding, Symbol
+from ....domain.code import FILE, Binding, Call, Symbol
 from ..rules import family_of
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ class Index:
     def __init__(self, rules: "NominalRules") -> None:
         self._rules, self._graph = rules, rules.graph
         self._defining, self._cases = cache(self._find), cache(self._read_cases)
+        self.calls = cache(self._read_calls)
 
     def defining(self, asker: str, name: str) -> list[Symbol]:
         found = self._defining(family_of(asker), name.lower())
@@ -57,6 +58,12 @@ class Index:
             for each in found
             if isinstance(each, Binding) or (isinstance(each, Symbol) and each.definition.kind != "constructor")
         ]
+
+    def _read_calls(self, path: str) -> dict[tuple[int, str], list[Call]]:
+        found: dict[tuple[int, str], list[Call]] = {}
+        for each in dict.fromkeys(call._replace(line=0) for call in self._graph.calls(path)):
+            found.setdefault((each.scope, each.callee), []).append(each)
+        return found
 
     def _read_cases(self, path: str) -> dict[str, list[str]]:
         outline, found = self._graph.outline(path), dict[str, list[str]]()

@@ -117,15 +117,21 @@ class Meanings:
         return UNSURE if holder == UNSURE or isinstance(holder, Outside) else OPAQUE
 
     def _result(self, path: str, scope: int, callee: str) -> Meaning:
-        before, _, name = callee.rpartition(".")
+        before = callee.rpartition(".")[0]
         holder = self.value(path, scope, before) if before else OPAQUE
-        reached = self._rules.callees.reached(path, Call(callee, scope, 0))
+        found = self._result_of(path, any_call := Call(callee, scope, 0), holder)
+        if found == OPAQUE and len(self._rules.callees.reached(path, any_call).symbols) > 1:
+            # A chain has no arguments, which may pick among overloads. The calls that it stands for do.
+            calls = self._rules.index.calls(path).get((scope, callee), [any_call])
+            return _agreed(self._result_of(path, each, holder) for each in calls)
+        return found
+
+    def _result_of(self, path: str, call: Call, holder: Meaning) -> Meaning:
+        reached = self._rules.callees.reached(path, call)
         if not reached.symbols:
-            return _taken(holder, name) or (OPAQUE if before and holder == OPAQUE else UNSURE)
-        if reached.is_guess and not reached.is_extension:
-            return OPAQUE
-        found = _agreed(self._returned(each, holder, name) for each in reached.symbols)
-        return OPAQUE if reached.is_guess and isinstance(found, Instance) else found
+            return _taken(holder, call.name) or (OPAQUE if "." in call.callee and holder == OPAQUE else UNSURE)
+        found = _agreed(self._returned(each, holder, call.name) for each in reached.symbols)
+        return OPAQUE if reached.is_guess and not _is_foreign(found) else found
 
     def _returned(self, callee: Symbol, receiver: Meaning, name: str) -> Meaning:
         own = callee.definition
@@ -152,6 +158,10 @@ def _agreed(values: Iterable[Meaning]) -> Meaning:
     if len(found) == 1:
         return found.pop()
     return UNSURE if all(isinstance(each, Outside) or each == UNSURE for each in found) else OPAQUE
+
+
+def _is_foreign(value: Meaning) -> bool:
+    return isinstance(value, Outside) and not value.shape
 
 
 def _taken(holder: Meaning, step: str) -> Meaning | None:

@@ -11,6 +11,12 @@ if TYPE_CHECKING:
 _ROOT = re.compile(r"<RootNamespace>\s*([\w.]*)\s*<|<RootNamespace\s*/>")
 _IMPORT = re.compile(r'<(?:Using|Import)\s+Include="([\w.]+)"(?!\s+Alias)')
 _REFERENCE = re.compile(r'<ProjectReference\s+Include="([^"]+)"')
+# What the SDKs import by themselves, where projects are used to putting their extension methods.
+_IMPLICIT = (
+    *("System", "System.Collections.Generic", "System.IO", "System.Linq", "System.Net.Http", "System.Threading.Tasks"),
+    *(f"Microsoft.AspNetCore.{each}" for each in ("Builder", "Hosting", "Http", "Routing")),
+    *(f"Microsoft.Extensions.{each}" for each in ("Configuration", "DependencyInjection", "Hosting", "Logging")),
+)
 
 
 class Project(NamedTuple):
@@ -43,7 +49,7 @@ class Projects:
         text = self._graph.source(path)
         root = (found[1] or "") if (found := _ROOT.search(text)) else posixpath.basename(path).rpartition(".")[0]
         references = (posixpath.join(folder, each.replace("\\", "/")) for each in _REFERENCE.findall(text))
-        return Project(path, root, tuple(_IMPORT.findall(text)), tuple(map(posixpath.normpath, references)))
+        return Project(path, root, (*_IMPORT.findall(text), *_IMPLICIT), tuple(map(posixpath.normpath, references)))
 
     def _follow(self, project: str) -> set[str]:
         found = [project]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from ....domain.code import CALL, MANY, TYPE, TYPES, Call, Symbol, last_step
+from ....domain.code import CALL, MANY, OPAQUE, TYPE, TYPES, Call, Definition, Symbol, last_step
 from ..values import Instance
 from .values import Meaning, Outside, plain_name, sort_of, takes_anything
 
@@ -30,25 +30,31 @@ class Overloads:
         if len(left) < 2 or call.arguments < 0:
             return tuple(left)
         given = [self._rules.meanings.value(path, call.scope, each) for each in call.values]
-        marks = {each: self._marks(each, given, self._skipped(path, each, is_extension)) for each in left}
-        left = [each for each in left if NO not in marks[each]] or left
-        if len(given) == call.arguments:
-            exact = [each for each in left if all(mark == EXACTLY for mark in marks[each])]
-            # Of those, one that needs no default and no open list of arguments wins.
-            count = {each: call.arguments + self._skipped(path, each, is_extension) for each in exact}
-            left = [each for each in exact if each.definition.arity == (count[each],) * 2] or exact or left
-        return tuple(left)
+        skips = {each: self._skipped(path, each, is_extension) for each in left}
+        wanted = {each: self._wanted(each, skips[each], call) for each in left}
+        left = [each for each in left if NO not in map(self.passes, given, wanted[each])] or left
+        if len(given) < call.arguments:
+            return tuple(left)
+        telling = [at for at in range(len(given)) if len({wanted[each][at] for each in left}) > 1]
+        exact = [each for each in left if all(self.passes(given[at], wanted[each][at]) == EXACTLY for at in telling)]
+        if not telling and any(OPAQUE in wanted[each] for each in left):
+            return tuple(left)
+        # Of those, one that needs no default and no open list of arguments wins.
+        plain = [each for each in exact if each.definition.arity == (call.arguments + skips[each],) * 2]
+        return tuple(plain or exact or left)
 
     def _skipped(self, path: str, symbol: Symbol, is_extension: bool) -> int:
         """How many more parameters it has than the call shows arguments."""
         return self._rules.receiver_shift(path, is_extension) if symbol.definition.receiver else 0
 
-    def _marks(self, symbol: Symbol, given: Sequence[Meaning], skipped: int) -> list[int]:
-        takes = symbol.definition.takes[max(skipped, 0) :]
-        wanted = [self._rules.meanings.value(symbol.path, symbol.number, each) for each in takes]
-        if skipped < 0 or (symbol.definition.labels and len(given) != len(wanted)):
-            return [MAYBE]
-        return [*map(self.passes, given, wanted), *[MAYBE] * (len(given) > len(wanted))]
+    def _wanted(self, symbol: Symbol, skipped: int, call: Call) -> list[Meaning]:
+        """The type of the parameter that each argument goes to."""
+        own = symbol.definition
+        takes = [own.receiver, *own.takes] if skipped < 0 else own.takes[skipped:]
+        if own.labels:
+            takes = [takes[at] for at in _places(own, call) or () if at < len(takes)]
+        found = [self._rules.meanings.value(symbol.path, symbol.number, each) for each in takes]
+        return [*found, *[OPAQUE] * call.arguments][: call.arguments]
 
     def passes(self, value: Meaning, wanted: Meaning) -> int:
         if isinstance(value, Instance) and value.of.definition.is_prototype:
@@ -114,20 +120,20 @@ def _fits(symbol: Symbol, call: Call, skipped: int) -> bool:
     own = symbol.definition
     if call.arguments < 0 or not own.arity:
         return True
-    return own.arity[0] <= call.arguments + skipped <= own.arity[1] and _labels_fit(
-        own.labels, call, own.arity[1] == MANY
-    )
+    return own.arity[0] <= call.arguments + skipped <= own.arity[1] and _places(own, call) is not None
 
 
-def _labels_fit(wanted: Sequence[str], call: Call, is_open: bool) -> bool:
-    """Closures that trail the call have no labels, nor have the further arguments of an open list."""
-    at = 0
+def _places(own: Definition, call: Call) -> list[int] | None:
+    """The parameter of each labelled argument, if they fit. Closures that trail the call have no labels."""
+    wanted, at, found = own.labels, 0, list[int]()
     for label in call.labels if wanted else ():
         ahead = at
         while ahead < len(wanted) and wanted[ahead].endswith("=") and wanted[ahead] != f"{label}=":
             ahead += 1
         if ahead < len(wanted) and wanted[ahead].rstrip("=") == label:
             at = ahead + 1
-        elif not (is_open and at and label == "_"):
-            return False
-    return sum(not each.endswith("=") for each in wanted[at:]) <= call.arguments - len(call.labels)
+        elif not (own.arity[1] == MANY and at and label == "_"):
+            return None
+        found.append(at - 1)
+    needed = sum(not each.endswith("=") for each in wanted[at:])
+    return found if not wanted or needed <= call.arguments - len(call.labels) <= len(wanted) - at else None

@@ -8,7 +8,7 @@ from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, ROOT, SELF, SUPER, F
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..dotnet import plain_docs
+from ..dotnet import SERVICE_GETTERS, plain_docs
 from ..reader import Reader, Syntax, fixed, named, packed, wrapped
 from ..routes import aspnet
 
@@ -214,7 +214,7 @@ def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
     name = field(function, "name")
     if reader.text(name) == "ConfigureAwait":
         return field(function, "expression"), ""
-    if name and _word(reader, name) in ("GetRequiredService", "GetService") and child(name, "type_argument_list"):
+    if name and _word(reader, name) in SERVICE_GETTERS and child(name, "type_argument_list"):
         return None, n.declared(reader, d.last(reader, name.named_children[-1])[0])
     return function, CALL
 

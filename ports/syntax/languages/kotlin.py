@@ -188,8 +188,7 @@ def _enumerator(reader: Reader, node: Node) -> None:
 
 def _given(node: Node | None) -> list[Node | None]:
     listed = items(child(node, "value_arguments"))
-    values = [None if child(each, "=", "spread_expression") else each for each in listed]
-    return values + [None] * bool(child(node, "annotated_lambda"))
+    return [None if child(each, "=", "spread_expression") else each for each in listed]
 
 
 def _callee(node: Node) -> Node | None:
@@ -197,9 +196,8 @@ def _callee(node: Node) -> Node | None:
 
 
 def _call(reader: Reader, node: Node) -> None:
-    given, outer, callee = _given(child(node, "call_suffix")), node.parent, _callee(node)
-    if outer and outer.type == "call_expression":  # `f(a) { }` may be read as two calls
-        given += [None] * bool(child(child(outer, "call_suffix"), "annotated_lambda"))
+    suffix, callee = child(node, "call_suffix"), _callee(node)
+    given = [*_given(suffix), *n.trailing(reader, node, callee, len(children(suffix, "annotated_lambda")))]
     if reader.text(callee) not in reader.aliases if callee and callee.type == "simple_identifier" else True:
         n.call(
             reader, child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), given

@@ -152,9 +152,7 @@ def _call(reader: Reader, node: Node) -> None:
     listed = items(child(suffix, "value_arguments"))
     labels = [_word(reader, field(each, "name")) or "_" for each in listed]
     given: list[Node | None] = [field(each, "value") for each in listed]
-    given += [None] * len(children(suffix, "lambda_literal"))
-    if node.parent and node.parent.type == "call_expression":  # `f(a) { }` may be read as two calls
-        given += [None] * len(children(node.parent.named_children[-1], "lambda_literal"))
+    given += n.trailing(reader, node, target, len(children(suffix, "lambda_literal")))
     callee = reader.chain(target)
     if node.type == "constructor_expression":
         n.construct(reader, node, n.type_name(reader, field(node, "constructed_type")), given, labels)

@@ -6,9 +6,10 @@ from ....domain.code import CALL, EVERYTHING, OPAQUE, SELF, SUPER, Facts
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..dotnet import plain_docs
+from ..dotnet import SERVICE_GETTERS, plain_docs
 from ..reader import Reader, Syntax, called, fixed, wrapped
 from ..routes import aspnet
+from .vbnet_mending import mended
 
 _TYPES = {
     "class_block": "class",
@@ -30,7 +31,7 @@ _CASTS = ("ctype", "directcast", "trycast")
 
 
 def read(source: bytes) -> Facts:
-    return _SYNTAX.read(source if source.endswith(b"\n") else source + b"\n", plain_docs)
+    return _SYNTAX.read(mended(source), plain_docs)
 
 
 def _grammar() -> Language:
@@ -190,7 +191,12 @@ def _name(reader: Reader, node: Node) -> tuple[None, str]:
 def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
     if reader.text(field(node, "target")).lower() in _CASTS and (given := items(field(node, "arguments"))):
         return None, n.declared(reader, given[-1])
-    return field(node, "target"), CALL
+    target = field(node, "target")
+    if reader.text(field(target, "member") or target) in SERVICE_GETTERS and (
+        given := items(child(node, "type_argument_list"))
+    ):
+        return None, n.declared(reader, given[0])
+    return target, CALL
 
 
 def _access(reader: Reader, node: Node) -> tuple[Node | None, str]:

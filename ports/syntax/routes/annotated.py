@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -12,6 +13,11 @@ from ..reader import Reader
 _LONGEST, _MOST_HOPS = 2000, 4
 _MARK = re.compile(r"@?(?:[\w.]+\.)?(\w+)\s*(?:\((.*)\))?", re.S)
 _TOKEN = re.compile(r'@?"(?:\\.|[^"\\])*"|\w+\s*(?::=|=|:)|[\w.]+|[,{}\[\]()]')
+_TERM = r'(?:"[^"\n]{0,200}"|[\w.]{1,200})'
+_DECLARED = re.compile(
+    r"\b(?:[cC]lass|interface|object) (\w+)"
+    rf"|\b(?:const val|final String|const string|Const) (\w+)[\w :]{{0,20}}= *({_TERM}(?: *[+&] *{_TERM})*)"
+)
 _INSERTED = re.compile(r"\$\{(\w+)\}|\$(\w+)")
 
 
@@ -44,31 +50,40 @@ def _arguments(reader: Reader, text: str) -> dict[str, list[str]]:
             name = token.rstrip(":= \n").lower()
         elif token not in "{[()]}" and token != "arrayOf":
             values = found.setdefault(name, [])
-            values.append(("" if is_new or not values else values.pop()) + _piece(reader, token, 0))
+            values.append(("" if is_new or not values else values.pop()) + spelled(reader, token))
             is_new = False
     return found
 
 
-def spelled(reader: Reader, expression: str, hops: int = 0) -> str:
+def spelled(reader: Reader, expression: str) -> str:
     """A sum of literals and constants. One that this file does not define is shown by its name."""
-    return "".join(_piece(reader, each, hops) for each in _TOKEN.findall(expression) if each not in ",{}[]()")
+    return _sum(expression, _constants(reader.source))
 
 
-def _piece(reader: Reader, token: str, hops: int) -> str:
-    if token.endswith('"'):
-        text = token[2:-1] if token[0] == "@" else re.sub(r"\\(.)", r"\1", token[1:-1])
-        return _INSERTED.sub(lambda found: _constant(reader, found[1] or found[2], hops) or found[0], text)
-    return _constant(reader, token, hops) or f"${{{token}}}"
+def _sum(expression: str, constants: dict[str, str]) -> str:
+    pieces: list[str] = []
+    for token in _TOKEN.findall(expression):
+        if token.endswith('"'):
+            text = token[2:-1] if token[0] == "@" else re.sub(r"\\(.)", r"\1", token[1:-1])
+            pieces.append(_INSERTED.sub(lambda found: constants.get(found[1] or found[2], found[0]), text))
+        elif token not in ",{}[]()":
+            pieces.append(constants.get(token, f"${{{token}}}"))
+    return "".join(pieces)[:_LONGEST]
 
 
-def _constant(reader: Reader, dotted: str, hops: int) -> str:
-    holder, _, name = dotted.rpartition(".")
-    if hops > _MOST_HOPS or (holder and all(each.name != holder for each in reader.definitions)):
-        return ""
-    pattern = rb"\b(?:val|[sS]tring|Const) %s\b[\w :]*= *([^;\n]{1,200})" % re.escape(name.encode())
-    values = set(re.findall(pattern, reader.source))
-    text = values.pop().decode(errors="replace") if len(values) == 1 else ""
-    return spelled(reader, text, hops + 1)[:_LONGEST] if '"' in text and "(" not in text else ""
+@lru_cache(maxsize=1)
+def _constants(source: bytes) -> dict[str, str]:
+    """Each by its own name, and with that of the type before it. A name that has two values has none."""
+    written: dict[str, set[str]] = {}
+    holder = ""
+    for kind, name, value in _DECLARED.findall(source.decode(errors="replace")):
+        holder = kind or holder
+        for each in (name, f"{holder}.{name}") if name else ():
+            written.setdefault(each, set()).add(value)
+    found: dict[str, str] = {}
+    for _ in range(_MOST_HOPS):
+        found = {name: _sum(min(values), found) for name, values in written.items() if len(values) == 1}
+    return found
 
 
 def controller(reader: Reader, node: Node, framework: str, prefixes: list[str]) -> None:
