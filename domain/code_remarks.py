@@ -12,6 +12,7 @@ _WORD = re.compile(
 )
 _END = re.compile(r"\(.*|[`\]}].*|(?:['\u2019]s)?[)\"'*.,;:!?]*")
 _HUMP = re.compile(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_SIGN = re.compile(r"[_`\[]|[.:#>]\w|\(\)|[a-z0-9][A-Z]|[A-Z]{2}[a-z]")  # a quick look, since indexing pays for it
 _LONGEST_WORD = 200
 
 
@@ -27,7 +28,7 @@ class Named(NamedTuple):
 def names_in(text: str) -> Iterator[Named]:
     """What is quoted as code, or is spelled as no prose is: `save_all`, `saveAll`, `save()`, `Cart.add`, `a/b.py`."""
     for word in dict.fromkeys(text.split()):
-        if (word[1:].islower() and word[:-1].isalpha()) or len(word) > _LONGEST_WORD:
+        if (word.isalpha() and word.islower()) or len(word) > _LONGEST_WORD or not _SIGN.search(word):
             continue
         if not (found := _WORD.fullmatch(word)) or not _END.fullmatch(rest := found["rest"]):
             continue

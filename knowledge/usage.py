@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..domain.code import Symbol
+from ..domain.code import TYPES, Symbol
 from ..ports.syntax.catalog import language_of
 from .graph import Graph
 from .retrieval.roles import SOURCE, role_of
@@ -28,5 +28,8 @@ def usage_of(graph: Graph, paths: Iterable[str]) -> Usage:
     return {key: (len(callees.get(key, ())), len(files.get(key, ()))) for key in (*callees, *files)}
 
 
-def extent_of(symbol: Symbol) -> int:
-    return symbol.definition.end - symbol.definition.line + 1
+def extent_of(graph: Graph, symbol: Symbol) -> int:
+    """In lines. A type's are less those of its members, which count for themselves."""
+    own = symbol.definition
+    inner = graph.outline(symbol.path).definitions if own.kind in TYPES else ()
+    return max(1, own.end - own.line + 1 - sum(x.end - x.line + 1 for x in inner if x.scope == symbol.number))

@@ -165,3 +165,9 @@ def test_a_survey_has_docs_and_no_body_and_counts_what_it_cuts(run):
     assert run("code", "survey", "-n", 1)["omitted"] == {"files": 1}
     assert [each["path"] for each in run("code", "survey", "money")["files"]] == ["shop/till.py"]
     assert "shop/till.py" in run("code", "survey", "shop/til.py", code=3)["remediation"]
+
+
+def test_a_word_to_a_tool_is_no_purpose_and_a_doc_above_a_definition_ages_too():
+    text = "# typed: false\n\nclass Till\n  # Takes it.\n  def pay\n    1\n  end\nend\n"
+    now = Draft("till.rb", text.replace("1", "2"))
+    assert now.facts.purpose == "" and left_behind(now, [Draft("till.rb", text, "old")]) == {1: ("body", "old")}

@@ -34,7 +34,7 @@ def test_the_map_says_what_the_files_say_and_never_counts_itself(run):
         "- `shop/` (6 files) Carts &lt;!-- and prices.",
         "- `shop` a program, by pyproject.toml: `shop.views:checkout`",
         "- `GET /tea` `shop/web.py:tea`",
-        "- `shop/cart.py` Most used: `Cart`, `Cart.add`",
+        "- `shop/cart.py` (most used: `Cart`, `Cart.add`)",
         "- `tests/` (1 test file)",
         "- `.agents/skills/brew/SKILL.md` How to brew.",
     ):

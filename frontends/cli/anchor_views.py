@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import io
+import sys
 from typing import TYPE_CHECKING
 
 from ...domain.text import counted, one_line
@@ -58,6 +60,8 @@ def anchors(result: Anchors) -> Lines:
 
 def codemap(result: Mapped) -> Lines:
     if result.path is None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # its bytes are the same in every locale
         yield from result.text.rstrip("\n").split("\n")
         return
     yield from (f"warning: {each}" for each in result.warnings)

@@ -11,7 +11,7 @@ _READMES = ("README.md", "readme.md", "Readme.md", "README.markdown", "README.rs
 _OWN_DOCS = ("__init__.py", "doc.go", "lib.rs", "mod.rs", "package-info.java")
 _HEAD = 20_000  # characters
 _FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
-_TITLE = re.compile(r"(?m)^#{1,2} +(.+)$|^(\w.*)\n={3,}[ \t]*$")
+_TITLE = re.compile(r"(?m)^#{1,4} +(.+)$|^(\w.*)\n={3,}[ \t]*$")
 
 
 def readme_in(graph: Graph, folder: str) -> str | None:
@@ -19,8 +19,9 @@ def readme_in(graph: Graph, folder: str) -> str | None:
 
 
 def title_of(graph: Graph, path: str) -> str:
-    found = _TITLE.search(_body(graph, path))
-    return _plain(found[1] or found[2]).strip("# ") if found else ""
+    """A heading that comes after prose is a section's."""
+    found = _TITLE.search(body := _body(graph, path))
+    return _plain(found[1] or found[2]).strip("# ") if found and not _plain(body[: found.start()]) else ""
 
 
 def summary_of(graph: Graph, path: str, longest: int) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from unicodedata import normalize
 
 from ...domain.text import one_line
 from ...ports.formats.rendering.stamps import stamped
@@ -43,7 +44,8 @@ def _lines(chart: Chart, items: Sequence[Item], omitted: Mapping[str, int], budg
         if own or section in omitted:
             yield from ("", f"## {title}", "")
         for each in own:
-            names = "Most used: " * (section == "modules" and bool(each.names)) + ", ".join(map(_code, each.names))
+            names = ", ".join(map(_code, each.names))
+            names = f"(most used: {names})" if names and section == "modules" else names
             parts = (_code(each.name), _prose(each.about, 300), names)
             yield f"- {' '.join(filter(None, parts))}"
         yield from [f"- … {omitted.get(section)} left out"] * (section in omitted)
@@ -51,7 +53,9 @@ def _lines(chart: Chart, items: Sequence[Item], omitted: Mapping[str, int], budg
 
 def _prose(text: str, longest: int) -> str:
     """So that none opens a comment or a tag that would hide the rest."""
-    return re.sub(r"(`[^`]*`)|<(?=[!/?a-zA-Z])", lambda found: found[1] or "&lt;", one_line(text, longest))
+    return re.sub(
+        r"(`[^`]*`)|<(?=[!/?a-zA-Z])", lambda found: found[1] or "&lt;", one_line(normalize("NFC", text), longest)
+    )
 
 
 def _code(text: str) -> str:

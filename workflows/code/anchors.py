@@ -109,7 +109,7 @@ def _stale(graph: Graph, paths: Sequence[str], label: str | None) -> list[StaleD
 def _uncovered(graph: Graph, symbols: Sequence[Symbol], label: str | None) -> list[Uncovered]:
     """What coordinates much outranks what is only called a lot."""
     usage = graph.cached("usage", lambda: usage_of(graph, source_files(graph)))
-    bare = ((each, extent_of(each), *usage.get(each[:2], (0, 0))) for each in symbols if not each.definition.doc)
+    bare = ((each, extent_of(graph, each), *usage.get(each[:2], (0, 0))) for each in symbols if not each.definition.doc)
     return [
         Uncovered(*fields_of(each), callees * lines * (files + 1), callees, lines, files, label)
         for each, lines, callees, files in bare
