@@ -58,7 +58,7 @@ def changes(result: Changes) -> Lines:
         if (more := each.callers - len(callers)) > 0:
             yield f"  (+{counted(more, 'more caller')})"
     if result.other_files:
-        yield f"Changed outside any definition: {', '.join(map(place, result.other_files))}"
+        yield f"Other changed files: {', '.join(map(place, result.other_files))}"
     if not (result.symbols or result.other_files or result.omitted):
         yield "Nothing has changed. With --base BRANCH, it also takes the commits since that branch."
     yield from left_out(result.omitted, _MORE)
@@ -80,7 +80,7 @@ def reached(result: Reach) -> Lines:
         yield "No call from a test was found for:"
         for path, names in groupby(result.unreached, key=lambda each: each.rpartition(":")[0]):
             yield f"  {place(path)}: {', '.join(one_line(each.rpartition(':')[2]) for each in names)}"
-    yield from left_out(result.omitted)
+    yield from left_out({name.replace("unreached", "unreached_symbols"): n for name, n in result.omitted.items()})
 
 
 def _test(each: Reaching) -> str:

@@ -9,6 +9,7 @@ from ...domain.errors import NotFound, UsageError
 from ...domain.text import nearest, one_line
 from ...knowledge.graph import Graph
 from ...knowledge.retrieval import lookup
+from ...ports.syntax.catalog import language_of
 from ..operations import Context, option
 from .opening import graphs
 
@@ -78,7 +79,9 @@ class Scope:
         relative = self.relative(typed)
         is_named = any(lookup.symbols_for(graph, relative, self.here) for graph in self.graphs)
         is_path = any(lookup.files_at(graph, relative, self.here) for graph in self.graphs)
-        if (not is_named and (is_path or ("/" in typed and ":" not in typed))) or (typed.startswith("./") and is_path):
+        if (not is_named and (is_path or (("/" in typed or language_of(typed)) and ":" not in typed))) or (
+            typed.startswith("./") and is_path
+        ):
             return [(graph, [], paths) for graph, paths in self.files(typed)]
         return [(graph, symbols, []) for graph, symbols in self.symbols(typed)]
 

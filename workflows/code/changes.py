@@ -54,7 +54,7 @@ class Changes:
     since: str  # the commit that the files were compared with
     symbols: tuple[Changed, ...]
     callers: tuple[Caller, ...]
-    other_files: tuple[str, ...]  # that changed, with no change to a definition
+    other_files: tuple[str, ...]  # in which no definition changed, or which were not compared
     warnings: tuple[str, ...]
     omitted: dict[str, int]
     tokens_used: int

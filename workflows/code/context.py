@@ -70,8 +70,13 @@ def context(context: Context, request: ContextRequest) -> Bundle:
 
     def make(kept: Kept, omitted: dict[str, int], used: int) -> Bundle:
         full: tuple[Detail, ...] = kept("details")
-        rest = map(kept, ("callers", "callees", "entry_points", "routes", "files", "imports", "dependents"))
-        return Bundle(about, kept("memories"), with_details(kept("symbols"), full), *rest, omitted, used)
+        rest = {
+            name: kept(name)
+            for name in ("callers", "callees", "entry_points", "routes", "files", "imports", "dependents")
+        }
+        return Bundle(
+            about, kept("memories"), with_details(kept("symbols"), full), **rest, omitted=omitted, tokens_used=used
+        )
 
     return fitted(context, request.budget, offers, make, beyond)
 
