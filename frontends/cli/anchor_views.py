@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import sys
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from ...domain.text import counted, one_line
 from .code_views import Lines, left_out, place
@@ -60,10 +59,8 @@ def anchors(result: Anchors) -> Lines:
 
 def codemap(result: Mapped) -> Lines:
     if result.path is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            cast("io.TextIOWrapper[Any]", sys.stdout).reconfigure(
-                encoding="utf-8"
-            )  # its bytes are the same in every locale
+        if reconfigure := getattr(sys.stdout, "reconfigure", None):
+            reconfigure(encoding="utf-8")  # its bytes are the same in every locale
         yield from result.text.rstrip("\n").split("\n")
         return
     yield from (f"warning: {each}" for each in result.warnings)
