@@ -213,3 +213,9 @@ def test_callers_agree_with_callees():
 
 def test_damaged_source_is_read():
     assert_survives_damage({**C, **CPP})
+
+
+@pytest.mark.parametrize("path", ["a.c", "a.cc"])
+def test_a_body_whose_head_cannot_be_read_defines_no_variables(path):
+    graph = graph_of({path: "(void) (x) { int local; void (*hook)(int n); }\n#define OPEN " + '/* "' * 30_000})
+    assert defined(graph, path) == {"OPEN": "macro"}

@@ -29,11 +29,11 @@ _DECORATION = re.compile(
 _CONDITION = re.compile(rb"(?m)^[ \t]*#[ \t]*(if|el|endif)(?:\\\n|/\*(?s:.{,2000}?)\*/|.)*")
 _GUARD = re.compile(rb"(?m)^#[ \t]*ifndef (\w+)[ \t]*\n#[ \t]*define \1[ \t]*1?$")
 _NEVER = re.compile(rb"#\s*if\s+0\s*(?:/[/*].*)?$")
-_NOT_CODE = re.compile(rb""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])'|//.*|/\*(?s:.*?)(?:\*/|\Z)|#(?:\\\n|.)*""")
+_NOT_CODE = re.compile(rb""""(?:\\.|[^"\\\n])*"?|'(?:\\.|[^'\\\n])'|//.*|/\*(?s:.*?)(?:\*/|\Z)|#(?:\\\n|.)*""")
 _BLANKS = bytes(10 if byte == 10 else 32 for byte in range(256))
 _DEEPEST = 30
 _IN_A_BODY = re.compile(
-    r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|/\*.*?\*/|//[^\n]*|(\.|->|#\s*|::)?\b(\w+)(\s*\()?""", re.S
+    r""""(?:\\.|[^"\\])*"?|'(?:\\.|[^'\\])'|/\*.*?(?:\*/|\Z)|//[^\n]*|(\.|->|#\s*|::)?\b(\w+)(\s*\()?""", re.S
 )
 _KEYWORDS = frozenset({"if", "while", "for", "switch", "return", "sizeof", "defined", "void", "int", "char"})
 

@@ -25,8 +25,8 @@ def read(source: bytes) -> Facts:
 
 def outermost(node: Node) -> Node:
     """With its `template <...>` or its `typedef`, above which its comment stands."""
-    while node.parent and node.parent.type in ("template_declaration", "type_definition"):
-        node = node.parent
+    while (above := node.parent) and above.type in ("template_declaration", "type_definition"):
+        node = above
     return node
 
 
@@ -55,14 +55,15 @@ def define_type(reader: Reader, node: Node) -> None:
     """One with no name takes that of its typedef."""
     if (body := field(node, "body")) is None:
         return
-    whole = node.parent if node.parent and node.parent.type == "type_definition" else None
+    outer = outermost(node)
+    whole = outer if outer.type == "type_definition" else None
     owner, name = split(reader, field(node, "name") or unwrap(field(whole, "declarator"))[0])
     listed = (each for each in items(child(node, "base_class_clause")) if each.type != "access_specifier")
     more = {"owner": owner, "bases": tuple(type_name(reader, each) or OPAQUE for each in listed), "is_private": False}
     signature = " ".join(reader.source[node.start_byte : body.start_byte].decode(errors="replace").split())
     signature += "" if field(node, "name") else f" {name}"
     kind = TYPE_KINDS.get(node.type, "class")
-    d.declare(reader, node, name, kind, body, outer=outermost(node), signature=signature, **more)
+    d.declare(reader, node, name, kind, body, outer=outer, signature=signature, **more)
     reader.alias(node, {ACCESS: "private" if kind == "class" else "public"})
 
 
@@ -165,7 +166,8 @@ def _variable(reader: Reader, node: Node, whole: Node) -> None:
 def bind(reader: Reader, node: Node) -> None:
     """A parameter, or the variable of a loop over a range."""
     declarator, over = field(node, "declarator"), field(node, "right")
-    if is_local(reader) and not reader.definitions[reader.scope].is_prototype and (name := unwrap(declarator)[0]):
+    is_announced = reader.scope == FILE or reader.definitions[reader.scope].is_prototype
+    if is_local(reader) and not is_announced and (name := unwrap(declarator)[0]):
         value = _declared(reader, node, declarator)
         reader.bind(reader.text(name), f"{reader.chain(over)}.{EACH}" if over and value == OPAQUE else value)
 

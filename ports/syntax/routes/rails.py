@@ -24,7 +24,7 @@ _ACTIONS = (
     ("destroy", "DELETE", True, ""),
 )
 _DEEPEST = 60
-_MOST_ROUTES = 20_000
+_MOST_ROUTES = 20_000  # and calls around them
 
 
 class _Place(NamedTuple):
@@ -86,6 +86,7 @@ class _Rails:
                     self.walk(each, _inside(verb, given, place), depth + 1)
 
     def _add(self, call: Node, method: str, path: str, place: _Place, target: str) -> None:
+        self._left -= 1
         controller, _, action = target.partition("#")
         whole = controller if controller.startswith("/") else f"{place.module}/{controller}"
         handler = f"{camel(whole)}Controller.{CALL}.{action}" if controller and action else ""
