@@ -12,7 +12,7 @@ from .linking.rules import family_of
 from .retrieval.roles import is_test
 
 _MOST_FOLLOWED = 300  # symbols whose callers are looked up
-_TEST_AFFIX = r"^tests?[_.-]|[._-](?:tests?|spec|SUITE|t)$|(?<=[a-z0-9])(?:Tests?|Spec|IT)$"
+_TEST_AFFIX = r"^tests?[_.-]|[._-](?:(?:unit)?tests?|spec|SUITE|t)$|(?<=[a-z0-9])(?:Tests?|Spec|IT)$"
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "mod", "lib", "main"})
 _GRAVITY = ("removed", "signature", "body")
 
@@ -38,6 +38,8 @@ class Risk(NamedTuple):
 
 def is_a_test(symbol: Symbol) -> bool:
     """Also one beside the code that it tests, as in Rust's `mod tests`."""
+    if symbol.path.endswith(".erl") and symbol.qualified.endswith(("_test", "_test_")):  # EUnit's
+        return True
     return is_test(symbol.path) or symbol.qualified.startswith(("tests.", "test."))
 
 

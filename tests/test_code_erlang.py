@@ -1,5 +1,7 @@
 """Erlang: modules, exports and arity."""
 
+from cohorte.knowledge import covering
+from cohorte.knowledge.retrieval.lookup import symbols_for
 from tests.support.graphs import graph_of
 from tests.support.sources import assert_callers_agree, assert_survives_damage
 
@@ -77,6 +79,17 @@ def test_a_module_depends_on_those_that_it_calls():
     files = {**SHOP, "test/use.erl": "-module(use).\nf() -> cart:new().\n"}
     assert graph_of(files).edges.importers_of("src/cart.erl") == ["test/use.erl"]
     assert_callers_agree(files)
+
+
+def test_a_function_is_named_as_erlang_names_it():
+    graph = graph_of({**SHOP, "src/other.erl": "-module(other).\nadd(_, _) -> ok.\n"})
+    assert [each.definition.line for each in symbols_for(graph, "cart:add")] == [10, 13]
+    assert [each.definition.line for each in symbols_for(graph, "cart:add/2")] == [13]
+
+
+def test_eunit_tests_stand_beside_the_code():
+    graph = graph_of({"src/sums.erl": "-module(sums).\nsum() -> 1.\nsum_test() -> ?assertEqual(1, sum()).\n"})
+    assert [each.test.qualified for each in covering.tests_of(graph, graph.named("sum"))] == ["sum_test"]
 
 
 def test_damaged_source_is_read():

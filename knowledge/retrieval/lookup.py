@@ -88,7 +88,9 @@ def nearest_names(graph: Graph, typed: str, most: int = 3) -> list[str]:
 def _named(graph: Graph, typed: str) -> list[Symbol]:
     if found := graph.named(typed):
         return found
-    steps = [step for step in re.split(r"\.|::|#|->|\\", typed) if step]
+    if counted := re.fullmatch(r"([\w:]+)/([0-9]{1,3})", typed):  # Erlang's `add/2`
+        return [each for each in _named(graph, counted[1]) if each.definition.arity[:1] == (int(counted[2]),)]
+    steps = [step for step in re.split(r"\.|::?|#|->|\\", typed) if step]
     for cut in range(len(steps)):  # the first steps may name its module
         module = steps[:cut]
         if found := [each for each in graph.named(".".join(steps[cut:])) if _is_in(graph, each.path, module)]:

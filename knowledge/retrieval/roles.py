@@ -10,7 +10,9 @@ _ASIDE_FOLDERS = frozenset(
     {"example", "examples", "samples", "demo", "demos", "bench", "benches", "benchmarks", "docs", "doc"}
     | {"vendor", "_vendor", "third_party", "node_modules", "dist", "generated"}
 )
-_TEST_FILE = r"^(?:test[_.-]|tests\.|conftest\.)|(?:[._-](?:tests?|spec|SUITE)|[a-z0-9](?:Tests?|Spec|IT)|\.t)\.\w+$"
+_TEST_FILE = (
+    r"^(?:test[_.-]|tests\.|conftest\.)|(?:[._-](?:(?:unit)?tests?|spec|SUITE)|[a-z0-9](?:Tests?|Spec|IT)|\.t)\.\w+$"
+)
 
 SOURCE, ASIDE, TEST = range(3)  # in the order in which they answer
 

@@ -13,8 +13,11 @@ _TYPES = {"record_decl": "struct", "type_alias": "type", "opaque": "type"}
 # Each takes a module, a name and a list of arguments.
 _STARTER = re.compile(r"(?:erlang:|proc_lib:)?(?:apply|hibernate|spawn(?:_link|_monitor)?)|proc_lib:start(?:_link)?")
 _NOT_RUN = {"is_run": ""}  # in a type or a pattern, nothing is called or made
-_PATTERNS = {"function_clause": "args", "fun_clause": "args", "cr_clause": "pat", "catch_clause": "pat"}
-_PATTERNS |= dict.fromkeys(("match_expr", "cond_match_expr", "generator"), "lhs")
+_PATTERNS = {
+    **dict.fromkeys(("function_clause", "fun_clause"), "args"),
+    **dict.fromkeys(("cr_clause", "catch_clause"), "pat"),
+    **dict.fromkeys(("match_expr", "cond_match_expr", "generator"), "lhs"),
+}
 
 
 def read(source: bytes) -> Facts:

@@ -6,8 +6,8 @@ from ....domain.code import Facts
 from . import c, cpp
 
 _ONLY_CPP = re.compile(
-    rb"(?m)^[ \t]*(?:namespace\b[\w:\s]{,200}\{|template\s*<|class \w[\w\s]{,200}[:;{]|using [\w: ]+[=;]|(?:public|private):"
-    rb"|virtual |#include <[a-z_]+>)|\bstd::"
+    rb"(?m)^[ \t]*(?:namespace\b[\w:\s]{,200}\{|template\s*<|class \w[\w\s]{,200}[:;{]|using [\w: ]+[=;]"
+    rb"|(?:public|private):|virtual |#include <[a-z_]+>)|\bstd::"
 )
 
 

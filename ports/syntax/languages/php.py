@@ -96,12 +96,12 @@ def _include(reader: Reader, node: Node) -> None:
         )
 
 
-def _define(reader: Reader, node: Node, name: str, kind: str, **more: object) -> None:
+def _define(reader: Reader, node: Node, name: str, kind: str, bases: tuple[str, ...] = ()) -> None:
     body, start = node.child_by_field_name("body"), node.child_by_field_name("attributes")
     head = reader.source[start.end_byte if start else node.start_byte : body.start_byte if body else node.end_byte]
     signature = head[:1600].decode(errors="replace")
     is_private = "private" in signature.partition("(")[0].split()
-    reader.define(node, name, kind, body, signature=signature, is_private=is_private, **more)
+    reader.define(node, name, kind, body, signature=signature, is_private=is_private, bases=bases)
 
 
 def _type(reader: Reader, node: Node) -> None:
