@@ -120,6 +120,18 @@ def test_the_arguments_pick_what_an_overload_returns():
     assert linked({**SHOP, "Store.java": source}, "Store.java") == {"Store.find:3", "Item.weigh"}
 
 
+def test_a_foreign_base_may_have_the_method():
+    source = """
+        class Table {
+            int size() {}
+            class Rows extends AbstractList implements shop.Priced {
+                void f() { size(); super.total(); }
+            }
+        }
+    """
+    assert linked({**SHOP, "Table.java": source}, "Table.java") == {"Table.size?"}
+
+
 def test_a_type_parameter_hides_a_class_and_has_its_bound():
     source = "package shop; class Box<Item, T extends Basket> { void f(Item a, T b) { a.weigh(); b.shake(); } }"
     assert linked({**SHOP, "Box.java": source}, "Box.java") == {"Basket.shake"}

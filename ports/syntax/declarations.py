@@ -1,15 +1,14 @@
 """What the readers of statically typed languages share: types as chains, parameters, and declarations."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection
 from typing import Any
 
 from tree_sitter import Node
 
-from ...domain.code import CALL, FILE, MANY, OPAQUE, ROOT, TYPE, TYPES
-from .reader import Link, Reader
+from ...domain.code import MANY, TYPE
+from .reader import Reader
 
-STRING = f"{TYPE}.String.{CALL}"
 # To use one of these is to use what it holds.
 _WRAPPER = re.compile(r"(?:\w+(?:::|\.))*(?:Task|ValueTask|unique_ptr|shared_ptr|scoped_refptr)\s*(?:<|\(Of )(.*)[>)]$")
 _NOISE = re.compile(r"\b(?:const|volatile|struct|class|union|enum|typename|some|any|inout|ref|scoped) |@\w+|[?!*&`]")
@@ -52,24 +51,6 @@ def type_name(reader: Reader, node: Node | None) -> str:
         text = shorter
     text = _NOISE.sub("", text).strip().removeprefix("global::").replace("::", ".").lstrip(".")
     return text if _DOTTED.fullmatch(text) else ""
-
-
-def instance(reader: Reader, node: Node | None) -> str:
-    """The chain of a value that is declared with this type."""
-    if node is None or (name := type_name(reader, node)) in ("var", "auto", "dynamic"):
-        return OPAQUE
-    return f"{TYPE}.{name or 'Array'}.{CALL}"
-
-
-def held(reader: Reader, declared: Node | None, value: Node | None) -> str:
-    """What a variable holds: by its declared type, or else by its first value."""
-    found = instance(reader, declared)
-    return reader.chain(value) if found == OPAQUE else found
-
-
-def typed(name: str) -> Link:
-    """For a cast or a construction, whose type is in this field."""
-    return lambda reader, node: (None, instance(reader, field(node, name)))
 
 
 def last(_: Reader, node: Node) -> tuple[Node | None, str]:
@@ -122,36 +103,8 @@ def construct(reader: Reader, node: Node, name: str, arguments: int) -> None:
         reader.call(node, f"{TYPE}.{name}", arguments)
 
 
-def delegate(reader: Reader, node: Node, is_to_base: bool, arguments: int) -> None:
-    """A constructor calls another of its own type, or one of its base."""
-    scope = reader.scope
-    while scope != FILE and (own := reader.definitions[scope]).kind not in TYPES | {"namespace"}:
-        scope = own.scope
-    if scope != FILE:
-        own = reader.definitions[scope]
-        construct(reader, node, next(iter(own.bases), "") if is_to_base else own.name, arguments)
-
-
-def type_names(reader: Reader, nodes: Iterable[Node | None]) -> tuple[str, ...]:
-    return tuple(filter(None, (type_name(reader, each) for each in nodes)))
-
-
-def bind_typed(name: str, declared: str):
-    """A handler for a node with a variable's name and type in these fields."""
-
-    def bind(reader: Reader, node: Node) -> None:
-        if own := field(node, name):
-            reader.bind(reader.text(own), instance(reader, field(node, declared)))
-
-    return bind
-
-
 def operand(node: Node | None, operators: Collection[str]) -> Node | None:
     """Some grammars read `a + b.f()` as `(a + b).f()`. What is called there is in the last operand."""
     while node is not None and node.type in operators and node.named_child_count:
         node = node.named_children[-1]
     return node
-
-
-def rooted(steps: Sequence[str]) -> str:
-    return ".".join((ROOT, *steps))

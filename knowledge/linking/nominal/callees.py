@@ -67,8 +67,15 @@ class Callees:
                     return extended
                 symbols = plain
             if found := self._pick(path, call, symbols):
-                return Reached(found)
+                return Reached(found, self._may_be_inherited(path, call, found[0]))
         return _NOTHING
+
+    def _may_be_inherited(self, path: str, call: Call, found: Symbol) -> bool:
+        """Whether a foreign base of the innermost type is as likely to have the name as what lies further out."""
+        kind = self._types.around(path, call.scope) if self._rules.is_builtin(call.name) else None
+        if kind is None or found.definition.kind not in CALLABLES or not self._scopes.is_open(kind):
+            return False
+        return found.definition.scope != call.scope and self._types.holder(found) not in self._types.lineage(kind)
 
     def _pick(self, path: str, call: Call, tier: Tier) -> tuple[Symbol, ...]:
         """A method, or else a type, or else a value that can be called."""

@@ -55,6 +55,8 @@ class Scopes:
             return []
         own, is_super = kind if isinstance(kind, Instance) else (kind, False)
         lineage = self._linker.types.lineage(own)[is_super:]
+        if is_super and self.is_open(own):  # the foreign base class implements what the interfaces only ask for
+            lineage = [each for each in lineage if each.definition.kind != "interface"]
         found = ((each, one) for each in lineage for one in self.own_members(asker, each, name))
         return [
             one for each, one in found if not one.definition.is_private or self._rules.opens(asker, one, each == own)

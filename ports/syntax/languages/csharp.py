@@ -4,13 +4,14 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, ROOT, SELF, SUPER, Facts
+from ....domain.code import EVERYTHING, FILE, SELF, Facts
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..dotnet import SERVICE_GETTERS, plain_docs
-from ..reader import Reader, Syntax, fixed, named, packed, wrapped
+from ..dotnet import plain_docs
+from ..reader import Reader, Syntax, packed
 from ..routes import aspnet
+from .csharp_values import LINKS, word
 
 _TYPES = {
     "class_declaration": "class",
@@ -97,7 +98,7 @@ def _type(reader: Reader, node: Node) -> None:
 def _method(reader: Reader, node: Node) -> None:
     returns, listed = field(node, "returns") or field(node, "type"), field(node, "parameters")
     name = (
-        reader.text(field(node, "name")) or f"operator {reader.text(field(node, 'operator')) or _word(reader, returns)}"
+        reader.text(field(node, "name")) or f"operator {reader.text(field(node, 'operator')) or word(reader, returns)}"
     )
     first = child(listed, "parameter")
     extends = first and "this" in d.modifiers(reader, first) and n.declared(reader, field(first, "type"))
@@ -189,36 +190,6 @@ def _other_constructor(reader: Reader, node: Node) -> None:
     n.delegate(reader, node, bool(child(node, "base")), _given(child(node, "argument_list")))
 
 
-def _word(reader: Reader, node: Node | None) -> str:
-    return reader.text(node).partition("<")[0].lstrip("@").replace(".", " ").strip() or OPAQUE
-
-
-def _name(reader: Reader, node: Node) -> tuple[None, str]:
-    return None, reader.aliases.get(name := _word(reader, node), name)
-
-
-def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    return field(node, "expression") or field(node, "qualifier"), _word(reader, field(node, "name"))
-
-
-def _if_not_null(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    """The `.b` of `a?.b` goes on from `a`."""
-    whole = node.parent
-    while whole and not (whole.type == "conditional_access_expression" and whole.start_byte < node.start_byte):
-        whole = whole.parent
-    return field(whole, "condition"), _word(reader, field(node, "name"))
-
-
-def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    function = field(node, "function")
-    name = field(function, "name")
-    if reader.text(name) == "ConfigureAwait":
-        return field(function, "expression"), ""
-    if name and _word(reader, name) in SERVICE_GETTERS and child(name, "type_argument_list"):
-        return None, n.declared(reader, d.last(reader, name.named_children[-1])[0])
-    return function, CALL
-
-
 _SYNTAX = Syntax(
     packed("csharp"),
     {
@@ -240,27 +211,6 @@ _SYNTAX = Syntax(
         "invocation_expression": _call,
         "constructor_initializer": _other_constructor,
     },
-    {
-        **dict.fromkeys(("identifier", "generic_name"), _name),
-        **dict.fromkeys(("member_access_expression", "qualified_name"), _member),
-        **dict.fromkeys(("object_creation_expression", "cast_expression"), n.typed("type")),
-        **dict.fromkeys(("parenthesized_expression", "await_expression", "postfix_unary_expression"), wrapped),
-        **dict.fromkeys(("string_literal", "interpolated_string_expression"), n.TEXT),
-        **dict.fromkeys(("integer_literal", "real_literal"), n.number),
-        "boolean_literal": n.TRUTH,
-        "character_literal": n.LETTER,
-        "binary_expression": n.summed,
-        "lambda_expression": n.BLOCK,
-        "element_access_expression": n.indexed(lambda node: field(node, "expression")),
-        "predefined_type": named,
-        "this": fixed(SELF),
-        "base": fixed(SUPER),
-        "argument": d.last,
-        "as_expression": n.typed("right"),
-        "conditional_access_expression": d.last,
-        "member_binding_expression": _if_not_null,
-        "invocation_expression": _result,
-        "alias_qualified_name": lambda reader, node: (None, f"{ROOT}.{_word(reader, field(node, 'name'))}"),
-    },
+    LINKS,
     ("comment", "documentation_comment"),
 )

@@ -5,19 +5,26 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import CALL, EVERYTHING, FILE, OPAQUE, SELF, SUPER, WITHIN, Facts, last_step
+from ....domain.code import EVERYTHING, FILE, SELF, WITHIN, Facts, last_step
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..reader import Reader, Syntax, packed, wrapped
+from ..reader import Reader, Syntax, packed
 from ..routes import spring
 from ..written_types import instance_of
+from .kotlin_values import (
+    LINKS,
+    WRITTEN_TYPES,
+    call_base,
+    enter_lambda,
+    name_of,
+    read_call,
+    read_infix,
+    read_reference,
+    word,
+)
 
-_WRITTEN_TYPES = ("user_type", "nullable_type", "function_type", "parenthesized_type", "not_nullable_type")
 _BODIES = ("class_body", "enum_class_body")
-_OPERATORS = ("prefix_expression", "additive_expression", "multiplicative_expression", "comparison_expression")
-_GIVE_THEIR_RECEIVER = ("apply", "also", "takeIf", "takeUnless")
-_HAND_OVER_THEIR_RECEIVER = ("let", "also", "use", "takeIf", "takeUnless")
 # The grammar loses a class whose constructor starts on a line of its own, and takes the body after `by x` for a lambda.
 _CONSTRUCTOR = re.compile(
     rb"(\bclass \w+(?:<[^\n(){}]*>)?)"
@@ -31,17 +38,8 @@ def read(source: bytes) -> Facts:
     return _SYNTAX.read(n.blanked(_DELEGATION, joined))
 
 
-def _word(reader: Reader, node: Node | None) -> str:
-    """A name in backticks may hold anything, but in a chain a dot ends a step."""
-    return reader.text(node).strip("`").replace(".", " ")
-
-
-def _name(reader: Reader, node: Node | None) -> str:
-    return _word(reader, child(node, "simple_identifier", "type_identifier"))
-
-
 def _dotted(reader: Reader, node: Node) -> str:
-    return ".".join(_word(reader, each) for each in items(child(node, "identifier")))
+    return ".".join(word(reader, each) for each in items(child(node, "identifier")))
 
 
 def _package(reader: Reader, node: Node) -> None:
@@ -54,7 +52,7 @@ def _import(reader: Reader, node: Node) -> None:
         reader.bring(node, whole, EVERYTHING, "")
     else:
         module = module.removesuffix(".Companion")
-        reader.bring(node, module, name, _name(reader, child(node, "import_alias")) or name)
+        reader.bring(node, module, name, name_of(reader, child(node, "import_alias")) or name)
 
 
 def _parameters(reader: Reader, listed: Node | None) -> dict[str, Any]:
@@ -63,7 +61,7 @@ def _parameters(reader: Reader, listed: Node | None) -> dict[str, Any]:
     own = children(listed, "parameter", "class_parameter")
     optional = sum(len(children(each, "=")) for each in (listed, *own))
     is_open = "vararg " in reader.text(listed)
-    takes = () if is_open else tuple(n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own)
+    takes = () if is_open else tuple(n.declared(reader, child(each, *WRITTEN_TYPES)) for each in own)
     return {"arity": d.arity(len(own), optional, is_open), "takes": takes}
 
 
@@ -77,7 +75,7 @@ def _bases(reader: Reader, node: Node | None) -> tuple[str, ...]:
 def _type(reader: Reader, node: Node) -> None:
     kind = "interface" if child(node, "interface") else "enum" if child(node, "enum") else "class"
     more = _parameters(reader, child(node, "primary_constructor"))
-    d.declare(reader, node, _name(reader, node), kind, child(node, *_BODIES), bases=_bases(reader, node), **more)
+    d.declare(reader, node, name_of(reader, node), kind, child(node, *_BODIES), bases=_bases(reader, node), **more)
     spring.controller(reader, node)
 
 
@@ -90,11 +88,11 @@ def _body(reader: Reader, node: Node) -> None:
 
 
 def _type_parameter(reader: Reader, node: Node) -> None:
-    n.bind_type(reader, child(node, "type_identifier"), child(node, *_WRITTEN_TYPES))
+    n.bind_type(reader, child(node, "type_identifier"), child(node, *WRITTEN_TYPES))
 
 
 def _alias(reader: Reader, node: Node) -> None:
-    d.declare(reader, node, _name(reader, node), "type", None, bases=n.type_names(reader, [d.after(node, "=")]))
+    d.declare(reader, node, name_of(reader, node), "type", None, bases=n.type_names(reader, [d.after(node, "=")]))
 
 
 def _is_a_member(node: Node) -> bool:
@@ -109,9 +107,9 @@ def _function(reader: Reader, node: Node) -> None:
         name = reader.definitions[reader.scope].name if reader.scope != FILE else "constructor"
         d.declare(reader, node, name, "constructor", body, **more)
         return
-    gives = n.held(reader, child(node, *_WRITTEN_TYPES), d.after(body, "=") if body else None)
+    gives = n.held(reader, child(node, *WRITTEN_TYPES), d.after(body, "=") if body else None)
     _declare(
-        reader, node, _name(reader, node), "method" if _is_a_member(node) else "function", body, gives=gives, **more
+        reader, node, name_of(reader, node), "method" if _is_a_member(node) else "function", body, gives=gives, **more
     )
     spring.mappings(reader, node)
 
@@ -131,13 +129,13 @@ def _held(reader: Reader, variable: Node, whole: Node) -> str:
             child(child(child(delegated, "call_expression"), "call_suffix"), "annotated_lambda"), "lambda_literal"
         )
         value = (items(child(block, "statements")) or [None])[-1]
-    return n.held(reader, child(variable, *_WRITTEN_TYPES), value)
+    return n.held(reader, child(variable, *WRITTEN_TYPES), value)
 
 
 def _property(reader: Reader, node: Node) -> None:
     if (variable := child(node, "variable_declaration") if node.type == "property_declaration" else node) is None:
         return
-    name, value = _name(reader, variable), _held(reader, variable, node)
+    name, value = name_of(reader, variable), _held(reader, variable, node)
     is_top = bool(node.parent and node.parent.type == "source_file")
     if is_top or _is_a_member(node) or (variable is node and child(node, "binding_pattern_kind")):
         kind = "constant" if "const" in d.modifiers(reader, node) else "variable" if is_top else "property"
@@ -150,7 +148,7 @@ def _property(reader: Reader, node: Node) -> None:
 
 
 def _variable(reader: Reader, node: Node) -> None:
-    name, written, holder = _name(reader, node), child(node, *_WRITTEN_TYPES), node.parent
+    name, written, holder = name_of(reader, node), child(node, *WRITTEN_TYPES), node.parent
     if holder and holder.type == "for_statement":
         n.bind_each(reader, name, written, node.next_named_sibling)
     elif holder and holder.type == "when_subject":
@@ -160,95 +158,8 @@ def _variable(reader: Reader, node: Node) -> None:
         n.bind(reader, name, instance_of("Array") if is_open else n.declared(reader, written))
 
 
-def _lambda(reader: Reader, node: Node) -> None:
-    call = node.parent and node.parent.parent and node.parent.parent.parent
-    callee = reader.chain(_callee(call)) if call and call.type == "call_expression" else ""
-    receiver, _, method = callee.rpartition(".")
-    if receiver and method in ("apply", "run"):
-        n.enter(reader, node, {WITHIN: receiver.removesuffix(f".{WITHIN}")})
-    elif (
-        call
-        and "with" in callee.split(".")[-2:]
-        and (given := _given(child(_callee(call), "call_suffix")) or _given(child(call, "call_suffix")))
-    ):
-        n.enter(reader, node, {WITHIN: reader.chain(given[0])})
-    else:
-        own = children(child(node, "lambda_parameters"), "variable_declaration")
-        value = receiver if method in _HAND_OVER_THEIR_RECEIVER else n.handed(callee)
-        chains = {_name(reader, each): n.declared(reader, child(each, *_WRITTEN_TYPES)) for each in own} or {
-            "it": OPAQUE
-        }
-        is_handed = value and list(chains.values()) == [OPAQUE]
-        n.enter(reader, node, dict.fromkeys(chains, value) if is_handed else chains)
-
-
 def _enumerator(reader: Reader, node: Node) -> None:
-    d.declare(reader, node, _name(reader, node), "constant", child(node, *_BODIES), gives=SELF)
-
-
-def _given(node: Node | None) -> list[Node | None]:
-    listed = items(child(node, "value_arguments"))
-    return [None if child(each, "=", "spread_expression") else each for each in listed]
-
-
-def _callee(node: Node) -> Node | None:
-    return d.operand(next(iter(node.named_children), None), _OPERATORS)
-
-
-def _call(reader: Reader, node: Node) -> None:
-    suffix, callee = child(node, "call_suffix"), _callee(node)
-    given = [*_given(suffix), *n.trailing(reader, node, callee, len(children(suffix, "annotated_lambda")))]
-    if reader.text(callee) not in reader.aliases if callee and callee.type == "simple_identifier" else True:
-        n.call(
-            reader, child(child(callee, "navigation_suffix"), "simple_identifier") or node, reader.chain(callee), given
-        )
-
-
-def _infix(reader: Reader, node: Node) -> None:
-    if len(parts := items(node)) == 3:
-        n.call(reader, parts[1], f"{reader.chain(parts[0])}.{_word(reader, parts[1])}", parts[2:])
-
-
-def _reference(reader: Reader, node: Node) -> None:
-    if not child(node, "class"):
-        n.call(reader, node, ".".join(_word(reader, each) for each in items(node)), None)
-
-
-def _base(reader: Reader, node: Node) -> None:
-    if node.type == "constructor_delegation_call":
-        n.delegate(reader, node, bool(child(node, "super")), _given(node))
-    elif node.parent and node.parent.type == "delegation_specifier":
-        n.construct(reader, node, n.type_name(reader, child(node, "user_type")), _given(node))
-
-
-def _bare(reader: Reader, node: Node) -> tuple[None, str]:
-    name, within = _word(reader, node), reader.aliases.get(WITHIN)
-    return None, reader.aliases.get(name) or (f"{within}.{WITHIN}.{name}" if within else name)
-
-
-def _member(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    name = _name(reader, child(node, "navigation_suffix")) or OPAQUE
-    if name in ("java", "javaClass"):
-        return None, instance_of("Class")
-    return _callee(node), "" if name == "Companion" else name
-
-
-def _result(reader: Reader, node: Node) -> tuple[Node | None, str]:
-    if (callee := _callee(node)) and _name(reader, child(callee, "navigation_suffix")) in _GIVE_THEIR_RECEIVER:
-        return _callee(callee), ""
-    if callee and callee.type == "simple_identifier" and reader.text(callee) == "apply":
-        return None, SELF
-    return callee, "" if callee and callee.type == "call_expression" else CALL
-
-
-def _this(reader: Reader, node: Node) -> tuple[None, str]:
-    if label := reader.text(child(node, "type_identifier")):
-        return None, instance_of(label) if label[0].isupper() else OPAQUE
-    return None, reader.aliases.get(WITHIN) or SELF
-
-
-def _super(reader: Reader, node: Node) -> tuple[None, str]:
-    return None, n.declared(reader, base) if (base := child(node, "user_type")) else SUPER
+    d.declare(reader, node, name_of(reader, node), "constant", child(node, *_BODIES), gives=SELF)
 
 
 _SYNTAX = Syntax(
@@ -258,34 +169,18 @@ _SYNTAX = Syntax(
         **dict.fromkeys(("function_declaration", "secondary_constructor"), _function),
         **dict.fromkeys(("property_declaration", "class_parameter"), _property),
         **dict.fromkeys(("variable_declaration", "parameter", "catch_block"), _variable),
-        **dict.fromkeys(("constructor_invocation", "constructor_delegation_call"), _base),
+        **dict.fromkeys(("constructor_invocation", "constructor_delegation_call"), call_base),
         "package_header": _package,
         "import_header": _import,
         "type_alias": _alias,
         "class_body": _body,
         "type_parameter": _type_parameter,
-        "lambda_literal": _lambda,
+        "lambda_literal": enter_lambda,
         "enum_entry": _enumerator,
-        "call_expression": _call,
-        "infix_expression": _infix,
-        "callable_reference": _reference,
+        "call_expression": read_call,
+        "infix_expression": read_infix,
+        "callable_reference": read_reference,
     },
-    {
-        **dict.fromkeys(("parenthesized_expression", "postfix_expression", "elvis_expression"), wrapped),
-        **dict.fromkeys(("integer_literal", "real_literal", "long_literal"), n.number),
-        "simple_identifier": _bare,
-        "value_argument": d.last,
-        "boolean_literal": n.TRUTH,
-        "character_literal": n.LETTER,
-        "additive_expression": n.summed,
-        "lambda_literal": n.BLOCK,
-        "indexing_expression": n.indexed(_callee),
-        "this_expression": _this,
-        "super_expression": _super,
-        "string_literal": n.TEXT,
-        "navigation_expression": _member,
-        "call_expression": _result,
-        "as_expression": n.typed_last,
-    },
+    LINKS,
     ("line_comment", "multiline_comment"),
 )
