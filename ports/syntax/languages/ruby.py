@@ -36,7 +36,7 @@ _MADE = re.compile(r"(?:[A-Z]\w*\.)+(?:[\w!]+\.)?\(\)|@self|@type\.\(\)")
 
 
 def read(source: bytes) -> Facts:
-    return _SYNTAX.read(source, rails.finish)
+    return _SYNTAX.read(source.replace(b"\xc2\xa0", b" "), rails.finish)  # a pasted no-break space is no letter
 
 
 def _field(reader: Reader, node: Node, name: str) -> str:
