@@ -6,6 +6,7 @@ import pytest
 
 from .support.notes import outcomes, standings, texts
 from .support.site import COHORTE
+from .test_confinement import confine
 
 TOKEN = "ghp_" + "a1" * 18
 
@@ -124,3 +125,12 @@ def test_a_cancel_withdraws_notes_and_a_crash_repeats_nothing(hands):
     assert [len(outcomes(hands, name)) for name in ("kept/a", "gone/a", "gone/b", "gone")] == [1, 1, 0, 1]
     site.git("merge", "cohorte/kept")
     assert texts(hands, "--type fact") == ["Kept."]
+
+
+@pytest.mark.outside
+def test_from_a_sandbox_a_note_goes_with_the_report(hands):
+    site = hands.site
+    confine(site)
+    site.feature("f", {"a": f"work; {reporting('Reported.')}"})
+    site.run()
+    assert standings(hands) == {"Reported.": "project"}
