@@ -41,4 +41,4 @@ def read(job: Job) -> Outcome:
     if not facts.error_line:
         return job.outcome(packed=packed)
     has_facts = facts.definitions or facts.imports or facts.calls or facts.routes
-    return job.outcome("broken", f"a syntax error at line {facts.error_line}", packed if has_facts else None)
+    return job.outcome("broken", f"line {facts.error_line} does not parse", packed if has_facts else None)
