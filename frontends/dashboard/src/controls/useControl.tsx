@@ -4,7 +4,8 @@ import type { Action, Launched } from "../api/types";
 import { href, navigate, useRoute } from "../app/router";
 import { Button, CodeBlock, Dialog, Message, Prompt, toast } from "../ui";
 
-const RESULTS: Partial<Record<Action["id"], string>> = {
+// By an action's label, or else its id.
+const RESULTS: Partial<Record<string, string>> = {
   approve: "Approved.",
   approve_all: "Approved for the rest of the run.",
   deny: "Denied.",
