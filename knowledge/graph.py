@@ -83,10 +83,10 @@ class Graph:
 
     def mentioning(self, how: contents.Mention, name: str) -> list[str]:
         found = contents.mentioning(self.connection, self.view, how, name)
-        return sorted({*found, *self._stems[name]}) if how == "defines" and name in self._stems else found
+        return sorted({*found, *self.stems[name]}) if how == "defines" and name in self.stems else found
 
     @cached_property
-    def _stems(self) -> dict[str, list[str]]:
+    def stems(self) -> dict[str, list[str]]:
         """The files that define something of their own name, which their content does not hold."""
         found: dict[str, list[str]] = {}
         for path in contents.mentioning(self.connection, self.view, "defines", STEM):

@@ -159,3 +159,11 @@ def test_routes_have_their_whole_patterns_and_their_handlers(framework):
     }
     assert served(files) == {f"{framework} {each}" for each in expected.split(", ")}
     assert_survives_damage(files)
+
+
+def test_a_group_counts_in_a_file_that_does_not_import_its_framework():
+    files = {
+        "main.go": 'package main\nfunc main() { api := build().Group("/api"); add(api); db.Group("name") }\n',
+        "add.go": 'package main\nimport "github.com/labstack/echo"\nfunc add(g *echo.Group) { g.GET("/a", show) }\n',
+    }
+    assert served(files) == {"echo GET /api/a show"}

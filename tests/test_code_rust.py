@@ -56,7 +56,11 @@ macro_rules! twice { () => {} }
 def test_definitions_have_their_kinds_owners_and_docs():
     graph = graph_of(SHOP)
     assert defined(graph, "core/src/cart.rs") == {
-        "Cart": "struct", "Count": "struct", "LIMIT": "constant", "tests": "namespace", "tests.counts": "function",
+        "Cart": "struct",
+        "Count": "struct",
+        "LIMIT": "constant",
+        "tests": "namespace",
+        "tests.counts": "function",
         **dict.fromkeys(("Count.raise", "Cart.new", "Cart.len"), "method"),
     }
     cart = graph.named("Cart")[0].definition
@@ -90,6 +94,8 @@ def test_calls_follow_crates_modules_and_traits():
         ("fn f(bag: &Bag) { bag.jar.is_some(); if let Some(bag) = &bag.jar { bag.shake() } }", "Jar.shake"),
         ("fn f(a: Arc<Mutex<Bag>>) { a.lock().unwrap().shake() }", "Bag.shake"),
         ("fn f(a: Bag) { let Bag { jar } = a.clone(); match jar { Some(a) => a.shake(), _ => {} } }", "Jar.shake"),
+        ("fn f(all: Vec<Jar>) { all.iter().map(Jar::shake); }", "Jar.shake"),
+        ("fn f(a: Vec<Jar>, b: Vec<Bag>) { a[1..].shake(); b[1].shake() }", "Bag.shake"),
         ("fn f(a: Jar) { let a = unknown(a); a.shake() }", ""),
         ("fn f<Jar>(a: Jar) where Jar: Rattle { a.shake() }", "Rattle.shake"),
         ("fn f(a: Box<dyn Rattle + Send>) { a.shake() }", "Rattle.shake"),

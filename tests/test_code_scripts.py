@@ -3,6 +3,7 @@
 import pytest
 
 from cohorte.knowledge.covering import tests_of as covers_of
+from cohorte.knowledge.retrieval.searching import search
 from tests.support.graphs import calls, defined, graph_of
 from tests.support.sources import assert_callers_agree, assert_survives_damage
 
@@ -137,6 +138,18 @@ def test_a_test_is_known_by_its_title():
     assert [each.test.definition.name for each in covers_of(graph, graph.named("priceOf"))] == ['it("adds")']
 
 
+def test_each_closure_calls_its_own_function():
+    closure = "later(() => { const done = () => {}; done() })\n"
+    edges = graph_of({"a.js": f"function f() {{\n{closure * 2}}}"}).edges.of_file("a.js")
+    assert [(each.line, each.callee.definition.line) for each in edges] == [(2, 2), (3, 3)]
+
+
+def test_a_component_is_searched_for_by_its_files_name():
+    graph = graph_of(COMPONENTS)
+    assert [each.path for each in search(graph, "user card", 5).named] == ["src/UserCard.vue"]
+    assert not search(graph, "stem", 5).named
+
+
 def test_calls_follow_commonjs():
     graph = graph_of(COMMON)
     assert calls(graph, "use.js") == {
@@ -173,6 +186,10 @@ def test_a_component_is_named_after_its_file_and_called_by_markup():
         ("function f({ box }: Props) { box.openLid() }\ninterface Props { box: Box }", "Box.openLid"),
         ("function f(a) { { const a = Box.make(); } a.openLid() }", "Box.make"),
         ("function f(c) { let a = new Box(); if (c) a = new Bag(); a.openLid() }", "Box Bag"),
+        ("const all = [1].map(helper)", "helper"),
+        ("let a = new Box()\nfunction f() { a = new Bag() }\na.openLid()", "Box Bag"),
+        ("let a = null\nfunction f() { a = new Bag() }\na.openLid()", "Bag Bag.openLid"),
+        ("const a = new Proxy(b, { get() {} })\na.get()", ""),
         ("function f(helper) { helper() }", ""),
         ("function f<Box>(a: Box) { a.openLid() }", ""),
         ("function f() { try {} catch (helper) { helper() } }", ""),

@@ -77,7 +77,8 @@ class _Search:
                 row for row in words.naming(graph.connection, [self._folded]) if words.content_of(row) in graph.paths
             )
             rows = sorted({*rows, *literal}, key=words.length_of)
-        exact = self._exact
+        stems = (stem for stem in graph.stems if pieces and all(each in fold(stem) for each in pieces))
+        exact = [*self._exact, *(graph.symbols(path)[0] for stem in stems for path in graph.stems[stem])]
         found = lookup.best_first(dict.fromkeys([*exact[:most], *self._shortest(rows, most + _SPARE)]))
         count = sum(len(graph.paths[words.content_of(row)]) for row in rows)
         found.sort(key=self.standing)

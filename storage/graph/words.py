@@ -10,7 +10,7 @@ from typing import Any
 
 import apsw
 
-from ...domain.code import Facts
+from ...domain.code import STEM, Facts
 
 _CONTENT, _NUMBER, _LENGTH = 28, 8, 255  # two shifts, and a mask
 _MOST_NUMBERS = 1 << (_CONTENT - _NUMBER)
@@ -24,7 +24,7 @@ Words = tuple[str, str, bytes, list[str]]  # the columns of `words`, and the nam
 
 
 def pack(source: bytes, facts: Facts) -> Words:
-    names = [each.name for each in facts.definitions[:_MOST_NUMBERS]]
+    names = [each.name * (each.name != STEM) for each in facts.definitions[:_MOST_NUMBERS]]
     docs = "\n".join([facts.purpose, *(each.doc for each in facts.definitions if each.doc)])
     humped = (apart(name) for name in {each.name for each in facts.calls} if not name.islower())
     if not source.isascii():

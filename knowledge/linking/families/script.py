@@ -3,7 +3,22 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from ....domain.code import CALL, EXPORTED, FILE, KEY, LIST, MAP, OPAQUE, STEM, TYPES, VALUES, Binding, Import, Symbol
+from ....domain.code import (
+    CALL,
+    EXPORTED,
+    FILE,
+    KEY,
+    LIST,
+    MAP,
+    OPAQUE,
+    STEM,
+    TYPES,
+    VALUES,
+    Binding,
+    Call,
+    Import,
+    Symbol,
+)
 from ..rules import BaseRules
 from ..values import Holder, Value
 from .script_modules import Modules
@@ -66,9 +81,11 @@ class Rules(BaseRules):
         for _ in range(_MOST_ALIASES):
             if not isinstance(value, Symbol) or value.definition.kind in TYPES or step in (CALL, LIST, MAP):
                 break
-            if found := self._key(value, step):
+            own = value.definition
+            is_made = own.kind in VALUES and own.gives.endswith(CALL)  # what it holds are its maker's options
+            if not is_made and (found := self._key(value, step)):
                 return found
-            if (own := value.definition).kind not in VALUES or not own.gives:
+            if own.kind not in VALUES or not own.gives:
                 break
             value = linker.value(value.path, own.scope, own.gives)
         if isinstance(value, Holder) and value.shape == LIST:
@@ -90,6 +107,15 @@ class Rules(BaseRules):
         """A value may share its name with a type or a namespace."""
         values = [each for each in namesakes if each.definition.kind not in ("type", "interface", "namespace")]
         return super().choose(values or namesakes)
+
+    def overload(self, chosen: Symbol, call: Call) -> Symbol:
+        """Closures and blocks of one function may each have a function of the same name."""
+        own = chosen.definition
+        if own.scope == FILE or own.kind != "function":
+            return chosen
+        namesakes = self.graph.edges.linker.names(chosen.path).get(own.scope, own.name)
+        above = [each for each in namesakes if isinstance(each, Symbol) and each.definition.line <= call.line]
+        return above[-1] if above and call.callee == own.name and not above[-1].definition.is_prototype else chosen
 
     def _is_type(self, path: str, scope: int) -> bool:
         return scope != FILE and self.graph.symbols(path)[scope].definition.kind in TYPES

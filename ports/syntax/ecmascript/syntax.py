@@ -31,6 +31,8 @@ def _call(reader: ScriptReader, node: Node) -> None:
     chain, given = reader.chain(callee), arguments(node)
     chain = f"{SUPER}.constructor" if chain == SUPER else chain.removesuffix(".call").removesuffix(".apply")
     reader.call(callee.child_by_field_name("property") or node, chain)
+    if given and given[0].type == "identifier" and chain.endswith((".map", ".flatMap", ".forEach")):
+        reader.call(given[0], reader.chain(given[0]))
     if not _test(reader, node, chain, given):
         scripts.call(reader, node, callee, given)
 

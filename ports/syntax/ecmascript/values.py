@@ -32,6 +32,7 @@ class ScriptReader(BlockReader):
         self.claimed: set[int] = set()  # functions and classes that are defined already, by their name's node
         self.exported: dict[str, None] = {}
         self.inferred: set[int] = set()  # where each function starts that gives what it returns
+        self.untyped: dict[str, int] = {}  # the definition of each of the file's variables that declares no type
         self.tables: dict[str, Node] = {}  # arrays that are written in place, by their variables
         self.is_component = False
 

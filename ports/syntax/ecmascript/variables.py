@@ -2,7 +2,7 @@
 
 from tree_sitter import Node
 
-from ....domain.code import EACH, EVERYTHING, FILE, OPAQUE, SELF
+from ....domain.code import EACH, EVERYTHING, FILE, FOREIGN, OPAQUE, SELF
 from ..blocks import parts
 from ..routes import scripts as routes
 from . import modules
@@ -12,7 +12,7 @@ from .values import DEFAULT, FUNCTIONS, ScriptReader, arguments, bare, names_in,
 # What they are given is, to its users, what they return.
 _WRAPPING = frozenset({"memo", "forwardRef", "useCallback", "observer", "debounce", "throttle", "cache", "fp"})
 _NAMING = ("identifier", "member_expression", "new_expression")
-_FREEZING = frozenset({"freeze", "defineComponent", "extend"})
+_FREEZING = frozenset({"freeze", "defineComponent", "extend", "reactive", "readonly"})
 
 
 def declarator(reader: ScriptReader, node: Node) -> None:
@@ -35,6 +35,8 @@ def declarator(reader: ScriptReader, node: Node) -> None:
         return
     if name and _define(reader, node, name, value, outer, chain, is_top):
         reader.origins[name] = chain
+        if not declared and reader.definitions[-1].kind == "variable":
+            reader.untyped[name] = reader.scope
         if not is_top:
             reader.declare(name, name, *span, is_fixed=True)
     else:
@@ -60,6 +62,7 @@ def _define(
         define_class(reader, node, name, inner, outer)
     elif is_top or (inner and _has_methods(inner)):
         reader.holders.update({inner.id: name} if inner else {})
+        chain = OPAQUE if inner and _has_methods(inner) else chain  # its own methods come before its type's
         is_constant = node.parent and node.parent.children[0].type == "const"
         signature = first_line(reader, outer or node)
         reader.define(
@@ -95,8 +98,8 @@ def assignment(reader: ScriptReader, node: Node) -> None:
     if left.type == "identifier":
         if reader.local(name := reader.text(left), left.start_byte):
             reader.assign(left, reader.chain(right))
-        elif reader.origins.get(name) == "":
-            _settle(reader, name, reader.chain(right))
+        elif name in reader.untyped and (value := reader.chain(right)) != FOREIGN:
+            _settle(reader, name, value)
     elif left.type == "member_expression":
         if reader.text(left) == "module.exports":
             _default(reader, node, right, node.parent, is_common=True)
@@ -105,11 +108,10 @@ def assignment(reader: ScriptReader, node: Node) -> None:
 
 
 def _settle(reader: ScriptReader, name: str, chain: str) -> None:
-    """A variable of the file that was declared with no value takes the first that it is given."""
-    reader.origins[name] = chain
-    for number, each in enumerate(reader.definitions):
-        if each.name == name and each.kind == "variable" and not each.gives:
-            reader.definitions[number] = each._replace(gives=chain)
+    """A variable of the file that is given values of two kinds has neither."""
+    own = reader.definitions[reader.untyped[name]]
+    reader.origins[name] = chain if own.gives in ("", FOREIGN, chain) else OPAQUE
+    reader.definitions[reader.untyped[name]] = own._replace(gives=reader.origins[name])
 
 
 def _member(reader: ScriptReader, node: Node, left: Node, right: Node) -> None:

@@ -108,7 +108,11 @@ def _impl(reader: BlockReader, node: Node) -> None:
     _declare_self(reader, node, own.removesuffix(f".{CALL}") if own.endswith(CALL) else OPAQUE)
     if names := path_of(reader, field(node, "trait")):
         bases = (chain_of(reader, names, node.start_byte),)
-        reader.define(node, f"impl {names[-1]}", "type", field(node, "body"), owner=_owner(reader, node), bases=bases)
+        trait = reader.text(field(node, "trait"))
+        signature = f"impl {trait[trait.find(names[-1]) :]} for {reader.text(field(node, 'type'))}"
+        reader.define(
+            node, f"impl {names[-1]}", "type", None, owner=_owner(reader, node), bases=bases, signature=signature
+        )
         reader.leave()
 
 

@@ -22,6 +22,8 @@ def call(reader: BlockReader, node: Node) -> None:
     given = parts(field(node, "arguments"))
     if method in _VISITS and given and given[0].type == "closure_expression":
         reader.visited[given[0].id] = f"{chain}.{EACH}"
+    elif method in _VISITS and given and given[0].type == "scoped_identifier":  # `.map(Cart::total)`
+        reader.call(given[0], reader.chain(given[0]))
     routes.call(reader, node)
 
 

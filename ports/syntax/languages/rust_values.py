@@ -11,7 +11,7 @@ from tree_sitter import Node
 
 from ....domain.code import CALL, FOREIGN, ITEM, KEY, LIST, MAP, MODULE, OPAQUE
 from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts, through
-from ..declarations import field
+from ..declarations import child, field
 from ..reader import called, fixed, wrapped
 
 _POINTERS = frozenset({"Box", "Arc", "Rc", "Cow", "Pin", "Ref", "RefMut", "MutexGuard", "LazyLock", "Lazy"})
@@ -114,6 +114,10 @@ def _field(reader: BlockReader, node: Node) -> tuple[Node | None, str]:
     return field(node, "value"), KEY + reader.text(field(node, "field"))
 
 
+def _indexed(_: BlockReader, node: Node) -> tuple[Node | None, str]:
+    return node.named_child(0), "" if child(node, "range_expression") else ITEM
+
+
 def callee_of(reader: BlockReader, call: Node) -> tuple[Node | None, str]:
     """What a method is called on, and its name; or else the function alone."""
     callee = field(call, "function")
@@ -138,8 +142,9 @@ LINKS: dict[str, Any] = {
     **dict.fromkeys(("identifier", "type_identifier", "self"), local_name),
     **dict.fromkeys((*_PATHS, "generic_type", "generic_type_with_turbofish"), _path),
     **dict.fromkeys(("parenthesized_expression", "await_expression", "unary_expression"), wrapped),
-    **dict.fromkeys(("try_expression", "index_expression"), through(step=ITEM)),
     **dict.fromkeys(_LITERALS, fixed(FOREIGN)),
+    "try_expression": through(step=ITEM),
+    "index_expression": _indexed,
     "field_expression": _field,
     "call_expression": _result,
     "struct_expression": called("name"),

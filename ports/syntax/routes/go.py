@@ -27,24 +27,24 @@ def parameter(reader: BlockReader, name: str, value: str, number: int, body: Nod
 
 
 def variable(reader: BlockReader, local: Local, value: Node | None) -> None:
-    if value and _name(reader, value) in ("Group", "With", "Route") and _framework(reader):
+    if value and (_is_group(reader, value) or (_name(reader, value) == "With" and _framework(reader))):
         local.router = _router(reader, value)
 
 
 def assignment(reader: BlockReader, target: Node, value: Node | None) -> None:
-    if value and _name(reader, value) == "Group" and (framework := _framework(reader)):
+    if value and _is_group(reader, value):
         if local := reader.local(reader.text(target), target.start_byte):
             variable(reader, local, value)
         else:
-            reader.route(value, framework, MOUNT, "", reader.chain(target), _router(reader, value))
+            reader.route(value, "", MOUNT, "", reader.chain(target), _router(reader, value))
 
 
 def call(reader: BlockReader, node: Node, callee: Node) -> None:
     if not (given := parts(field(node, "arguments"))):
         return
     name, holder, path = _name(reader, node), field(callee, "operand"), string(reader, given[0])
-    if holder and name in ("Group", "Route") and (framework := _framework(reader)):
-        own = _router(reader, node)
+    if holder and _is_group(reader, node):
+        own, framework = _router(reader, node), _framework(reader)
         written = "" if given[0].type == "func_literal" else f"${{{reader.text(given[0])}}}"
         reader.route(node, framework, MOUNT, written if path is None else path, own, _router(reader, holder))
         if framework in ("chi", "fiber"):
@@ -81,7 +81,7 @@ def _route(reader: BlockReader, node: Node, holder: Node, name: str, given: list
     pattern = string(reader, given[0])
     if pattern and method == ANY and pattern.partition(" ")[0] in _VERBS:
         method, _, pattern = pattern.partition(" ")
-    framework = framework or ("gin" if name in _VERBS else "")  # a file need not import what holds its router
+    framework = framework or ("go" if name in _VERBS else "")  # a file need not import its router's package
     is_path = pattern is not None and (pattern[:1] in "/*:" or name in _VERBS or _is_router(reader, holder))
     handler = given[1 if framework == "echo" else -1]
     is_used = node.parent and node.parent.type not in ("expression_statement", "selector_expression")
@@ -107,9 +107,16 @@ def _framework(reader: BlockReader) -> str:
     return next((name for each in reader.imports for key, name in _PACKAGES.items() if key in each.module), "")
 
 
+def _is_group(reader: BlockReader, node: Node) -> bool:
+    if _name(reader, node) not in ("Group", "Route"):
+        return False
+    path = string(reader, next(iter(parts(field(node, "arguments"))), None)) or ""
+    return path.startswith("/") or bool(_framework(reader))
+
+
 def _is_router(reader: BlockReader, node: Node) -> bool:
     if node.type != "identifier":
-        return _name(reader, node) == "Group" and bool(_framework(reader))
+        return _is_group(reader, node)
     local = reader.local(reader.text(node), node.start_byte)
     return bool(local and (local.router or _ROUTER.fullmatch(local.value)))
 
