@@ -193,7 +193,8 @@ class _Mounts:
         if not symbol and not any((each.name, each.scope) == key for each in outline.bindings):
             return None
         values = self._values(place)
-        is_alias = len(values) == 1 and CALL not in (value := values.pop()) and value != place.name
+        value = values.pop() if len(values) == 1 else CALL
+        is_alias = CALL not in value and value != place.name
         return (self._place(place.path, place.scope, value, hops + 1) if is_alias else None) or place
 
     def _in_module(self, files: Sequence[str], name: str, hops: int) -> _Place | None:

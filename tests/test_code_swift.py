@@ -67,5 +67,10 @@ def test_a_call(body, expected):
     assert linked({**SHOP, path: f"func go(cart: Cart) {{\n{body}\n}}\n"}, path) == set(expected)
 
 
+def test_valid_source_is_no_syntax_error():
+    source = 'struct A {\n#if DEBUG\nfunc f() -> R { .success(()) }\n#else\n#error("no")\n#endif\n}\n'
+    assert graph_of({"a.swift": source}).outline("a.swift").error_line == 0
+
+
 def test_a_conformance_in_an_extension_brings_the_protocols_callers():
     assert callers(graph_of(SHOP), "Cart.total") == {"Priced.doubled"}

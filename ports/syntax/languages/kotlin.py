@@ -28,7 +28,7 @@ _BODIES = ("class_body", "enum_class_body")
 # The grammar loses a class whose constructor starts on a line of its own, and takes the body after `by x` for a lambda.
 _CONSTRUCTOR = re.compile(
     rb"(\bclass \w+(?:<[^\n(){}]*>)?)"
-    rb"((?:\n[ \t]*@\w+)*\n[ \t]*(?:@\w+ )*(?:(?:private|internal|protected|public) )?constructor)\("
+    rb"((?:\s+@\w+)*[ \t]*\n[ \t]*(?:@\w+ )*(?:(?:private|internal|protected|public) )?constructor)\("
 )
 _DELEGATION = re.compile(rb"(?:\)|class \w+|object|object \w+) ?:\s[^(){}=]{1,200}?( by [\w.]+)(?= \{)")
 

@@ -20,7 +20,9 @@ _FUNCTIONS = {
     "subscript_declaration": "subscript",
 }
 _BODIES = ("class_body", "enum_class_body", "protocol_body")
-_CONDITION = re.compile(rb"(?m)^[ \t]*(#(?:if|elseif|else|endif)\b.*)")  # the grammar takes one only in some places
+_CONDITION = re.compile(
+    rb"(?m)^[ \t]*(#(?:if|elseif|else|endif|error|warning)\b.*)"
+)  # the grammar takes one only in some places
 _OPERATORS = frozenset(
     f"{each}_expression"
     for each in ("additive", "multiplicative", "comparison", "equality", "conjunction", "disjunction", "ternary")
@@ -28,6 +30,7 @@ _OPERATORS = frozenset(
 
 
 def read(source: bytes) -> Facts:
+    source = re.sub(rb"(?<=\w)\(\(\)\)", b"(nil)", source)  # the grammar takes no empty tuple as an argument
     return _SYNTAX.read(n.blanked(_CONDITION, source))
 
 
