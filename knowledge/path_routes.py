@@ -1,10 +1,12 @@
-"""The routes that follow from where a file lies: those of Next.js and SvelteKit."""
+"""The routes that follow from where a file lies: those of Next.js and SvelteKit, and Fastify's prefixes."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 
-from ..domain.code import ANY, FILE, Route
+from ..domain.code import ANY, EVERYWHERE, FILE, Route
 from .graph import Graph
+from .linking.manifests import folders_above
 
 _METHODS = ("GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 _SCRIPTS = (".js", ".jsx", ".ts", ".tsx")
@@ -25,6 +27,17 @@ def routes_by_path(graph: Graph) -> Iterator[tuple[str, Route]]:
                     router = _app_router if parts[at] == "app" else _pages_router
                     yield from ((path, route) for route in router(graph, path, parts[at + 1 :]))
                     break
+
+
+def autoloaded(graph: Graph, declared: Sequence[tuple[str, Route]]) -> Iterator[tuple[str, Route]]:
+    """Fastify's autoload makes a prefix of the folders below `routes`. One named `_id` is a parameter."""
+    for path in {path for path, route in declared if route.framework == "fastify" and "/routes/" in f"/{path}"}:
+        manifests = (posixpath.join(folder, "package.json") for folder in folders_above(path))
+        manifest = next((each for each in manifests if each in graph.files), "")
+        if manifest and re.search(r'fastify[/-]autoload"', graph.source(manifest)):
+            folders = f"/{path}".rpartition("/routes/")[2].split("/")[:-1]
+            prefix = "/".join(re.sub("^_", ":", each) for each in folders)
+            yield path, Route("fastify", EVERYWHERE, prefix, "", FILE, 1)
 
 
 def _is_next(graph: Graph, root: str) -> bool:

@@ -27,7 +27,7 @@ from ..domain.code import (
 from ..storage.graph.contents import ROUTES
 from .graph import Graph
 from .linking.values import Instance, Module
-from .path_routes import routes_by_path
+from .path_routes import autoloaded, routes_by_path
 from .retrieval.roles import is_test
 
 _MOST_HOPS = 12  # through imports and aliases
@@ -53,7 +53,7 @@ class _Place(NamedTuple):
 def routes_of(graph: Graph) -> list[Endpoint]:
     """In the order of their patterns."""
     declared = [(path, each) for path in graph.mentioning("imports", ROUTES) for each in graph.outline(path).routes]
-    mounts, found = _Mounts(graph, declared), set[Endpoint]()
+    mounts, found = _Mounts(graph, [*declared, *autoloaded(graph, declared)]), set[Endpoint]()
     for path, route in (*declared, *routes_by_path(graph)):
         if route.method not in (PREFIX, MOUNT, REMOUNT, EVERYWHERE):
             handler = _handler(graph, path, route)

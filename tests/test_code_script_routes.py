@@ -36,6 +36,8 @@ KOA = {
     """
 }
 FASTIFY = {
+    "package.json": '{"dependencies": {"@fastify/autoload": "6"}}',
+    "routes/shelves/_id/index.js": 'export default async (fastify) => { fastify.get("/size", size) }',
     "app.js": """
         import Fastify from "fastify"
         import books from "./books.js"
@@ -97,6 +99,7 @@ CASES = {
     "koa": (KOA, "GET /api/posts/:id show"),
     "fastify": (
         FASTIFY,
+        "GET /shelves/:id/size size, "
         "POST /admin/reset reset, GET /books/:id books.GET /:id, PUT /books/:id change, PATCH /books/:id change",
     ),
     "hapi": (HAPI, "GET /notes/{id} note, ANY /v1/any any"),
