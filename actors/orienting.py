@@ -9,7 +9,7 @@ from ..domain.indexing import PlanIndex
 from ..domain.memories import Memory
 from ..domain.plan import Feature, Task, TaskKey
 from ..domain.prompts import Part
-from ..domain.scope import ANYTHING, literally
+from ..domain.scope import ANYTHING, SYMBOL, literally
 from ..domain.states import Role
 from ..domain.text import listing, one_line
 from ..domain.work import PATHS_NOTED
@@ -59,7 +59,7 @@ def recalled(tx: Tx, feature: Feature, task: Task | None, branches: Sequence[str
         f"{task.title}\n{task.do}" if task else f"{feature.title}\n{feature.goal}",
         str(TaskKey(feature.id, task.id)) if task else feature.id,
         [name for each in tasks for name in each.symbols],
-        list(dict.fromkeys(entry for each in tasks for entry in (each.reservation or each.scope))),
+        list(dict.fromkeys(entry for each in tasks for entry in (_reserved_paths(each) or each.scope))),
     )
     found = relevant(tx, topic, branches, _MOST_MEMORIES)
     return [_line(each) for each in found if not each.automatic or each.created_at < before]
@@ -84,9 +84,13 @@ def remembered(lines: Sequence[str], tokens: int) -> tuple[Part, int]:
 
 def about_task(task: Task, commit: str, wanted: Sequence[str], tokens: int, spans: Sequence[Span] = ()) -> Orientation:
     # A reservation that is a guess still says where to look.
-    touches = task.reservation if task.predicted and task.reservation else (*task.scope, *task.widened)
+    touches = (task.predicted and _reserved_paths(task)) or (*task.scope, *task.widened)
     asked = tuple(name for name in wanted if name in LAYERS)
     return Orientation(commit, asked, tokens, task.symbols, touches, f"{task.title}\n{task.do}", tuple(spans))
+
+
+def _reserved_paths(task: Task) -> tuple[str, ...]:
+    return tuple(entry for entry in task.reservation if not entry.startswith(SYMBOL))
 
 
 def _question(tx: Tx, plan: PlanIndex, attempt: Attempt, wanted: Sequence[str], tokens: int) -> Orientation:

@@ -10,7 +10,7 @@ from ..domain.agents import Agent
 from ..domain.indexing import PlanIndex
 from ..domain.plan import Feature, Settings, Standard, Step, Task, TaskKey
 from ..domain.prompts import Part, Prompt
-from ..domain.scope import ANYTHING, Bounds
+from ..domain.scope import ANYTHING, SYMBOL, Bounds, spoken
 from ..domain.staffing import INTEGRATION, LAST, Review
 from ..domain.states import Role
 from ..domain.text import listing
@@ -262,7 +262,7 @@ def _siblings(tx: Tx, attempt: Attempt) -> Part:
     keys = [each.key for each in running if each.task and each.id != attempt.id]
     held = [holding(key, plan.tasks[key], plan.tasks[key].reservation) for key in keys]
     live = (each for each in claims.held(tx) if each.is_live(tx.now) and each.reservation)
-    held += [f"{each.key} (by hand) holds {listing(each.reservation, 10)}" for each in live]
+    held += [f"{each.key} (by hand) holds {listing([*map(spoken, each.reservation)], 10)}" for each in live]
     more = (
         attempts.tasks_open(tx, attempt.run) - len(keys) - bool(attempt.task) if len(running) == _MOST_SIBLINGS else 0
     )
@@ -271,7 +271,8 @@ def _siblings(tx: Tx, attempt: Attempt) -> Part:
 
 def holding(key: TaskKey, task: Task, reservation: Sequence[str]) -> str:
     symbols = f", and works on {listing(task.symbols, 10)}" if task.symbols else ""
-    return f"{key} ({task.title}) holds {listing(reservation, 10)}{symbols}"
+    paths = [entry for entry in reservation if not entry.startswith(SYMBOL)]
+    return f"{key} ({task.title}) holds {listing(paths, 10) or 'no path'}{symbols}"
 
 
 def siblings(held: Sequence[str], more: int = 0) -> Part:

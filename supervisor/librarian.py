@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, BinaryIO
 
 from ..knowledge.asking.answering import answer
 from ..knowledge.asking.library import Library
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 _LENGTH_BYTES = 4
 _IDLE_SECONDS = 10.0
+_PULSE_SECONDS = 0.5
 _PAUSE_AFTER_A_FAILURE_SECONDS = 60.0
 
 
@@ -43,6 +44,24 @@ class _Background:
         self._process, self._began = Popen([*self._argv, commit], stdin=PIPE), time.monotonic()
 
 
+class _Line:
+    """While an answer is owed it carries signs of life, by which the supervisor tells slow work from a hang."""
+
+    def __init__(self, answers: BinaryIO) -> None:
+        self._answers, self._turn, self.owed = answers, threading.Lock(), threading.Event()
+        threading.Thread(target=self._pulse, daemon=True).start()
+
+    def send(self, frame: bytes) -> None:
+        with self._turn:
+            self._answers.write(len(frame).to_bytes(_LENGTH_BYTES) + frame)
+            self._answers.flush()
+
+    def _pulse(self) -> None:
+        while self.owed.wait():
+            self.send(b"")
+            time.sleep(_PULSE_SECONDS)
+
+
 def main(root: str, folder: str, commit: str = "") -> None:
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(process)d librarian: %(message)s")
     threading.Thread(target=_end_with_the_parent, daemon=True).start()
@@ -53,7 +72,9 @@ def main(root: str, folder: str, commit: str = "") -> None:
         return
     library = Library(root, folder, _Background(root, folder).index)
     with open(0, "rb") as questions, open(0, "wb", closefd=False) as answers:
+        line = _Line(answers)
         while length := int.from_bytes(questions.read(_LENGTH_BYTES)):
+            line.owed.set()
             question = pickle.loads(questions.read(length))
             try:
                 found = pickle.dumps(answer(library, question))
@@ -61,8 +82,8 @@ def main(root: str, folder: str, commit: str = "") -> None:
                 logging.exception("%s went unanswered", type(question).__name__)
                 found = pickle.dumps(None)
                 library.close()  # its file may have been replaced
-            answers.write(len(found).to_bytes(_LENGTH_BYTES) + found)
-            answers.flush()
+            line.owed.clear()
+            line.send(found)
             if not select.select([questions], [], [], _IDLE_SECONDS)[0]:
                 library.close()
     _end()

@@ -134,7 +134,8 @@ def test_a_child_that_hangs_fails_no_task(site):
     site.wait()
     (report,) = site.json("fleet", "brief", "f/add", "--prompt-report")["prompt_reports"]
     assert layers(report)["code"]["note"] == "no answer came in time"
-    until(lambda: not is_alive(child), "the child to end")
+    assert not is_alive(child)
+    assert "unchecked" not in [each["data"]["drift"] for each in site.events("drift.found")]
 
 
 def test_the_child_ends_with_a_killed_supervisor_and_holds_none_of_its_locks(site):

@@ -154,8 +154,9 @@ def test_kvx_needs_no_config_and_only_its_marks_change(site, hands):
     site.write("one.txt", "1")
     assert hands.refused("task done", "PATHS_UNCHANGED").details["unchanged"] == ["two.txt"]
     site.write("two.txt", "2")
+    assert hands.refused("task done", "SYMBOLS_MISSING").details["missing"] == ["greet"]
+    site.write("two.txt", "greet")
     hands("task done")
-    assert "`symbols` is not yet enforced" in hands.shown
     assert "test -s one.txt" in hands.announced[0]
     assert (site.repo / "spec/demo/spec.kvx").read_text() == KVX.replace('"pending"   #', '"done"   #')
     assert not hands("spec render --check")["stale"]

@@ -39,7 +39,7 @@ def test_a_stale_fence_does_not_start_a_namesakes_task(site, hands, monkeypatch)
 
 def test_a_shared_branch_keeps_the_work_of_a_task_that_is_begun_again(site, hands):
     site.commit({"spec/demo/spec.kvx": KVX, "spec/workflow.kvx": '[role.worker]\nbranch = "wave/{wave}"\n'})
-    hands.walk("demo/1", {"one.txt": "1", "two.txt": "2"})
+    hands.walk("demo/1", {"one.txt": "1", "two.txt": "greet"})
     hands("task commit", place := hands.begin("demo/2", {"three.txt": "3"}))
     shutil.rmtree(place)
     hands("fleet begin 2")
@@ -99,7 +99,7 @@ def test_features_land_on_their_own_branches_and_stand_on_each_other(site, hands
     site.commit({"spec/workflow.kvx": '[role.feature]\nbranch = "out/{feature}"\n'})
     site.feature("f")
     site.feature("g", {"a": {"verify": ["test", "-e", "f-a.txt"]}}, requires=["f"])
-    for task, files in (("demo/1", {"one.txt": "1", "two.txt": "2"}), ("f/a", None), ("g/a", None)):
+    for task, files in (("demo/1", {"one.txt": "1", "two.txt": "greet"}), ("f/a", None), ("g/a", None)):
         hands.walk(task, files)
         assert hands(f"fleet land {task.partition('/')[0]}")["state"] == "landed"
     assert set(hands.statuses().values()) == {"done"}

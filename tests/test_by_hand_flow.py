@@ -77,7 +77,7 @@ def test_merge_up_keeps_to_the_fleets_rules(site, hands):
 def test_templates_name_the_branches_and_the_landing_marks_the_plan(site, hands):
     workflow = '[role.feature]\nbranch = "whole/{feature}"\n[role.worker]\nbranch = "wave/{feature}/{wave}"\n'
     site.commit({"spec/demo/spec.kvx": KVX, "spec/workflow.kvx": workflow})
-    first = hands.walk("demo/1", {"one.txt": "1", "two.txt": "2"})
+    first = hands.walk("demo/1", {"one.txt": "1", "two.txt": "greet"})
     second = hands.walk("demo/2", {"three.txt": "3"})
     assert (first["branch"], second["branch"], second["feature_branch"]) == ("wave/demo/1", "wave/demo/1", "whole/demo")
     site.script("worker.demo.3", "test -e one.txt && echo 4 >four.txt")

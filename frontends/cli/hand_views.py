@@ -6,7 +6,7 @@ import shlex
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from ...domain.scope import ANYTHING
+from ...domain.scope import ANYTHING, spoken
 from ...domain.text import counted, listing, one_line
 from .memory_views import note_line
 from .views import Lines, amended
@@ -60,7 +60,7 @@ def _body(result: Handled) -> Lines:
     yield from _field("criteria", "\n".join(f"{name}: {text}" for name, text in result.criteria.items()))
     yield from _field("touches", listing(result.touches, 50) if result.touches else "anything")
     if not result.touches and result.claim and result.claim.reservation != [ANYTHING]:
-        yield from _field("reserved", listing(result.claim.reservation, 50))
+        yield from _field("reserved", listing([*map(spoken, result.claim.reservation)], 50))
     yield from _field("verify", shlex.join(result.verify))
     yield from _field("symbols", listing(result.symbols, 50))
     yield from _unenforced(result.not_enforced)

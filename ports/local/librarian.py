@@ -6,7 +6,7 @@ import os
 import signal
 import socket
 import struct
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import trio
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-LENGTH = struct.Struct("!I")  # before each pickled question and answer
+LENGTH = struct.Struct("!I")  # before each pickled question and answer; with nothing after it, a sign of life
+_SILENT_SECONDS = 4.0  # with no sign of life for this long while it owes an answer, the child is taken for dead
 _STUCK_SECONDS = 60.0  # with an answer overdue for this long, the child is replaced
 _MOST_DEATHS = 3  # in a row; then none is started for a while
 _REST_SECONDS = 60.0
@@ -37,6 +38,7 @@ class Librarian:
         self._child: tuple[int, socket.socket] | None = None
         self._received = bytearray()
         self._owed_since: float | None = None  # when the question that it is at was put
+        self._heard_at = 0.0
         self._deaths, self._rests_until = 0, 0.0
         self._has_code, self._without_code = False, ""  # the latter is the last commit that had none
 
@@ -89,7 +91,7 @@ class Librarian:
                 await self._send(pickle.dumps(question))
                 answer = await self._receive()
             except (EOFError, ConnectionError):
-                log.warning("the librarian has died")
+                log.warning("the librarian has died, or hangs")
                 self._bury()
             else:
                 self._deaths = 0
@@ -117,29 +119,44 @@ class Librarian:
 
     async def _send(self, message: bytes) -> None:
         link, unsent = self._link(), memoryview(LENGTH.pack(len(message)) + message)
-        self._owed_since = trio.current_time()
+        self._owed_since = self._heard_at = trio.current_time()
         try:
             while unsent:
                 try:
                     unsent = unsent[link.send(unsent) :]
                 except BlockingIOError:
-                    await trio.lowlevel.wait_writable(link)
+                    await self._wait(trio.lowlevel.wait_writable)
         except trio.Cancelled:
             self.close()  # it has half a question
             raise
 
     async def _receive(self) -> bytes:
+        while not (answer := await self._frame()):
+            pass
+        self._owed_since = None
+        return answer
+
+    async def _frame(self) -> bytes:
         link, received = self._link(), self._received
         while len(received) < LENGTH.size or len(received) < LENGTH.size + LENGTH.unpack_from(received)[0]:
             try:
                 if not (chunk := link.recv(1 << 16)):
                     raise EOFError
                 received += chunk
+                self._heard_at = trio.current_time()
             except BlockingIOError:
-                await trio.lowlevel.wait_readable(link)
-        answer, self._owed_since = bytes(received[LENGTH.size :]), None
-        received.clear()
-        return answer
+                await self._wait(trio.lowlevel.wait_readable)
+        end = LENGTH.size + LENGTH.unpack_from(received)[0]
+        frame = bytes(received[LENGTH.size : end])
+        del received[:end]
+        return frame
+
+    async def _wait(self, ready: Callable[[socket.socket], Awaitable[None]]) -> None:
+        """For a child that is alive, however slow. The caller tries its socket once more before that is denied."""
+        if trio.current_time() >= (deadline := self._heard_at + _SILENT_SECONDS):
+            raise EOFError
+        with trio.move_on_at(deadline):
+            await ready(self._link())
 
     def _link(self) -> socket.socket:
         if self._child is None:
