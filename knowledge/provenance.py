@@ -49,6 +49,10 @@ def commits_of_files(graph: Graph, place: str) -> list[Commit]:
     return _log(graph, *following, "--no-merges", graph.commit, "--", place) if graph.commit else []
 
 
+def has_part_of_history(graph: Graph) -> bool:
+    return listing.git_in(graph.root)("rev-parse", "--is-shallow-repository").text == "true"
+
+
 def _texts(source: str, symbols: Sequence[Symbol]) -> set[str]:
     lines = source.split("\n")
     return {"\n".join(lines[each.definition.line - 1 : each.definition.end]) for each in symbols}

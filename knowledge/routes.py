@@ -4,6 +4,7 @@ A route hangs on a *place*: a router's variable, or else the definition or the f
 place under another. A place that nothing mounts hangs where the definition or the file around it does.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -32,6 +33,7 @@ from .retrieval.roles import is_test
 
 _MOST_HOPS = 12  # through imports and aliases
 _MOST_PREFIXES = 50  # of one router
+_PASSED_ON = re.compile(r"\$\{[a-z_]\w*\}")  # a whole pattern in a variable: a helper that adds its callers' routes
 
 
 class Endpoint(NamedTuple):
@@ -55,7 +57,7 @@ def routes_of(graph: Graph) -> list[Endpoint]:
     declared = [(path, each) for path in graph.mentioning("imports", ROUTES) for each in graph.outline(path).routes]
     mounts, found = _Mounts(graph, [*declared, *autoloaded(graph, declared)]), set[Endpoint]()
     for path, route in (*declared, *routes_by_path(graph)):
-        if route.method not in (PREFIX, MOUNT, REMOUNT, EVERYWHERE):
+        if route.method not in (PREFIX, MOUNT, REMOUNT, EVERYWHERE) and not _PASSED_ON.fullmatch(route.pattern):
             handler = _handler(graph, path, route)
             written = handler.qualified if handler else _spelled(route.handler)
             patterns = (_whole(joined(prefix, route.pattern)) for prefix in mounts.prefixes(path, route))

@@ -7,6 +7,7 @@ import pytest
 from cohorte.domain.code_remarks import names_in
 from cohorte.knowledge.anchors import soft, staleness
 from cohorte.knowledge.anchors.aging import Draft, left_behind
+from cohorte.knowledge.retrieval.shapes import first_line, first_paragraph
 from tests.support.commands import Commands
 from tests.support.graphs import graph_of
 
@@ -171,3 +172,21 @@ def test_a_word_to_a_tool_is_no_purpose_and_a_doc_above_a_definition_ages_too():
     text = "# typed: false\n\nclass Till\n  # Takes it.\n  def pay\n    1\n  end\nend\n"
     now = Draft("till.rb", text.replace("1", "2"))
     assert now.facts.purpose == "" and left_behind(now, [Draft("till.rb", text, "old")]) == {1: ("body", "old")}
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "new_head"),
+    [
+        ("a.py", 'class Till:\n    """Takes money."""\n    size = [1]\n    limit = 1\n    check(1)\n', "Till(Base):"),
+        ("a.go", "package a\n\n// Till takes money.\ntype Till struct {\n\tsize [1]int\n}\n", ""),
+    ],
+)
+def test_a_types_doc_ages_only_with_its_head(path, text, new_head):
+    assert left_behind(Draft(path, text.replace("1", "2")), [Draft(path, text)]) == {}
+    if new_head:
+        assert left_behind(Draft(path, text.replace("Till:", new_head)), [Draft(path, text)]) == {0: ("signature", "")}
+
+
+@pytest.mark.parametrize("doc", ["Tagged JSON\n~~~~~~~~~~~\n\nMore.", "=====\nTagged JSON\n=====\nMore."])
+def test_a_titles_underline_is_no_part_of_a_purpose(doc):
+    assert first_paragraph(doc) == first_line(doc) == "Tagged JSON"

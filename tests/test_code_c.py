@@ -226,3 +226,17 @@ def test_damaged_source_is_read():
 def test_a_body_whose_head_cannot_be_read_defines_no_variables(path):
     graph = graph_of({path: "(void) (x) { int local; void (*hook)(int n); }"})
     assert defined(graph, path) == {}
+
+
+def test_a_fields_initializer_constructs_no_class_of_that_name():
+    source = "struct Base {};\nstruct size {};\nstruct Box : Base {\n  int size;\n  Box() : Base(), size(1) {}\n};\n"
+    assert calls(graph_of({"box.cc": source}), "box.cc") == {"Box.Box -> box.cc:Base"}
+
+
+def test_a_stand_in_for_the_c_library_is_only_a_guess():
+    files = {
+        "compat.h": "char *strdup(const char *s);\nvoid tidy(void);\n",
+        "compat.c": '#include "compat.h"\nchar *strdup(const char *s) { return 0; }\nvoid tidy(void) {}\n',
+        "use.c": '#include "compat.h"\nvoid go(void) { strdup("a"); tidy(); }\n',
+    }
+    assert calls(graph_of(files), "use.c") == {"go -> compat.c:strdup?", "go -> compat.c:tidy"}

@@ -114,3 +114,9 @@ def test_they_work_before_the_first_commit(run):
     run.site.git("checkout", "-q", "--orphan", "new")
     assert {each["how"] for each in run("code", "changes")["symbols"]} == {"added"}
     assert run("code", "why", "checkout")["commits"] == run("code", "anchors")["stale"] == []
+
+
+def test_why_says_that_a_clone_is_shallow(run):
+    assert not run("code", "why", "price_of")["is_shallow"]
+    run.site.write(".git/shallow", run.site.git("rev-parse", "HEAD") + "\n")
+    assert run("code", "why", "price_of")["is_shallow"]

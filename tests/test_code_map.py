@@ -2,6 +2,7 @@
 
 import pytest
 
+from cohorte.knowledge.mapping import prose
 from tests.support.commands import Commands
 from tests.support.graphs import SHOP, calls, graph_of
 
@@ -99,3 +100,10 @@ def test_settings_move_it_and_its_skills_and_it_keeps_its_budget(run):
 def test_a_package_that_setuptools_takes_from_another_folder_is_found():
     files = {"pyproject.toml": '[tool.setuptools.package-dir]\n"big.core" = "core"\n', "core/a.py": "def f(): ..."}
     assert calls(graph_of(files | {"t.py": "from big.core.a import f\nf()"}), "t.py") == {"-> core/a.py:f"}
+
+
+def test_a_page_in_restructured_text_has_its_title():
+    pages = {"a.rst": ".. _label:\n.. image:: a.png\n   :alt: A\n\nUsage\n=====\n", "b.rst": "=====\nUsage\n=====\n"}
+    graph = graph_of(pages | {"c.rst": "Usage\n-----\n\nRun it at once.\n"})
+    assert [prose.title_of(graph, path) for path in graph.files] == ["Usage"] * 3
+    assert prose.summary_of(graph, "c.rst", 80) == "Run it at once."

@@ -223,3 +223,12 @@ def test_callers_agree_with_callees():
 
 def test_damaged_source_is_read():
     assert_survives_damage({**SHOP, **RAILS, **SINATRA})
+
+
+def test_an_include_in_a_block_is_not_the_classs_own():
+    def bases(body):
+        source = f"module Loud\nend\nclass Bell\n  {body}\nend\n"
+        return graph_of({"bell.rb": source}).named("Bell")[0].definition.bases
+
+    assert bases("include Loud") == ("Loud",)
+    assert bases("Other = Class.new do\n    include Loud\n  end") == ()

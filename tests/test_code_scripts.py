@@ -191,6 +191,11 @@ def test_a_component_is_named_after_its_file_and_called_by_markup():
         ("let a = null\nfunction f() { a = new Bag() }\na.openLid()", "Bag Bag.openLid"),
         ("const a = new Proxy(b, { get() {} })\na.get()", ""),
         ("function f(helper) { helper() }", ""),
+        ("function f() { later(function helper() {}); helper() }", "helper"),
+        ("function f() { later(function helper() { helper() }) }", "f.helper"),
+        ("const again = function helper() { helper() }", "again"),
+        ("const api = { go: function helper() { helper() } }", ""),
+        ("module.exports = { get() {}, feed: { get() {} } }\nrequire('./use').feed.get()", "feed.get"),
         ("function f<Box>(a: Box) { a.openLid() }", ""),
         ("function f() { try {} catch (helper) { helper() } }", ""),
         ("// helper()\nconst text = `helper()`", ""),
@@ -249,3 +254,22 @@ def test_modules_are_found_by_the_projects_manifests(spelled, expected):
 def test_callers_agree_with_calls_and_damage_is_survived(files):
     assert_callers_agree(files)
     assert_survives_damage(files)
+
+
+@pytest.mark.parametrize(
+    ("path", "markup"),
+    [
+        ("A.svelte", "{#each all() as { run }, at (at)}<b on:click={() => run()} />{/each}"),
+        ("A.svelte", "{#await all() then run}{run()}{/await}"),
+        ("A.svelte", "{#await all()}…{:catch run}{run()}{/await}"),
+        ("A.svelte", "{#snippet row(run: () => void)}{run()}{/snippet}{all()}"),
+        ("A.svelte", "<p let:item={run}>{run()}</p>{all()}"),
+        ("A.svelte", "{#if a}{@const run = all()}{run()}{/if}"),
+        ("A.vue", '<template><a v-for="(run, at) in all()" @click="run">{{ run() }}</a></template>'),
+        ("A.vue", '<template><p #default="{ run }">{{ run() }}</p>{{ all() }}</template>'),
+    ],
+)
+def test_a_variable_of_the_markup_hides_a_function(path, markup):
+    graph = graph_of({path: f"<script>\nfunction run() {{}}\nfunction all() {{}}\n</script>\n{markup}\n"})
+    assert calls(graph, path) == {f"A -> {path}:A.all"}
+    assert graph.outline(path).error_line == 0

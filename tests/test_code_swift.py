@@ -74,3 +74,9 @@ def test_valid_source_is_no_syntax_error():
 
 def test_a_conformance_in_an_extension_brings_the_protocols_callers():
     assert callers(graph_of(SHOP), "Cart.total") == {"Priced.doubled"}
+
+
+def test_constructing_a_type_that_is_only_extended_calls_no_more_than_its_own_initializer():
+    files = {"a.swift": "extension URL { init(shop: Int) {} }", "b.swift": "func go() { URL(shop: 1) }"}
+    assert "URL.init" in linked(files, "b.swift")
+    assert linked(files | {"b.swift": 'func go() { URL(string: "a") }'}, "b.swift") == set()

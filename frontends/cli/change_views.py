@@ -20,6 +20,7 @@ _HOW = {"added": "added", "removed": "removed", "signature": "new signature", "b
 def why(result: Provenance) -> Lines:
     yield from [place(result.path)] if result.path else map(heading, result.symbols)
     yield from ["It has changes that are not committed."] * result.is_uncommitted
+    yield from ["This clone is shallow: its oldest commit stands for all before it."] * result.is_shallow
     sections = {
         "Memories": [
             f"#{each.id} {each.type}{f' ({one_line(each.task)})' * bool(each.task)}: {one_line(each.text, 2000)}"

@@ -15,7 +15,7 @@ def routes(result: Routes) -> Iterator[str]:
             one_line(each.pattern),
             one_line(each.handler) or "(inline)",
             f"{each.handler_path or each.path}:{each.handler_line or each.line}",
-            each.framework + (f"  [{each.branch}]" if each.branch else ""),
+            each.framework + (f" @{each.branch}" if each.branch else ""),
         )
         for each in result.routes
     ]

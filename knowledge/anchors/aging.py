@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
-from ...domain.code import Facts, Symbol, symbols_of
+from ...domain.code import TYPES, Facts, Symbol, symbols_of
 from ...domain.code_changes import Version, changed_symbols
 from ...domain.code_remarks import remarks_of
 
 # What changed (`signature` or `body`), and a commit at which the code was as the doc describes it.
 Staleness = tuple[str, str]
 
+_HOLDERS = TYPES | {"namespace", "component"}  # their bodies are their members, fields included
 _COMMENT_SIGN = r"\s*(?:/\*+!?|//[/!]*|#+|%+|'+|<!--|\*+)\s*"
 _COMMENT_END = r"\s*(?:\*/|-->)?\s*"
 
@@ -67,7 +68,8 @@ def left_behind(now: Draft, earlier: Sequence[Draft]) -> dict[int, Staleness]:
         for first, numbers in waiting.items()
         if bool(first.facts.error_line) == bool(now.facts.error_line)  # what is half typed has not changed yet
         for change in changed_symbols(first.code, now.code)
-        if change.how in ("signature", "body") and change.symbol.number in numbers
+        if change.symbol.number in numbers
+        if change.how == "signature" or (change.how == "body" and change.symbol.definition.kind not in _HOLDERS)
     }
 
 

@@ -82,7 +82,8 @@ class Chart:
 
     def routes(self) -> list[Item]:
         found = (each for each in routes_of(self._graph) if role_of(each.path) == SOURCE)
-        rows = {(each.pattern, each.method, (each.handler or each).path, each.written) for each in found}
+        # A handler that is written in place is named after its route, which the map has said already.
+        rows = {(e.pattern, e.method, (e.handler or e).path, e.written * (" " not in e.written)) for e in found}
         return [
             Item("routes", f"{method} {pattern}", "", (f"{path}:{handler}" if handler else path,))
             for pattern, method, path, handler in sorted(rows, key=lambda row: (row[0].count("/"), row))

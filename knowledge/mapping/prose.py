@@ -11,7 +11,8 @@ _READMES = ("README.md", "readme.md", "Readme.md", "README.markdown", "README.rs
 _OWN_DOCS = ("__init__.py", "doc.go", "lib.rs", "mod.rs", "package-info.java")
 _HEAD = 20_000  # characters
 _FRONT_MATTER = re.compile(r"(?s)\A---\n(.*?)\n---\n")
-_TITLE = re.compile(r"(?m)^#{1,4} +(.+)$|^(\w.*)\n={3,}[ \t]*$")
+_TITLE = re.compile(r"(?m)^#{1,4} +(.+)$|^([\w`].*)\n(?:={3,}|-{3,}|~{3,})[ \t]*$")
+_UNSEEN = re.compile(r"(?ms)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)|^\.\. [^\n]*(?:\n[ \t]+[^\n]*)*|^={3,}\n(?=[^\n]+\n===)")
 
 
 def readme_in(graph: Graph, folder: str) -> str | None:
@@ -48,7 +49,7 @@ def skills_in(graph: Graph, folder: str) -> Iterator[tuple[str, str]]:
 
 
 def _body(graph: Graph, path: str) -> str:
-    return re.sub(r"(?s)```.*?(?:```|\Z)|<!--.*?(?:-->|\Z)", "\n", _FRONT_MATTER.sub("", graph.source(path)[:_HEAD]))
+    return _UNSEEN.sub("\n", _FRONT_MATTER.sub("", graph.source(path)[:_HEAD]))
 
 
 def _plain(markdown: str) -> str:

@@ -1,5 +1,7 @@
 """A symbol as results show it."""
 
+import re
+
 from ...domain.code import Symbol
 from ...domain.records import record
 from ..graph import Graph
@@ -58,11 +60,16 @@ def body_of(graph: Graph, symbol: Symbol) -> list[str]:
 
 
 def first_line(doc: str) -> str:
-    line = doc.strip().partition("\n")[0]
+    line = _without_rules(doc).partition("\n")[0]
     return line if len(line) <= 120 else line[:119] + "…"
 
 
 def first_paragraph(doc: str, longest: int = 300) -> str:
     """On one line."""
-    text = " ".join(doc.strip().partition("\n\n")[0].split())
+    text = " ".join(_without_rules(doc).partition("\n\n")[0].split())
     return text if len(text) <= longest else text[:longest].rsplit(" ", 1)[0] + " …"
+
+
+def _without_rules(doc: str) -> str:
+    """The line above or under a title ends a paragraph."""
+    return re.sub(r"(?m)^[ \t]*([-=~^*#_])\1{2,}[ \t]*$", "", doc).strip()

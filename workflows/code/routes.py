@@ -1,11 +1,11 @@
 """`code routes`: which handler serves which address."""
 
-from ...domain.errors import UsageError
 from ...domain.records import record
-from ...knowledge.budget import Budget
+from ...knowledge.retrieval.roles import role_of
 from ...knowledge.routes import Endpoint, routes_of
 from ..operations import Context, option
-from .opening import graphs
+from .asking import ALL_BRANCHES, BRANCH, Scope, budget_option, require_positive
+from .fitting import Offer, fitted
 
 
 @record
@@ -13,9 +13,9 @@ class RoutesRequest:
     filter: tuple[str, ...] = option(
         (), "words of a method, pattern, handler, framework or path", metavar="FILTER", positional=True
     )
-    budget: int = option(16000, "the most tokens to print", metavar="N")
-    branch: str | None = option(None, "ask about this branch", metavar="BRANCH")
-    all_branches: bool = option(False, "ask about every branch")
+    budget: int = budget_option(16000)
+    branch: str | None = BRANCH
+    all_branches: bool = ALL_BRANCHES
 
 
 @record
@@ -40,13 +40,12 @@ class Routes:
 
 
 def routes(context: Context, request: RoutesRequest) -> Routes:
-    if request.budget < 1:
-        raise UsageError(f"A budget of {request.budget} tokens holds nothing.", "Give --budget a positive number.")
-    opened = graphs(context, request.branch, request.all_branches)
-    found = [_view(each, graph.label if len(opened) > 1 else None) for graph in opened for each in routes_of(graph)]
-    words, budget = " ".join(request.filter).lower().split(), Budget(request.budget)
-    kept = budget.fit("routes", (each for each in found if all(word in _text(each).lower() for word in words)), _text)
-    return Routes(tuple(kept), len(found), budget.omitted, budget.used)
+    require_positive(budget=request.budget)
+    scope, words = Scope(context, request.branch, request.all_branches), " ".join(request.filter).lower().split()
+    found = [_view(each, scope.label(graph)) for graph in scope.graphs for each in routes_of(graph)]
+    matching = (each for each in found if all(word in _text(each).lower() for word in words))
+    offers: list[Offer] = [("routes", each) for each in sorted(matching, key=lambda each: role_of(each.path))]
+    return fitted(context, request.budget, offers, lambda kept, *cut: Routes(kept("routes"), len(found), *cut))
 
 
 def _view(each: Endpoint, branch: str | None) -> RouteView:

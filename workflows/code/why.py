@@ -9,7 +9,7 @@ from ...domain.memories import Memory
 from ...domain.records import record
 from ...domain.text import listing, one_line
 from ...knowledge.memory.recalling import Topic, nearness
-from ...knowledge.provenance import Commit, commits_of, commits_of_files
+from ...knowledge.provenance import Commit, commits_of, commits_of_files, has_part_of_history
 from ...knowledge.retrieval.lookup import place_of
 from ...knowledge.retrieval.shapes import SymbolView, view_of
 from ...ports.git.process import GitError
@@ -60,6 +60,7 @@ class Provenance:
     symbols: tuple[SymbolView, ...]  # none for a path
     path: str | None
     is_uncommitted: bool  # a symbol differs from what the last commit has
+    is_shallow: bool  # the clone's oldest commit stands for all before it
     commits: tuple[CommitView, ...]  # the newest first
     tasks: tuple[TaskView, ...]
     memories: tuple[Note, ...]
@@ -74,6 +75,7 @@ def why(context: Context, request: WhyRequest) -> Provenance:
     symbols, place = named[:_MOST_SYMBOLS], None if named else _place(scope, request.name, paths)
     try:
         commits, is_uncommitted = (commits_of_files(graph, place), False) if place else commits_of(graph, symbols)
+        is_shallow = has_part_of_history(graph)
     except GitError as error:
         raise Unavailable(one_line(str(error)), "See that `git log` works here, with the files' contents.") from None
     views = list(map(_view, commits))
@@ -93,7 +95,7 @@ def why(context: Context, request: WhyRequest) -> Provenance:
 
     def make(kept: Kept, omitted: dict[str, int], used: int) -> Provenance:
         sections = (kept("commits"), kept("tasks"), kept("memories"))
-        return Provenance(kept("symbols"), place, is_uncommitted, *sections, omitted, used)
+        return Provenance(kept("symbols"), place, is_uncommitted, is_shallow, *sections, omitted, used)
 
     return fitted(context, request.budget, offers, make, beyond)
 

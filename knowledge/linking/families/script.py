@@ -62,12 +62,17 @@ class Rules(BaseRules):
         own = symbol.definition
         if own.kind in ("method", "property", "constructor") and not self._is_type(symbol.path, own.scope):
             return KEY + own.name
-        return STEM if own.kind == "component" else own.name
+        return STEM if own.kind == "component" else "" if _is_expression(symbol) else own.name
 
     def head(self, path: str, scope: int, name: str) -> Value | None:
-        """No bare name means a type's member."""
+        """No bare name means a type's member, and a function expression's name holds only inside it."""
+        linker, symbols = self.graph.edges.linker, self.graph.symbols(path)
         if self._is_type(path, scope):
-            return self.graph.edges.linker.value(path, self.graph.symbols(path)[scope].definition.scope, name)
+            return linker.value(path, symbols[scope].definition.scope, name)
+        while scope != FILE and not linker.names(path).get(scope, name):
+            if symbols[scope].definition.name == name and _is_expression(symbols[scope]):
+                return symbols[scope]
+            scope = symbols[scope].definition.scope
         return None
 
     def free(self, path: str, name: str) -> Value | None:
@@ -119,3 +124,7 @@ class Rules(BaseRules):
 
     def _is_type(self, path: str, scope: int) -> bool:
         return scope != FILE and self.graph.symbols(path)[scope].definition.kind in TYPES
+
+
+def _is_expression(symbol: Symbol) -> bool:
+    return symbol.definition.kind == "function" and symbol.definition.is_private

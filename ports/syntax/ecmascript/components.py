@@ -16,6 +16,15 @@ _EXPRESSIONS = ("raw_text_expr", "raw_text_each", "raw_text_await", "attribute_j
 _TAG = re.compile(rb"<([A-Z][\w.]*|[a-z]\w*(?:-\w+)+|[a-z]\w*(?:\.\w+)+)")
 _EVENT = re.compile(rb"(?:@|v-on:)[^=]*=\s*.([\w.$]+).\Z")
 _LOOP = re.compile(rb"\A[^=]*?\s(?:in|of)\s")
+_NAME = re.compile(rb"(?<![\w$.])[A-Za-z_$][\w$]*")
+_RESERVED = (b"default", b"class", b"for", b"new", b"null", b"true", b"false", b"void", b"typeof", b"this", b"in")
+_MOST_HIDDEN = 400  # bytes of names
+_BLOCKS = ("each_start_expr", "await_start_expr", "then_expr", "catch_expr", "snippet_start_expr")
+# What markup declares for an element or a block, and all that is inside it.
+_DECLARED = re.compile(
+    rb"""(?sx) \{\#(?:each|await)\s.*?\s(?:as|then|catch)\s([^(]*) | \{:(?:then|catch)\s(.*) | \{\#snippet[^(]*(.*)
+    | \{@const\s([^=]*) | let:(?:\w+=)?(.*) | v-for\s*=(.*?)\s(?:in|of)\s | (?:v-slot|\#)[^=]*=(.*)"""
+)
 
 
 @cache
@@ -50,9 +59,9 @@ def read_component(grammar: str, source: bytes) -> Facts:
 
 def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]]:
     """Each piece with its row, in the order of the text."""
-    left = [root]
+    left = [(root, b"")]
     while left:
-        node = left.pop()
+        node, hidden = left.pop()
         kind, row = node.type, node.start_point[0]
         text = b"" if kind in ("element", "document") else source[node.start_byte : node.end_byte]
         if kind == "script_element":
@@ -70,17 +79,32 @@ def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]
         elif kind in _EXPRESSIONS or kind in ("interpolation", "render_expr"):
             inner = text.removeprefix(b"{@render") if kind == "render_expr" else text
             code = _statement(inner if kind.startswith(("raw", "attr")) else inner.strip(b"{}"), dialect)
-            yield from [(row, code)] if code else ()
-            left += reversed(node.children) if not code and kind == "html_interpolation" else ()
+            yield from [(row, _hiding(hidden, code))] if code else ()
+            left += ((each, hidden) for each in reversed(node.children) if not code and kind == "html_interpolation")
         elif kind == "directive_attribute" and b"=" in text:
             value = text.partition(b"=")[2].strip()[1:-1]
             value = _LOOP.sub(b"", value) if text.startswith(b"v-for") else value + b"()" * bool(_EVENT.match(text))
-            yield from [(row, code)] if (code := _statement(value, dialect)) else ()
+            yield from [(row, _hiding(hidden, code))] if (code := _statement(value, dialect)) else ()
         elif kind not in ("style_element", "comment"):
             if kind in ("start_tag", "self_closing_tag") and (tag := _TAG.match(text)):
                 words = tag[1].split(b"-")
-                yield row, b"".join(word[:1].upper() + word[1:] if words[1:] else word for word in words) + b"();"
-            left += reversed(node.children)
+                name = b"".join(word[:1].upper() + word[1:] if words[1:] else word for word in words)
+                yield row, _hiding(hidden, name + b"();")
+            hidden = b",".join(dict.fromkeys(filter(None, (*hidden.split(b","), *_declared(node, source)))))
+            left += ((each, hidden[:_MOST_HIDDEN].rstrip(b",")) for each in reversed(node.children))
+
+
+def _declared(node: Node, source: bytes) -> Iterator[bytes]:
+    """The variables of a loop, a slot or a snippet. A few words too many only hide what they name."""
+    for child in node.children:
+        is_tag = child.type in ("start_tag", "self_closing_tag")
+        for each in child.children if is_tag else [child] * (child.type in (*_BLOCKS, "const_expr")):
+            if found := _DECLARED.match(source, each.start_byte, min(each.end_byte, each.start_byte + _MOST_HIDDEN)):
+                yield from (name for name in _NAME.findall(found[found.lastindex or 0]) if name not in _RESERVED)
+
+
+def _hiding(names: bytes, code: bytes) -> bytes:
+    return b"{let %b;%b};" % (names, code) if names else code
 
 
 def _ending(source: bytes, script: Node) -> bytes:

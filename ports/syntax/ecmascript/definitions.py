@@ -4,7 +4,7 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ....domain.code import FOREIGN, ITEM, OPAQUE, RETURNED, SELF
+from ....domain.code import FILE, FOREIGN, ITEM, OPAQUE, RETURNED, SELF
 from ..blocks import parts, title
 from .values import FUNCTIONS, ScriptReader, bare, names_in, typed
 
@@ -85,7 +85,11 @@ def expression(reader: ScriptReader, node: Node) -> None:
     if later := reader.later.pop(node.id, None):
         later()
     elif name and node.id not in reader.claimed:
-        define_function(reader, node, name, "function", node, None)
+        define_function(reader, node, name, "function", node, None, is_private=True)
+    if name:  # it holds only inside, where it means the function by whatever name that was defined
+        own = reader.definitions[reader.scope] if node.id in reader.claimed and reader.scope != FILE else None
+        is_named = own and own.kind == "function" and own.name.isidentifier()
+        reader.declare(name, own.name if own and is_named else OPAQUE, node.start_byte, node.end_byte)
     _enter(reader, node, "" if node.type == "arrow_function" else reader.holders.get(node.id, OPAQUE))
     if node.type == "arrow_function":
         returned(reader, node)

@@ -164,7 +164,7 @@ def _default(reader: ScriptReader, node: Node, value: Node, outer: Node | None, 
             given = each.child_by_field_name("value") or next(iter(parts(each)), None)
             if given and each.type == "spread_element" and (module := reader.required(given)):
                 reader.bring(each, module, EVERYTHING, "")
-            elif given and each.type == "pair" and given.type not in FUNCTIONS:
+            elif given and each.type == "pair" and given.type not in FUNCTIONS and not _has_methods(given):
                 modules.export(reader, each, member_name(reader, each.child_by_field_name("key")), reader.chain(given))
     elif (parent := node.parent) and parent.type == "variable_declarator":
         modules.export(reader, node, DEFAULT, reader.text(parent.child_by_field_name("name")))
@@ -184,7 +184,10 @@ def pair(reader: ScriptReader, node: Node) -> None:
         kind = "function" if chain == "~" else "method"
         define_function(reader, node, name, kind, value, None, owner=reader.owners.get(holder.id, ""))
         reader.holders[value.id] = chain or OPAQUE
-    elif chain and chain not in ("~", DEFAULT) and _has_methods(value):
+    elif chain == "~" and _has_methods(value):
+        reader.holders[value.id] = name
+        reader.define(node, name, "constant", None, gives=OPAQUE, signature=name)
+    elif chain and chain != DEFAULT and _has_methods(value):
         reader.holders[value.id] = f"{chain}.{name}"
         reader.define(node, name, "property", None, signature=name)
     elif chain and chain != "~" and value.type in _NAMING and reader.scope != FILE:
