@@ -27,11 +27,12 @@ def commits_of(graph: Graph, symbols: Sequence[Symbol]) -> tuple[list[Commit], b
     if not graph.commit:
         return [], True
     paths = list(dict.fromkeys(each.path for each in symbols))
-    stored = dict(lineage.versions(listing.git_in(graph.root), [(graph.commit, path) for path in paths], CODE_BYTES))
+    places = {path: (graph.commit, _as_committed(graph, path)) for path in paths}
+    stored = dict(lineage.versions(listing.git_in(graph.root), list(places.values()), CODE_BYTES))
     found: dict[Commit, None] = {}
     is_uncommitted = False
     for path in paths:
-        data, now = stored.get((graph.commit, path), b""), graph.source(path)
+        data, now = stored.get(places[path], b""), graph.source(path)
         then, own = Draft(path, as_text(data) or ""), [each for each in symbols if each.path == path]
         names = {each.qualified for each in own}
         was = own if then.text == now else [e for e in symbols_of(path, then.facts.definitions) if e.qualified in names]
@@ -39,18 +40,27 @@ def commits_of(graph: Graph, symbols: Sequence[Symbol]) -> tuple[list[Commit], b
         if was and then.text.count("\n") != data.count(b"\n"):  # git counts its lines otherwise
             found |= dict.fromkeys(commits_of_files(graph, path))
         elif was:
-            spans = (f"-L{each.definition.line},{each.definition.end}:{path}" for each in was)
+            spans = (f"-L{each.definition.line},{each.definition.end}:{places[path][1]}" for each in was)
             found |= dict.fromkeys(_log(graph, *spans, graph.commit))
     return sorted(found, key=lambda each: -each.time) if len(paths) > 1 else list(found), is_uncommitted
 
 
 def commits_of_files(graph: Graph, place: str) -> list[Commit]:
+    if not graph.commit:
+        return []
     following = ["--follow"] * (place in graph.files)
-    return _log(graph, *following, "--no-merges", graph.commit, "--", place) if graph.commit else []
+    return _log(graph, *following, "--no-merges", graph.commit, "--", _as_committed(graph, place))
 
 
 def has_part_of_history(graph: Graph) -> bool:
     return listing.git_in(graph.root)("rev-parse", "--is-shallow-repository").text == "true"
+
+
+def _as_committed(graph: Graph, path: str) -> str:
+    """The name that it had before a `git mv` that is not committed yet."""
+    git = listing.git_in(graph.root)
+    is_there = git("ls-tree", "--name-only", graph.commit, "--", path).out
+    return path if is_there else lineage.staged_renames(git, graph.commit).get(path, path)
 
 
 def _texts(source: str, symbols: Sequence[Symbol]) -> set[str]:

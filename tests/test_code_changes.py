@@ -120,3 +120,17 @@ def test_why_says_that_a_clone_is_shallow(run):
     assert not run("code", "why", "price_of")["is_shallow"]
     run.site.write(".git/shallow", run.site.git("rev-parse", "HEAD") + "\n")
     assert run("code", "why", "price_of")["is_shallow"]
+
+
+@pytest.mark.parametrize("name", ["price_of", "shop/costs.py"])
+def test_why_follows_a_rename_that_is_only_staged(run, name):
+    run.site.git("mv", "shop/prices.py", "shop/costs.py")
+    assert [each["commit"] for each in run("code", "why", name)["commits"]] == [run.site.git("rev-parse", "HEAD")]
+
+
+def test_a_miss_says_that_the_graph_may_be_behind(run):
+    run("code", "sync")
+    run.site.configure(tables={"code": {"auto_sync": False}})
+    run.site.write("shop/new.py", "def fresh(): ...\n")
+    for typed in ("fresh", "shop/new.py"):
+        assert "`cohorte code sync`" in run.text("code", "why", typed, code=3)

@@ -138,6 +138,11 @@ def test_a_test_is_known_by_its_title():
     assert [each.test.definition.name for each in covers_of(graph, graph.named("priceOf"))] == ['it("adds")']
 
 
+def test_hapis_tests_are_known_too():
+    source = 'const lab = Lab.script()\nlab.experiment("cart", () => { lab.test("adds", () => {}) })'
+    assert 'experiment("cart").test("adds")' in defined(graph_of({"test/cart.js": source}), "test/cart.js")
+
+
 def test_each_closure_calls_its_own_function():
     closure = "later(() => { const done = () => {}; done() })\n"
     edges = graph_of({"a.js": f"function f() {{\n{closure * 2}}}"}).edges.of_file("a.js")

@@ -43,3 +43,9 @@ def versions(git: Git, wanted: Sequence[tuple[str, str]], largest: int) -> Itera
             sizes[blob] = int(size)
             places.setdefault(blob, []).append(place)
     return ((place, data) for blob, data in listing.contents(git, sizes) for place in places[blob])
+
+
+def staged_renames(git: Git, head: str) -> dict[str, str]:
+    """The path that each had in that commit, by its new one."""
+    fields = git("diff-index", "--cached", "-z", "--name-status", "-M50%", "--diff-filter=R", head, "--").fields
+    return dict(zip(fields[2::3], fields[1::3], strict=True))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from tree_sitter import Node
 
 from ...domain.code import CALL, EACH, FILE, FOREIGN, HERE, ITEM, LIST, MAP, OPAQUE, Binding
+from .declarations import items
 from .reader import Link, Reader, Syntax
 
 _LONGEST_VALUE = 14  # steps
@@ -124,16 +125,11 @@ def local_name(reader: BlockReader, node: Node) -> tuple[None, str]:
 
 def through(name: str = "", step: str = "") -> Link:
     """To the node in this field, or else to the first inside."""
-    return lambda _, node: (node.child_by_field_name(name) if name else next(iter(parts(node)), None), step)
+    return lambda _, node: (node.child_by_field_name(name) if name else next(iter(items(node)), None), step)
 
 
 def instance(chain: str) -> str:
     return f"{chain}.{CALL}"
-
-
-def parts(node: Node | None) -> list[Node]:
-    """Its named children, without comments."""
-    return [each for each in node.named_children if not each.is_extra] if node else []
 
 
 def _bounded(value: str) -> str:

@@ -4,6 +4,7 @@ import re
 
 from tree_sitter import Node
 
+from .declarations import field, items
 from .reader import Reader
 
 SERVICE_GETTERS = ("GetRequiredService", "GetService")  # they give an instance of their type argument
@@ -17,3 +18,8 @@ def plain_docs(reader: Reader, _root: Node) -> None:
         if "<" in each.doc:
             text = _TAG.sub("", _REFERENCE.sub(lambda found: found[1] + ("" if found[2] else ": "), each.doc))
             reader.definitions[number] = each._replace(doc="\n".join(filter(None, map(str.strip, text.split("\n")))))
+
+
+def placed_arguments(listed: Node | None) -> list[Node | None]:
+    """None for one that is named, and so may be out of its place."""
+    return [None if field(each, "name") else each for each in items(listed)]

@@ -11,7 +11,7 @@ from ...knowledge.graph import Graph
 from ...knowledge.retrieval import lookup
 from ...ports.syntax.catalog import language_of
 from ..operations import Context, option
-from .opening import graphs
+from .opening import graphs, index_of
 
 BRANCH: Any = option(None, "ask about this branch", metavar="BRANCH")
 ALL_BRANCHES: Any = option(False, "ask about every branch")
@@ -46,7 +46,7 @@ class Scope:
 
     def __init__(self, context: Context, branch: str | None = None, all_branches: bool = False) -> None:
         self.graphs, self._cwd = graphs(context, branch, all_branches), os.path.realpath(context.cwd)
-        self._root = self._cwd
+        self._context, self._root = context, self._cwd
         while not os.path.lexists(os.path.join(self._root, ".git")) and self._root != "/":
             self._root = os.path.dirname(self._root)
         self.here = os.path.relpath(self._cwd, self._root)
@@ -71,7 +71,7 @@ class Scope:
             raise NotFound(f"No definition holds `{said}`.", f"`cohorte code symbols {position[0]}` lists the file's.")
         if lookup.place_of(graph, typed, self.here):
             raise NotFound(f"`{said}` is a path, not a symbol.", f"`cohorte code symbols {said}` lists its symbols.")
-        advice = _did_you_mean(lookup.nearest_names(graph, typed))
+        advice = _did_you_mean(lookup.nearest_names(graph, typed)) + self._if_behind()
         raise NotFound(f"No symbol is named `{said}`.", f"{advice}`cohorte code search` looks for words.")
 
     def symbols_or_files(self, typed: str) -> list[tuple[Graph, list[Symbol], list[str]]]:
@@ -94,12 +94,16 @@ class Scope:
         problem = f"`{one_line(typed, 200)}` is not in the code graph."
         if "\0" not in typed and any(os.path.lexists(os.path.join(each, typed)) for each in (self._cwd, self._root)):
             reasons = "It is ignored, skipped, empty, or not on this branch of this repository."
-            raise NotFound(problem, f"{reasons} `cohorte code info` names what was skipped.")
+            raise NotFound(problem, f"{self._if_behind()}{reasons} `cohorte code info` names what was skipped.")
         by_name = {os.path.basename(path): path for path in self.graphs[0].files}
         near = nearest(os.path.basename(typed), by_name)
         raise NotFound(
             problem, f"{_did_you_mean([by_name[near]] if near else [])}Give a path from here, or from the root."
         )
+
+    def _if_behind(self) -> str:
+        with index_of(self._context) as index:
+            return "" if index.settings.auto_sync else "Implicit syncs are off: `cohorte code sync` reads new code. "
 
 
 def _did_you_mean(names: Iterable[str]) -> str:

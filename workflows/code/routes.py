@@ -5,7 +5,7 @@ from ...knowledge.retrieval.roles import role_of
 from ...knowledge.routes import Endpoint, routes_of
 from ..operations import Context, option
 from .asking import ALL_BRANCHES, BRANCH, Scope, budget_option, require_positive
-from .fitting import Offer, fitted
+from .fitting import Kept, Offer, fitted
 
 
 @record
@@ -45,7 +45,11 @@ def routes(context: Context, request: RoutesRequest) -> Routes:
     found = [_view(each, scope.label(graph)) for graph in scope.graphs for each in routes_of(graph)]
     matching = (each for each in found if all(word in _text(each).lower() for word in words))
     offers: list[Offer] = [("routes", each) for each in sorted(matching, key=lambda each: role_of(each.path))]
-    return fitted(context, request.budget, offers, lambda kept, *cut: Routes(kept("routes"), len(found), *cut))
+
+    def make(kept: Kept, omitted: dict[str, int], used: int) -> Routes:
+        return Routes(kept("routes"), len(found), omitted, used)
+
+    return fitted(context, request.budget, offers, make)
 
 
 def _view(each: Endpoint, branch: str | None) -> RouteView:

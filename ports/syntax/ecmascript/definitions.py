@@ -5,7 +5,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import FILE, FOREIGN, ITEM, OPAQUE, RETURNED, SELF
-from ..blocks import parts, title
+from ..blocks import title
+from ..declarations import items
 from .values import FUNCTIONS, ScriptReader, bare, names_in, typed
 
 _AROUND = ("export_statement", "ambient_declaration")
@@ -53,7 +54,7 @@ def _gives(reader: ScriptReader, function: Node, own: str) -> str:
     body = function.child_by_field_name("body")
     if body and body.type == "statement_block":
         last = next((each for each in reversed(body.named_children) if each.type == "return_statement"), None)
-        body = next(iter(parts(last)), None)
+        body = next(iter(items(last)), None)
     body = bare(body)
     if body is None or body.type == "object":
         reader.holders.update({body.id: own} if body else {})
@@ -65,7 +66,7 @@ def returned(reader: ScriptReader, node: Node) -> None:
     """Of a `return`, or of an arrow function's expression. A closure's say nothing of the function around it."""
     is_arrow = node.type == "arrow_function"
     value, function = (
-        node.child_by_field_name("body") if is_arrow else next(iter(parts(node)), None),
+        node.child_by_field_name("body") if is_arrow else next(iter(items(node)), None),
         reader.function(node),
     )
     is_open = value and function[0] in reader.inferred and value.type != "statement_block"
@@ -103,7 +104,7 @@ def method(reader: ScriptReader, node: Node) -> None:
     kind = "constructor" if name == "constructor" else "property" if words & {"get", "set"} - {name} else "method"
     kind = "function" if reader.holders.get(holder.id) == "~" else kind
     is_private = "private" in words or name.startswith("#")
-    for each in parts(node.child_by_field_name("parameters")) if kind == "constructor" else ():
+    for each in items(node.child_by_field_name("parameters")) if kind == "constructor" else ():
         if any(child.type in ("accessibility_modifier", "readonly") for child in each.children):
             reader.bind(
                 f"{SELF}.{reader.text(each.child_by_field_name('pattern'))}",
@@ -150,8 +151,8 @@ def class_(reader: ScriptReader, node: Node) -> None:
 
 def define_class(reader: ScriptReader, node: Node, name: str, kind: Node, outer: Node | None) -> None:
     _generics(reader, kind)
-    heritage = parts(next((each for each in kind.children if each.type == "class_heritage"), None))
-    listed = (base for each in heritage for base in (parts(each) if each.type.endswith("_clause") else [each]))
+    heritage = items(next((each for each in kind.children if each.type == "class_heritage"), None))
+    listed = (base for each in heritage for base in (items(each) if each.type.endswith("_clause") else [each]))
     bases = tuple(reader.chain(base) for base in listed if base.type != "type_arguments")
     reader.define(node, name, "class", kind.child_by_field_name("body"), outer, bases=bases)
     reader.claimed.add(kind.id)
@@ -160,9 +161,9 @@ def define_class(reader: ScriptReader, node: Node, name: str, kind: Node, outer:
 def type_(reader: ScriptReader, node: Node) -> None:
     _generics(reader, node)
     name, value = reader.text(node.child_by_field_name("name")), node.child_by_field_name("value")
-    listed = parts(next((each for each in node.children if each.type == "extends_type_clause"), None))
+    listed = items(next((each for each in node.children if each.type == "extends_type_clause"), None))
     if value:
-        listed = parts(value) if value.type == "intersection_type" else [value]
+        listed = items(value) if value.type == "intersection_type" else [value]
     bases = tuple(chain.removesuffix(".()") for each in listed if (chain := typed(reader, each)).endswith(".()"))
     body = node.child_by_field_name("body") or (value if value and value.type == "object_type" else None)
     head = reader.source[node.start_byte : body.start_byte].decode(errors="replace").rstrip("= \n") if body else ""
@@ -190,8 +191,8 @@ def _unhide(reader: ScriptReader, node: Node, name: str) -> None:
 
 def _generics(reader: ScriptReader, node: Node) -> None:
     """A type's parameter stands for what it extends."""
-    for each in parts(node.child_by_field_name("type_parameters")):
-        bound = typed(reader, next(iter(parts(each.child_by_field_name("constraint"))), None))
+    for each in items(node.child_by_field_name("type_parameters")):
+        bound = typed(reader, next(iter(items(each.child_by_field_name("constraint"))), None))
         value = bound.removesuffix(".()") if bound.endswith(".()") else OPAQUE
         reader.declare(reader.text(each.child_by_field_name("name")), value, node.start_byte, node.end_byte)
 
@@ -203,7 +204,7 @@ def _enter(reader: ScriptReader, function: Node, this: str) -> None:
     if this:
         reader.declare("this", this, start, end)
     lone = function.child_by_field_name("parameter")
-    for number, each in enumerate([lone] if lone else parts(function.child_by_field_name("parameters"))):
+    for number, each in enumerate([lone] if lone else items(function.child_by_field_name("parameters"))):
         declared = each.child_by_field_name("type")
         value = typed(reader, declared) if declared else OPAQUE if number else _visited(reader, function)
         for name, part in names_in(reader, each.child_by_field_name("pattern") or each, value):

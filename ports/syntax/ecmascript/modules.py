@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from ....domain.code import EVERYTHING, FILE, OPAQUE, Binding, Import
-from ..blocks import parts
+from ..declarations import items
 from .values import DEFAULT, ScriptReader, arguments, bare, names_in
 
 ITSELF = ""  # as a module
@@ -15,13 +15,13 @@ def bring(reader: ScriptReader, node: Node, module: str, name: str, alias: str) 
 
 
 def import_statement(reader: ScriptReader, node: Node) -> None:
-    clause = next((each for each in parts(node) if each.type.endswith("_clause")), None)
+    clause = next((each for each in items(node) if each.type.endswith("_clause")), None)
     module = reader.string(node.child_by_field_name("source") or (clause and clause.child_by_field_name("source")))
     if module and not clause:
         reader.bring(node, module, "", "")
     if not module or not clause:
         return
-    for each in parts(clause):
+    for each in items(clause):
         if each.type == "identifier":
             bring(reader, node, module, DEFAULT if clause.type == "import_clause" else "", reader.text(each))
         elif each.type == "namespace_import":
@@ -33,7 +33,7 @@ def import_statement(reader: ScriptReader, node: Node) -> None:
 
 def export_statement(reader: ScriptReader, node: Node) -> None:
     """Declarations, and values that are definitions, are read when they are reached."""
-    module, inner = reader.string(node.child_by_field_name("source")), parts(node)
+    module, inner = reader.string(node.child_by_field_name("source")), items(node)
     first = inner[0] if inner else node
     if first.type == "export_clause":
         for name, alias in _specifiers(reader, first):
@@ -50,7 +50,7 @@ def export_statement(reader: ScriptReader, node: Node) -> None:
     elif (declared := node.child_by_field_name("declaration")) and is_default(node):
         export(reader, node, DEFAULT, reader.text(declared.child_by_field_name("name")))
     elif declared:
-        names = (each.child_by_field_name("name") for each in (declared, *parts(declared)))
+        names = (each.child_by_field_name("name") for each in (declared, *items(declared)))
         for name in filter(None, names):
             listed = [reader.text(name)] if name.type == "type_identifier" else dict(names_in(reader, name, OPAQUE))
             reader.exported.update(dict.fromkeys(listed))
@@ -100,5 +100,5 @@ def require(reader: ScriptReader, node: Node, pattern: Node, value: Node | None)
 
 
 def _specifiers(reader: ScriptReader, listed: Node) -> list[tuple[str, str]]:
-    pairs = ((each.child_by_field_name("name"), each.child_by_field_name("alias")) for each in parts(listed))
+    pairs = ((each.child_by_field_name("name"), each.child_by_field_name("alias")) for each in items(listed))
     return [(reader.text(name).strip("'\""), reader.text(alias or name).strip("'\"")) for name, alias in pairs]

@@ -14,7 +14,9 @@ from ..routes import nest, scripts
 from . import definitions, modules, variables
 from .values import DEFAULT, FUNCTIONS, LINKS, ScriptReader, alias_of, arguments
 
-_CASES = frozenset({"it", "test", "describe", "context", "suite", "specify", "bench", "fit", "xit", "fdescribe"})
+_CASES = frozenset(
+    {"it", "test", "describe", "context", "suite", "specify", "bench", "fit", "xit", "fdescribe", "experiment"}
+)
 # The grammar takes `load<typeof import("x")>()` for a comparison.
 _IMPORTED_TYPE = re.compile(rb"""<typeof import\(["'][^"'\n]*["']\)>(?=\()""")
 _HOOKS = frozenset({"before", "after", "beforeEach", "afterEach", "beforeAll", "afterAll"})
@@ -39,7 +41,7 @@ def _call(reader: ScriptReader, node: Node) -> None:
 
 def _test(reader: ScriptReader, node: Node, chain: str, given: list[Node]) -> bool:
     """A test is a definition, so that what it calls has a caller to name."""
-    steps = chain.removeprefix("Deno.").split(".")
+    steps = chain.removeprefix("Deno.").removeprefix("lab.").split(".")
     function = next((each for each in given[:3] if each.type in FUNCTIONS), None)
     if not function or not (steps[0] in _CASES or steps[0] in _HOOKS):
         return False

@@ -7,7 +7,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, EXPORTED, FILE, FOREIGN, ITEM, KEY, LIST, MAP, OPAQUE, RETURNED, SUPER, Binding, Facts
-from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, parts, through
+from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, through
+from ..declarations import items
 from ..reader import Syntax, fixed, named
 
 FUNCTIONS = ("arrow_function", "function_expression", "generator_function")
@@ -76,7 +77,7 @@ class ScriptReader(BlockReader):
 
     def option(self, options: Node | None, name: str) -> Node | None:
         """The value of a key of an object that is written in place."""
-        for each in parts(options) if options and options.type == "object" else ():
+        for each in items(options) if options and options.type == "object" else ():
             if (
                 self.text(each.child_by_field_name("key") or each.child_by_field_name("name") or each).strip("'\"")
                 == name
@@ -87,13 +88,13 @@ class ScriptReader(BlockReader):
 
 def arguments(call: Node) -> list[Node]:
     listed = call.child_by_field_name("arguments")
-    return parts(listed) if listed and listed.type == "arguments" else []
+    return items(listed) if listed and listed.type == "arguments" else []
 
 
 def bare(node: Node | None) -> Node | None:
     """Without parentheses, `await` and casts."""
     while node and (node.type in _WRAPPERS or node.type == "as_expression"):
-        node = next(iter(parts(node)), None)
+        node = next(iter(items(node)), None)
     return node
 
 
@@ -106,7 +107,7 @@ def typed(reader: ScriptReader, node: Node | None, depth: int = 0) -> str:
     """The chain of a value of this type."""
     if node is None or depth > DEEPEST_TYPE:
         return OPAQUE
-    kind, inner = node.type, parts(node)
+    kind, inner = node.type, items(node)
     if kind in ("type_identifier", "nested_type_identifier"):
         return instance(reader.chain(node))
     if kind in ("type_annotation", "parenthesized_type", "readonly_type") and inner:
@@ -119,7 +120,7 @@ def typed(reader: ScriptReader, node: Node | None, depth: int = 0) -> str:
         kinds = {typed(reader, each, depth + 1) for each in inner if each.type != "literal_type"}
         return kinds.pop() if len(kinds) == 1 else OPAQUE
     if kind == "generic_type":
-        name, given = reader.text(inner[0]), parts(inner[-1])
+        name, given = reader.text(inner[0]), items(inner[-1])
         if name in _SAME and given:
             return typed(reader, given[0], depth + 1)
         if (name in _COLLECTIONS or name in _MAPS) and given:
@@ -152,7 +153,7 @@ def names_in(reader: ScriptReader, pattern: Node | None, value: str) -> Iterator
         elif kind in ("assignment_pattern", "object_assignment_pattern"):
             left.append((node.child_by_field_name("left"), value))
         elif kind in ("object_pattern", "array_pattern", "rest_pattern"):
-            left += [(each, value if kind == "object_pattern" else OPAQUE) for each in reversed(parts(node))]
+            left += [(each, value if kind == "object_pattern" else OPAQUE) for each in reversed(items(node))]
 
 
 def _this(reader: ScriptReader, node: Node) -> tuple[None, str]:
@@ -177,14 +178,14 @@ def _result(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
 
 
 def _made(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
-    kind, given = node.child_by_field_name("constructor"), parts(node.child_by_field_name("type_arguments"))
+    kind, given = node.child_by_field_name("constructor"), items(node.child_by_field_name("type_arguments"))
     if kind and kind.type == "identifier" and ((name := reader.text(kind)) in _MAPS or name in _COLLECTIONS):
         return None, f"{typed(reader, given[-1] if given else None)}.{MAP if name in _MAPS else LIST}"
     return kind, CALL
 
 
 def _cast(reader: ScriptReader, node: Node) -> tuple[Node | None, str]:
-    value, *kind = parts(node)
+    value, *kind = items(node)
     return (None, typed(reader, kind[0])) if kind else (value, "")
 
 

@@ -3,7 +3,7 @@
 from tree_sitter import Node
 
 from ....domain.code import EACH, EVERYTHING, FILE, FOREIGN, OPAQUE, SELF
-from ..blocks import parts
+from ..declarations import items
 from ..routes import scripts as routes
 from . import modules
 from .definitions import define_class, define_function, first_line, member_name, outer_of
@@ -87,7 +87,7 @@ def _unwrapped(reader: ScriptReader, value: Node | None) -> Node | None:
 
 
 def _has_methods(node: Node) -> bool:
-    values = (each.child_by_field_name("value") or each for each in parts(node)) if node.type == "object" else ()
+    values = (each.child_by_field_name("value") or each for each in items(node)) if node.type == "object" else ()
     return any(each.type in FUNCTIONS or each.type == "method_definition" for each in values)
 
 
@@ -141,7 +141,7 @@ def _member(reader: ScriptReader, node: Node, left: Node, right: Node) -> None:
 
 def export_statement(reader: ScriptReader, node: Node) -> None:
     modules.export_statement(reader, node)
-    if not node.child_by_field_name("declaration") and modules.is_default(node) and (inner := parts(node)):
+    if not node.child_by_field_name("declaration") and modules.is_default(node) and (inner := items(node)):
         _default(reader, node, inner[-1], None, is_common=False)
 
 
@@ -153,15 +153,15 @@ def _default(reader: ScriptReader, node: Node, value: Node, outer: Node | None, 
     elif inner.type == "object" and reader.is_component:  # Vue's options
         reader.holders[inner.id] = DEFAULT
         reader.holders.update(
-            {each.id: DEFAULT for pair in parts(inner) for each in parts(pair) if each.type == "object"}
+            {each.id: DEFAULT for pair in items(inner) for each in items(pair) if each.type == "object"}
         )
     elif inner.type == "object" and is_common:  # each key is an export
         reader.holders[inner.id] = "~"
         reader.bring(node, modules.ITSELF, "", "~")
-        for each in parts(inner):
+        for each in items(inner):
             key = each.child_by_field_name("key") or each.child_by_field_name("name") or each
             reader.exported.update({member_name(reader, key): None} if key.type.endswith("identifier") else {})
-            given = each.child_by_field_name("value") or next(iter(parts(each)), None)
+            given = each.child_by_field_name("value") or next(iter(items(each)), None)
             if given and each.type == "spread_element" and (module := reader.required(given)):
                 reader.bring(each, module, EVERYTHING, "")
             elif given and each.type == "pair" and given.type not in FUNCTIONS and not _has_methods(given):

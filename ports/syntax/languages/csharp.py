@@ -8,7 +8,7 @@ from ....domain.code import EVERYTHING, FILE, SELF, Facts
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..dotnet import plain_docs
+from ..dotnet import placed_arguments, plain_docs
 from ..reader import Reader, Syntax, packed
 from ..routes import aspnet
 from .csharp_values import LINKS, word
@@ -64,10 +64,6 @@ def _parameters(reader: Reader, listed: Node | None) -> dict[str, Any]:
     return {"arity": arity, "takes": tuple(n.declared(reader, field(each, "type")) for each in own)}
 
 
-def _given(listed: Node | None) -> list[Node | None]:
-    return [None if field(each, "name") else each for each in items(listed)]
-
-
 def _attributes(node: Node) -> list[Node]:
     return [each for listed in children(node, "attribute_list") for each in children(listed, "attribute")]
 
@@ -91,7 +87,7 @@ def _type(reader: Reader, node: Node) -> None:
     }
     d.declare(reader, node, reader.text(field(node, "name")), kind, field(node, "body"), **more)
     if listed and (given := child(listed[0], "argument_list") or child(listed[0].parent, "argument_list")):
-        n.delegate(reader, given, True, _given(given))
+        n.delegate(reader, given, True, placed_arguments(given))
     aspnet.controller(reader, node, _attributes(node))
 
 
@@ -170,7 +166,7 @@ def _variable(reader: Reader, node: Node) -> None:
 def _call(reader: Reader, node: Node) -> None:
     function, given = field(node, "function"), items(field(node, "arguments"))
     if (callee := reader.chain(function)) != "nameof" and not _is_aliased(reader, function):
-        n.call(reader, field(function, "name") or node, callee, _given(field(node, "arguments")))
+        n.call(reader, field(function, "name") or node, callee, placed_arguments(field(node, "arguments")))
         aspnet.endpoint(reader, node, callee, given)
 
 
@@ -183,11 +179,11 @@ def _new(reader: Reader, node: Node) -> None:
     declared, holder = field(node, "type"), node.parent
     if declared is None and holder:
         declared = field(holder.parent if holder.type == "variable_declarator" else holder, "type")
-    n.construct(reader, node, n.type_name(reader, declared), _given(child(node, "argument_list")))
+    n.construct(reader, node, n.type_name(reader, declared), placed_arguments(child(node, "argument_list")))
 
 
 def _other_constructor(reader: Reader, node: Node) -> None:
-    n.delegate(reader, node, bool(child(node, "base")), _given(child(node, "argument_list")))
+    n.delegate(reader, node, bool(child(node, "base")), placed_arguments(child(node, "argument_list")))
 
 
 _SYNTAX = Syntax(

@@ -7,8 +7,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, EVERYTHING, ITEM, LIST, OPAQUE, SELF, Facts, last_step
-from ..blocks import BlockReader, parts
-from ..declarations import field
+from ..blocks import BlockReader
+from ..declarations import field, items
 from ..reader import Syntax, packed
 from ..routes import go as routes
 from .go_values import LINKS, string, typed
@@ -19,7 +19,7 @@ _AROUND = ("var_spec_list", "var_declaration", "const_declaration", "statement_l
 
 
 def _package(reader: BlockReader, node: Node) -> None:
-    reader.package = reader.text(next(iter(parts(node)), None))
+    reader.package = reader.text(next(iter(items(node)), None))
     if reader.comments and (last := reader.comments[-1]).line + last.text.count("\n") + 2 >= node.start_point[0]:
         reader.purpose = last.text if last.text.startswith(("Package ", "Command ")) else ""
 
@@ -67,7 +67,7 @@ def _enter(reader: BlockReader, node: Node) -> None:
 
 def _parameters(reader: BlockReader, listed: Node | None) -> list[tuple[str, str]]:
     found: list[tuple[str, str]] = []
-    for each in parts(listed) if listed and listed.type == "parameter_list" else ():
+    for each in items(listed) if listed and listed.type == "parameter_list" else ():
         value = typed(reader, field(each, "type")) + f".{LIST}" * each.type.startswith("variadic")
         found += [(reader.text(name), value) for name in _names(each) or [None]]
     return found
@@ -79,7 +79,7 @@ def _names(node: Node) -> list[Node]:
 
 def _generics(reader: BlockReader, node: Node) -> None:
     """A type's parameter stands for its constraint."""
-    for each in parts(field(node, "type_parameters")):
+    for each in items(field(node, "type_parameters")):
         bound = typed(reader, field(each, "type")).removesuffix(f".{CALL}")
         for name in _names(each):
             reader.declare(reader.text(name), bound, node.start_byte, node.end_byte)
@@ -92,12 +92,12 @@ def _type(reader: BlockReader, node: Node) -> None:
         return
     _generics(reader, node)
     kind, bases, fields = _KINDS.get(shape.type, "type"), list[str](), list[tuple[str, str]]()
-    for each in parts(next(iter(parts(shape)), None)) if kind == "struct" else ():
+    for each in items(next(iter(items(shape)), None)) if kind == "struct" else ():
         value, names = typed(reader, field(each, "type")), list(map(reader.text, _names(each)))
         bases += [value] * (not names)
         fields += [(own, value) for own in names or [last_step(value.removesuffix(f".{CALL}"))]]
     if kind == "interface":
-        bases = [typed(reader, each) for each in parts(shape) if each.type == "type_elem"]
+        bases = [typed(reader, each) for each in items(shape) if each.type == "type_elem"]
     elif node.type == "type_alias":
         bases = [typed(reader, shape)]
     named = tuple(each.removesuffix(f".{CALL}") for each in bases if each.endswith(CALL))
@@ -110,7 +110,7 @@ def _type(reader: BlockReader, node: Node) -> None:
 
 def _spec(reader: BlockReader, node: Node) -> None:
     """`var` and `const`."""
-    names, values, declared = _names(node), parts(field(node, "value")), field(node, "type")
+    names, values, declared = _names(node), items(field(node, "value")), field(node, "type")
     if _block(node).type != "source_file":
         _declare(reader, node, names, values, typed(reader, declared) if declared else "")
         return
@@ -128,8 +128,8 @@ def _spec(reader: BlockReader, node: Node) -> None:
 
 
 def _short(reader: BlockReader, node: Node) -> None:
-    names, right = parts(field(node, "left")), field(node, "right")
-    values = parts(right) if right and right.type == "expression_list" else [right] if right else []
+    names, right = items(field(node, "left")), field(node, "right")
+    values = items(right) if right and right.type == "expression_list" else [right] if right else []
     if any(each.type == ":=" for each in node.children):
         _declare(reader, node, names, values, "")
         return
@@ -162,7 +162,7 @@ def _block(node: Node) -> Node:
 def _range(reader: BlockReader, node: Node) -> None:
     values = (OPAQUE, f"{reader.chain(field(node, 'right'))}.{ITEM}")
     if node.parent and any(each.type == ":=" for each in node.children):
-        for name, value in zip(parts(field(node, "left")), values, strict=False):
+        for name, value in zip(items(field(node, "left")), values, strict=False):
             reader.declare(reader.text(name), value, node.end_byte, node.parent.end_byte, is_fixed=True)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, FOREIGN, ITEM, LIST, MAP, OPAQUE
-from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, parts, through
-from ..declarations import field
+from ..blocks import DEEPEST_TYPE, LONGEST_STRING, BlockReader, instance, local_name, through
+from ..declarations import field, items
 from ..reader import fixed, member, wrapped
 
 _LISTS = ("slice_type", "array_type", "implicit_length_array_type")
@@ -23,7 +23,7 @@ def typed(reader: BlockReader, node: Node | None, depth: int = 0) -> str:
         return f"{typed(reader, field(node, 'element'), depth + 1)}.{LIST}"
     if node.type in ("map_type", "channel_type"):
         return f"{typed(reader, field(node, 'value'), depth + 1)}.{MAP if node.type == 'map_type' else LIST}"
-    inner = parts(node)
+    inner = items(node)
     if node.type in ("pointer_type", "parenthesized_type", "type_constraint", "type_elem") and len(inner) == 1:
         return typed(reader, inner[0], depth + 1)
     return typed(reader, field(inner[0], "type"), depth + 1) if node.type == "parameter_list" and inner else OPAQUE
@@ -40,7 +40,7 @@ def string(reader: BlockReader, node: Node | None, depth: int = 0) -> str | None
 
 def _result(reader: BlockReader, node: Node) -> tuple[Node | None, str]:
     callee = field(node, "function")
-    if callee and callee.type == "identifier" and (given := parts(field(node, "arguments"))):
+    if callee and callee.type == "identifier" and (given := items(field(node, "arguments"))):
         if (name := reader.text(callee)) in ("new", "make"):
             return None, typed(reader, given[0])
         if name == "append":

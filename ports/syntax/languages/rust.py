@@ -6,8 +6,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, EVERYTHING, EXPORTED, FILE, KEY, MACRO, MODULE, OPAQUE, SELF, Facts
-from ..blocks import BlockReader, instance, parts
-from ..declarations import child, field
+from ..blocks import BlockReader, instance
+from ..declarations import child, field, items
 from ..reader import Syntax, packed
 from ..remarks import plain
 from ..routes import rust as routes
@@ -52,7 +52,7 @@ def _define(reader: BlockReader, node: Node, name: str, kind: str, body: Node | 
 
 def _owner(reader: BlockReader, block: Node) -> str:
     kind = field(block, "type")
-    while inner := kind and kind.type in ("reference_type", "dynamic_type") and parts(kind):
+    while inner := kind and kind.type in ("reference_type", "dynamic_type") and items(kind):
         kind = inner[-1]
     return "".join(path_of(reader, kind)[-1:]) or OPAQUE
 
@@ -60,9 +60,9 @@ def _owner(reader: BlockReader, block: Node) -> str:
 def _generics(reader: BlockReader, node: Node) -> None:
     """A type's parameter stands for its first bound."""
     bounds = {
-        reader.text(field(each, "left")): field(each, "bounds") for each in parts(child(node, "where_clause"))[::-1]
+        reader.text(field(each, "left")): field(each, "bounds") for each in items(child(node, "where_clause"))[::-1]
     }
-    for each in parts(field(node, "type_parameters")):
+    for each in items(field(node, "type_parameters")):
         name = reader.text(field(each, "name"))
         bound = typed(reader, field(each, "bounds") or bounds.get(name))
         value = bound.removesuffix(f".{CALL}") if bound.endswith(CALL) else OPAQUE
@@ -90,13 +90,13 @@ def _item(reader: BlockReader, node: Node) -> None:
         signature = reader.text(node)[:160].partition("\n")[0]
         _define(reader, node, name, kind, None, gives=typed(reader, field(node, "type")), signature=signature)
         return
-    listed = (typed(reader, each) for each in (*parts(field(node, "bounds")), field(node, "type")))
+    listed = (typed(reader, each) for each in (*items(field(node, "bounds")), field(node, "type")))
     bases = tuple(each.removesuffix(f".{CALL}") for each in listed if each.endswith(CALL))
     is_tuple = body and body.type == "ordered_field_declaration_list"
     if not _define(reader, node, name, kind, None if is_tuple else body, bases=bases) or kind == "type":
         return
     _declare_self(reader, node, name)
-    fields = [(reader.text(field(each, "name")), field(each, "type")) for each in parts(body) if kind == "struct"]
+    fields = [(reader.text(field(each, "name")), field(each, "type")) for each in items(body) if kind == "struct"]
     for own, declared in enumerate(body.children_by_field_name("type")) if body and is_tuple else fields:
         if declared:
             reader.bind(f"{SELF}.{KEY}{own}", typed(reader, declared))
@@ -138,9 +138,9 @@ def _use(reader: BlockReader, node: Node) -> None:
             continue
         if tree.type in ("use_list", "scoped_use_list"):
             above = [*above, *path_of(reader, field(tree, "path"))]
-            left += [(above, each) for each in reversed(parts(field(tree, "list") or tree))]
+            left += [(above, each) for each in reversed(items(field(tree, "list") or tree))]
         elif tree.type == "use_wildcard":
-            names = [*above, *path_of(reader, next(iter(parts(tree)), None))]
+            names = [*above, *path_of(reader, next(iter(items(tree)), None))]
             reader.bring(node, "::".join(from_the_file(reader, names)), EVERYTHING, "")
         else:
             is_renamed = tree.type == "use_as_clause"

@@ -3,8 +3,8 @@
 from tree_sitter import Node
 
 from ....domain.code import CALL, EACH, FOREIGN, KEY, MACRO, OPAQUE
-from ..blocks import BlockReader, parts
-from ..declarations import field
+from ..blocks import BlockReader
+from ..declarations import field, items
 from ..routes import rust as routes
 from .rust_values import callee_of, chain_of, names_in, path_of, typed
 
@@ -19,7 +19,7 @@ def call(reader: BlockReader, node: Node) -> None:
     holder, method = callee_of(reader, node)
     if (chain := reader.chain(holder)) not in _BUILTIN or method:
         reader.call(field(field(node, "function"), "field") or node, f"{chain}.{method}" if method else chain)
-    given = parts(field(node, "arguments"))
+    given = items(field(node, "arguments"))
     if method in _VISITS and given and given[0].type == "closure_expression":
         reader.visited[given[0].id] = f"{chain}.{EACH}"
     elif method in _VISITS and given and given[0].type == "scoped_identifier":  # `.map(Cart::total)`
@@ -35,7 +35,7 @@ def macro(reader: BlockReader, node: Node) -> None:
     """Its arguments are only tokens. What reads as a call among them is taken for one."""
     name = "".join(path_of(reader, field(node, "macro"))[-1:])
     reader.call(node, name + MACRO)
-    left = [(each, 0) for each in parts(node) if each.type == "token_tree" and not name.startswith("quote")]
+    left = [(each, 0) for each in items(node) if each.type == "token_tree" and not name.startswith("quote")]
     while left:
         tree, depth = left.pop()
         tokens = tree.children
@@ -68,7 +68,7 @@ def _scan(reader: BlockReader, tokens: list[Node]) -> None:
 
 
 def parameters(reader: BlockReader, node: Node, first: str = OPAQUE) -> None:
-    for number, each in enumerate(parts(field(node, "parameters"))):
+    for number, each in enumerate(items(field(node, "parameters"))):
         declared = field(each, "type") if each.type == "parameter" else None
         value = typed(reader, declared) if declared else OPAQUE if number else first
         _bind(reader, field(each, "pattern") if declared else each, value, node.start_byte, node.end_byte)

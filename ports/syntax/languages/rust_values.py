@@ -10,8 +10,8 @@ from typing import Any
 from tree_sitter import Node
 
 from ....domain.code import CALL, FOREIGN, ITEM, KEY, LIST, MAP, MODULE, OPAQUE
-from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, parts, through
-from ..declarations import child, field
+from ..blocks import DEEPEST_TYPE, BlockReader, instance, local_name, through
+from ..declarations import child, field, items
 from ..reader import called, fixed, wrapped
 
 _POINTERS = frozenset({"Box", "Arc", "Rc", "Cow", "Pin", "Ref", "RefMut", "MutexGuard", "LazyLock", "Lazy"})
@@ -33,7 +33,7 @@ def path_of(reader: BlockReader, node: Node | None) -> list[str]:
         elif node.type in ("generic_type", "generic_type_with_turbofish", "qualified_type"):
             node = field(node, "type")
         elif node.type == "bracketed_type":
-            node = next(iter(parts(node)), None)
+            node = next(iter(items(node)), None)
         else:
             names.append(name if (name := reader.text(node)[:200]).isidentifier() else OPAQUE)
             break
@@ -71,11 +71,11 @@ def typed(reader: BlockReader, node: Node | None, depth: int = 0) -> str:
     if node.type in ("reference_type", "pointer_type", "dynamic_type", "abstract_type"):
         return typed(reader, field(node, "type") or field(node, "trait"), depth + 1)
     if node.type in ("bounded_type", "trait_bounds"):
-        return typed(reader, next(iter(parts(node)), None), depth + 1)
+        return typed(reader, next(iter(items(node)), None), depth + 1)
     if node.type == "array_type":
         return f"{typed(reader, field(node, 'element'), depth + 1)}.{LIST}"
     if node.type == "generic_type":
-        given = [each for each in parts(field(node, "type_arguments")) if each.type != "lifetime"]
+        given = [each for each in items(field(node, "type_arguments")) if each.type != "lifetime"]
         name = "".join(path_of(reader, node)[-1:])
         if given and (name in _POINTERS or name in _SHAPES or _is_extractor(reader, name)):
             inner = typed(reader, given[1] if name.endswith("Map") and given[1:] else given[0], depth + 1)
@@ -96,7 +96,7 @@ def names_in(reader: BlockReader, pattern: Node | None, value: str) -> Iterator[
     while left:
         node, value = left.pop()
         kind = field(node, "type")
-        inner = [each for each in parts(node) if each not in (kind, field(node, "condition"))]
+        inner = [each for each in items(node) if each not in (kind, field(node, "condition"))]
         if node.type in ("identifier", "shorthand_field_identifier"):
             yield from [(name, value)] if not (name := reader.text(node))[:1].isupper() else ()
         elif node.type == "tuple_struct_pattern":
@@ -129,7 +129,7 @@ def callee_of(reader: BlockReader, call: Node) -> tuple[Node | None, str]:
 
 def _result(reader: BlockReader, node: Node) -> tuple[Node | None, str]:
     holder, method = callee_of(reader, node)
-    if not method and (given := parts(field(node, "arguments"))):
+    if not method and (given := items(field(node, "arguments"))):
         names = path_of(reader, holder)[-2:]
         if names in (["Some"], ["Ok"]):
             return given[0], MAP

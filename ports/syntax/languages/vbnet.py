@@ -6,7 +6,7 @@ from ....domain.code import CALL, EVERYTHING, OPAQUE, SELF, SUPER, Facts
 from .. import declarations as d
 from .. import nominal as n
 from ..declarations import child, children, field, items
-from ..dotnet import SERVICE_GETTERS, plain_docs
+from ..dotnet import SERVICE_GETTERS, placed_arguments, plain_docs
 from ..reader import Reader, Syntax, called, fixed, wrapped
 from ..routes import aspnet
 from .vbnet_mending import mended
@@ -63,10 +63,6 @@ def _blocks(node: Node) -> list[Node]:
 
 def _attributes(node: Node) -> list[Node]:
     return [each for block in _blocks(node) for each in children(block, "attribute")]
-
-
-def _given(listed: Node | None) -> list[Node | None]:
-    return [None if field(each, "name") else each for each in items(listed)]
 
 
 def _declare(reader: Reader, node: Node, name: str, kind: str, **more: object) -> None:
@@ -160,7 +156,7 @@ def _with(reader: Reader, node: Node) -> None:
 
 def _new(reader: Reader, node: Node) -> None:
     if node.type == "new_expression" or _is_new(node):
-        n.construct(reader, node, n.type_name(reader, _made(node)), _given(child(node, "argument_list")))
+        n.construct(reader, node, n.type_name(reader, _made(node)), placed_arguments(child(node, "argument_list")))
 
 
 def _made(node: Node) -> Node | None:
@@ -171,9 +167,9 @@ def _made(node: Node) -> Node | None:
 def _call(reader: Reader, node: Node) -> None:
     callee, given = reader.chain(field(node, "target")), items(field(node, "arguments"))
     if callee.lower() in (f"{SELF}.new", f"{SUPER}.new"):
-        n.delegate(reader, node, callee.startswith(SUPER), _given(field(node, "arguments")))
+        n.delegate(reader, node, callee.startswith(SUPER), placed_arguments(field(node, "arguments")))
     else:
-        n.call(reader, node, callee, _given(field(node, "arguments")))
+        n.call(reader, node, callee, placed_arguments(field(node, "arguments")))
         aspnet.endpoint(reader, node, callee, given)
 
 

@@ -5,8 +5,8 @@ import re
 from tree_sitter import Node
 
 from ....domain.code import ANY, MOUNT
-from ..blocks import LONGEST_BUILDER, BlockReader, Local, parts
-from ..declarations import field
+from ..blocks import LONGEST_BUILDER, BlockReader, Local
+from ..declarations import field, items
 from ..languages.go_values import string
 
 _PACKAGES = {"gin-gonic/gin": "gin", "labstack/echo": "echo", "gofiber/fiber": "fiber", "go-chi/chi": "chi"}
@@ -40,7 +40,7 @@ def assignment(reader: BlockReader, target: Node, value: Node | None) -> None:
 
 
 def call(reader: BlockReader, node: Node, callee: Node) -> None:
-    if not (given := parts(field(node, "arguments"))):
+    if not (given := items(field(node, "arguments"))):
         return
     name, holder, path = _name(reader, node), field(callee, "operand"), string(reader, given[0])
     if holder and _is_group(reader, node):
@@ -61,7 +61,7 @@ def call(reader: BlockReader, node: Node, callee: Node) -> None:
 
 def _fill(reader: BlockReader, function: Node, router: str, is_named: bool) -> None:
     """The function gets the router as its first argument."""
-    first, body = next(iter(parts(field(function, "parameters"))), None), field(function, "body")
+    first, body = next(iter(items(field(function, "parameters"))), None), field(function, "body")
     if function.type == "func_literal" and first and body:
         reader.given_routers[reader.text(field(first, "name")), body.start_byte] = router
     elif is_named and function.type in ("identifier", "selector_expression"):
@@ -87,7 +87,7 @@ def _route(reader: BlockReader, node: Node, holder: Node, name: str, given: list
     is_used = node.parent and node.parent.type not in ("expression_statement", "selector_expression")
     if not framework or pattern is None or not is_path or handler.type not in _HANDLERS or is_used:
         return
-    while len(inner := parts(field(handler, "arguments"))) == 1 and _wraps(reader, handler, inner[0]):
+    while len(inner := items(field(handler, "arguments"))) == 1 and _wraps(reader, handler, inner[0]):
         handler = inner[0]
     if handler.type == "func_literal":
         reader.serve(node, framework, method, pattern, handler, _router(reader, holder))
@@ -110,7 +110,7 @@ def _framework(reader: BlockReader) -> str:
 def _is_group(reader: BlockReader, node: Node) -> bool:
     if _name(reader, node) not in ("Group", "Route"):
         return False
-    path = string(reader, next(iter(parts(field(node, "arguments"))), None)) or ""
+    path = string(reader, next(iter(items(field(node, "arguments"))), None)) or ""
     return path.startswith("/") or bool(_framework(reader))
 
 

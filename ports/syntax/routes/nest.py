@@ -6,7 +6,7 @@ from functools import partial
 from tree_sitter import Node
 
 from ....domain.code import ANY, HERE
-from ..blocks import parts
+from ..declarations import items
 from ..ecmascript.values import ScriptReader, arguments
 
 _METHODS = {"All": ANY, "Sse": "GET"} | {
@@ -16,7 +16,7 @@ _METHODS = {"All": ANY, "Sse": "GET"} | {
 
 def controller(reader: ScriptReader, node: Node, decorators: Callable[[Node], list[Node]]) -> None:
     prefixes = next((paths for name, paths in _said(reader, decorators(node)) if name == "Controller"), ())
-    for method in parts(node.child_by_field_name("body")) if prefixes else ():
+    for method in items(node.child_by_field_name("body")) if prefixes else ():
         if method.type == "method_definition":
             said = [(_METHODS[name], paths) for name, paths in _said(reader, decorators(method)) if name in _METHODS]
             found = [(verb, _joined(one, path)) for verb, paths in said for one in prefixes for path in paths]
@@ -41,5 +41,5 @@ def _paths(reader: ScriptReader, given: list[Node]) -> list[str]:
     """A path that is not a literal is shown as it is written."""
     path = given[0] if given else None
     path = reader.option(path, "path") if path and path.type == "object" else path
-    listed = parts(path) if path and path.type == "array" else [path] if path else []
+    listed = items(path) if path and path.type == "array" else [path] if path else []
     return [f"${{{reader.text(each)}}}" if (text := reader.string(each)) is None else text for each in listed] or [""]

@@ -3,8 +3,8 @@
 from tree_sitter import Node
 
 from ....domain.code import ANY, HERE, MOUNT, PREFIX
-from ..blocks import LONGEST_BUILDER, BlockReader, parts
-from ..declarations import child, field
+from ..blocks import LONGEST_BUILDER, BlockReader
+from ..declarations import child, field, items
 from ..languages.rust_values import callee_of, path_of
 
 _VERBS = ("get", "post", "put", "patch", "delete", "head", "options", "trace", "connect")
@@ -17,8 +17,8 @@ def attributed(reader: BlockReader, attributes: list[Node]) -> None:
     """`#[get("/x")]`, and `#[route("/x", method = "GET")]`. Rocket's look the same."""
     for each in attributes:
         attribute = child(each, "attribute")
-        name = "".join(path_of(reader, next(iter(parts(attribute)), None))[-1:])
-        given = parts(field(attribute, "arguments"))
+        name = "".join(path_of(reader, next(iter(items(attribute)), None))[-1:])
+        given = items(field(attribute, "arguments"))
         if (name in _METHODS or name == "route") and given and (pattern := _string(reader, given[0])) is not None:
             told = [text for one in given[1:] if (text := _string(reader, one) or "").lower() in _VERBS]
             framework = "rocket" if b"rocket" in reader.source and b"actix" not in reader.source else "actix"
@@ -27,7 +27,7 @@ def attributed(reader: BlockReader, attributes: list[Node]) -> None:
 
 
 def call(reader: BlockReader, node: Node) -> None:
-    (holder, name), given = callee_of(reader, node), parts(field(node, "arguments"))
+    (holder, name), given = callee_of(reader, node), items(field(node, "arguments"))
     if not holder or not given:
         return
     path, where = _string(reader, given[0]), field(field(node, "function"), "field") or node
@@ -70,7 +70,7 @@ def _handlers(reader: BlockReader, node: Node | None) -> list[tuple[str, str, No
     found: list[tuple[str, str, Node]] = []
     target = None
     while node and node.type == "call_expression":
-        (holder, method), given = callee_of(reader, node), parts(field(node, "arguments"))
+        (holder, method), given = callee_of(reader, node), items(field(node, "arguments"))
         name = method or "".join(path_of(reader, holder)[-1:])
         if name in _METHODS and given:
             found.append(("axum", _METHODS[name], given[0]))

@@ -5,7 +5,8 @@ import re
 from tree_sitter import Node
 
 from ....domain.code import ANY, CALL, EVERYWHERE, ITEM, MOUNT, PREFIX
-from ..blocks import LONGEST_BUILDER, parts
+from ..blocks import LONGEST_BUILDER
+from ..declarations import items
 from ..ecmascript.values import FUNCTIONS, ScriptReader, arguments, bare
 
 _PACKAGES = {
@@ -76,7 +77,7 @@ def _route(reader: ScriptReader, node: Node, holder: Node, method: str, given: l
     is_named = len(given) > 2 and reader.string(given[1]) is not None  # Koa takes a name first
     patterns = [each for each in _strings(reader, shared or given[is_named]) if not each or each[0] in "/*$^:"]
     handler = reader.option(given[-1], "handler") or given[-1]
-    while handler.type == "array" and (inner := parts(handler)):
+    while handler.type == "array" and (inner := items(handler)):
         handler = inner[-1]
     if not patterns or handler.type in ("object", "string", "number", "template_string"):
         return
@@ -110,7 +111,7 @@ def _mount(reader: ScriptReader, node: Node, framework: str, how: str, router: s
         return
     if table := reader.tables.get(reader.chain(given[0]).rpartition(".")[0]):  # `use(each.path, each.router)`
         keys = [reader.chain(each).rpartition(".")[2] for each in given]
-        for row in parts(table):
+        for row in items(table):
             cells = [cell for key in keys if (cell := reader.option(row, key))]
             if len(cells) == len(keys) and reader.string(cells[0]) is not None:
                 _mount(reader, node, framework, how, router, cells)
@@ -133,7 +134,7 @@ def _mount(reader: ScriptReader, node: Node, framework: str, how: str, router: s
 def _plugin(reader: ScriptReader, node: Node, framework: str, prefix: str, function: Node, router: str) -> None:
     """Its first parameter is a router under the prefix."""
     first = function.child_by_field_name("parameter") or next(
-        iter(parts(function.child_by_field_name("parameters"))), None
+        iter(items(function.child_by_field_name("parameters"))), None
     )
     if first:
         own = f"{reader.text(first.child_by_field_name('pattern') or first)}~{function.start_byte}"
@@ -197,6 +198,6 @@ def _start(reader: ScriptReader, node: Node) -> str:
 
 
 def _strings(reader: ScriptReader, node: Node | None) -> list[str]:
-    listed = parts(node) if node and node.type == "array" else [node] if node else []
+    listed = items(node) if node and node.type == "array" else [node] if node else []
     found = (reader.text(each) if each.type == "regex" else reader.string(each) for each in listed)
     return [each for each in found if each is not None]
