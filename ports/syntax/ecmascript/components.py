@@ -18,7 +18,7 @@ _EVENT = re.compile(rb"(?:@|v-on:)[^=]*=\s*.([\w.$]+).\Z")
 _LOOP = re.compile(rb"\A[^=]*?\s(?:in|of)\s")
 _NAME = re.compile(rb"(?<![\w$.])[A-Za-z_$][\w$]*")
 _RESERVED = (b"default", b"class", b"for", b"new", b"null", b"true", b"false", b"void", b"typeof", b"this", b"in")
-_MOST_HIDDEN = 400  # bytes of names
+_MOST_HIDDEN, _LONGEST_DECLARATION = 200, 1000
 _BLOCKS = ("each_start_expr", "await_start_expr", "then_expr", "catch_expr", "snippet_start_expr")
 # What markup declares for an element or a block, and all that is inside it.
 _DECLARED = re.compile(
@@ -59,7 +59,7 @@ def read_component(grammar: str, source: bytes) -> Facts:
 
 def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]]:
     """Each piece with its row, in the order of the text."""
-    left = [(root, b"")]
+    left = [(root, frozenset[bytes]())]
     while left:
         node, hidden = left.pop()
         kind, row = node.type, node.start_point[0]
@@ -90,8 +90,9 @@ def _code(root: Node, source: bytes, dialect: str) -> Iterator[tuple[int, bytes]
                 words = tag[1].split(b"-")
                 name = b"".join(word[:1].upper() + word[1:] if words[1:] else word for word in words)
                 yield row, _hiding(hidden, name + b"();")
-            hidden = b",".join(dict.fromkeys(filter(None, (*hidden.split(b","), *_declared(node, source)))))
-            left += ((each, hidden[:_MOST_HIDDEN].rstrip(b",")) for each in reversed(node.children))
+            if (names := set(_declared(node, source))) and len(hidden) < _MOST_HIDDEN:
+                hidden |= names
+            left += ((each, hidden) for each in reversed(node.children))
 
 
 def _declared(node: Node, source: bytes) -> Iterator[bytes]:
@@ -99,11 +100,13 @@ def _declared(node: Node, source: bytes) -> Iterator[bytes]:
     for child in node.children:
         is_tag = child.type in ("start_tag", "self_closing_tag")
         for each in child.children if is_tag else [child] * (child.type in (*_BLOCKS, "const_expr")):
-            if found := _DECLARED.match(source, each.start_byte, min(each.end_byte, each.start_byte + _MOST_HIDDEN)):
+            end = min(each.end_byte, each.start_byte + _LONGEST_DECLARATION)
+            if found := _DECLARED.match(source, each.start_byte, end):
                 yield from (name for name in _NAME.findall(found[found.lastindex or 0]) if name not in _RESERVED)
 
 
-def _hiding(names: bytes, code: bytes) -> bytes:
+def _hiding(hidden: frozenset[bytes], code: bytes) -> bytes:
+    names = b",".join(sorted(hidden.intersection(_NAME.findall(code)))) if hidden else b""
     return b"{let %b;%b};" % (names, code) if names else code
 
 
