@@ -30,11 +30,15 @@ async def catch_up(duty: Duty, has_an_agent: bool) -> None:
     world, attempt = duty.world, duty.attempt()
     assert attempt.base and attempt.candidate
     is_behind = is_unheard = False
+    if any(each.notes.unexamined for each in world.read(lambda tx: drift.reshaping(tx, attempt))):
+        await drifting.await_the_lookout(world, attempt.run, attempt.feature)
     for other in world.read(lambda tx: drift.reshaping(tx, attempt)):
         if not (commit := drifting.commit_of(world, other)) or await world.repository.contains(attempt.base, commit):
             continue
+        if not (reshaped := other.notes.reshaped or (await drifting.examine(world, duty.plan, other)).reshaped):
+            continue
         news, own = News(str(other.key), commit), tuple(map(literally, attempt.notes.changed))
-        uses = await world.code.ask(Uses(other.notes.reshaped, attempt.candidate, own, (), {}), drifting.SURE_SECONDS)
+        uses = await world.code.ask(Uses(reshaped, attempt.candidate, own, (), {}), drifting.SURE_SECONDS)
         if uses and has_an_agent:
             await duty.write(partial(drifting.tell, attempt=attempt, news=news, uses=uses))
         told = world.read(partial(messages.find, key=news.key(attempt)))

@@ -1,6 +1,7 @@
 """The lookout: after a merge it records the task's drift, and tells running agents of signatures that they use.
 
-Nothing waits for it but, for a moment, a review and the end of the run. What it has yet to do follows from the store.
+Nothing waits for it but, for a moment, a sibling that has finished, a review and the end of the run. What it has yet to
+do follows from the store.
 """
 
 import logging

@@ -28,7 +28,8 @@ def unexamined(tx: Tx, run: str, feature: str | None = None) -> list[int]:
 
 
 def reshaping(tx: Tx, attempt: Attempt) -> list[Attempt]:
-    """Those of its feature that changed a signature, and merged after it began."""
-    sql = f"""{_MERGED} AND feature = ? AND ended_at >= ? AND instr(notes, '"reshaped":[{{') ORDER BY id"""
+    """Those of its feature that merged after it began, and changed a signature or have yet to be examined."""
+    sql = f"""{_MERGED} AND feature = ? AND ended_at >= ?
+              AND (instr(notes, '"reshaped":[{{') OR instr(notes, '"unexamined":true')) ORDER BY id"""
     found = tx.rows(sql, attempt.run, attempt.feature, attempt.started_at)
     return [attempts.get(tx, number) for (number,) in found]

@@ -115,4 +115,5 @@ def _select(tx: Tx, where: str, *values: object) -> list[Memory]:
 
 def _memory(row: Sequence[object]) -> Memory:
     symbols, files = (tuple(str(each).split("\n")) if each else () for each in row[3:5])
-    return Memory._make((*row[:3], symbols, files, *row[5:]))
+    note = Memory._make((*row[:3], symbols, files, *row[5:]))
+    return note._replace(automatic=bool(note.automatic), ahead=bool(note.ahead))

@@ -131,3 +131,19 @@ def test_a_run_is_evidence_and_a_tick_is_none(hands):
     hands.site.run()
     assert "passed in run" in hands("task close a --no-verify")["criteria"][0]["evidence"][0]
     assert not hands("task close b --no-verify")["verified"]
+
+
+def test_a_task_that_lacks_a_declared_symbol_does_not_close(hands):
+    task = {"touches": ["a.py"], "symbols": ["tax"], "criteria": ["A"], "verify": "true"}
+    hands.site.feature("f", {"a": task}, criteria={"A": "One."})
+    hands("task start a")
+    closed = hands("task close --strict")
+    assert (closed["verified"], closed["exit_code"], closed["next_command"]) == (False, 1, None)
+    assert "does not exist: tax" in hands.shown
+    hands.site.write("a.py", "def tax(): ...\n")
+    assert hands("task close --strict")["verified"]
+
+
+def test_a_layer_with_no_room_is_named(shop):
+    assert "no room for these layers: code, tests" in shop("task brief add --budget 20")["warnings"][0]
+    assert not shop("task brief add")["warnings"]

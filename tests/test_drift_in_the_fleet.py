@@ -1,12 +1,13 @@
 """Declared symbols, recorded drift, the gate, and steering, in real runs."""
 
+import signal
 import sys
 import threading
 
 import pytest
 
 from .support.model import Model
-from .support.site import PATIENCE
+from .support.site import PATIENCE, is_alive, until
 
 LIB = "def greet(name):\n    return name\n"
 USE = "from lib import greet\n\ngreet('Ada')\n"
@@ -112,6 +113,29 @@ def test_an_agent_that_cannot_listen_starts_again_once_and_only_if_its_work_uses
     prompt = site.prompt("worker.f.b", 2)
     assert "was: def greet(name)\n  now: def greet(name, tone)\n  used in: new.py:2" in prompt
     assert "person in charge" not in prompt
+
+
+def test_a_kill_between_a_merge_and_its_examination_loses_no_message(site):
+    site.commit({"lib.py": LIB})
+    tasks = {
+        "a": {"touches": ["lib.py"], "script": f"{site.gate('first')}; {RESHAPE}"},
+        "b": {"touches": ["new.py"], "script": f"if [ $attempt = 1 ]; then wait_at go; {WRITE}; else {ADAPT}; fi"},
+    }
+    site.feature("f", tasks)
+    site.up()
+    site.agent("worker.f.a")
+    agent = site.agent("worker.f.b")
+    (child,) = (each for each in site.processes() if "cohorte.supervisor.librarian" in each.cmdline())
+    child.send_signal(signal.SIGSTOP)
+    site.open("first")
+    site.await_event("task.merged")
+    site.kill_supervisor()
+    site.open()
+    until(lambda: not is_alive(agent), "the agent to end")
+    site.up("--resume")
+    site.wait()
+    assert (len(site.events("drift.steered")), site.starts()["worker.f.b"]) == (1, 2)
+    assert '"Ada", 1' in site.show("new.py")
 
 
 def test_a_landing_is_told_once_to_another_features_task(site):

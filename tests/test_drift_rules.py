@@ -118,6 +118,26 @@ def test_uses_in_scope_symbols_drafts_and_text(site):
     assert places(text="Let us greet people") == []
 
 
+@pytest.mark.parametrize(
+    ("module", "is_used"),
+    [
+        *((each, True) for each in ("./core/price-list.service", "./core/index.js", "./index", "../src", "./api")),
+        *((each, False) for each in ("./other", "price-kit")),
+    ],
+)
+def test_a_use_is_found_through_a_file_that_exports_it_again(site, module, is_used):
+    files = {
+        "src/core/price-list.service.ts": "export function cost(a: number) {}\n",
+        "src/index.ts": "export * from './core/price-list.service';\n",
+        "src/api.ts": "export { cost } from './core/price-list.service';\n",
+        "src/other.ts": "import { more } from './core/price-list.service';\nexport function cost() {}\n",
+        "src/view.ts": f"import {{ cost as c }} from '{module}';\nc(1);\n",
+    }
+    changed = (Reshaped("cost", "src/core/price-list.service.ts", 1, "function", "cost(a)", "cost(a, b)"),)
+    found = uses.answer(Library(str(site.repo), ""), Uses(changed, site.commit(files), ("src/view.ts",), (), {}))
+    assert [each.places for each in found] == [("src/view.ts:2",)] * is_used
+
+
 def test_a_symbol_is_reserved_apart_from_every_path():
     held = Reservations()
     held.hold("one", ["symbol:Cart.add", "**/*.py"])

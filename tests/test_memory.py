@@ -202,6 +202,19 @@ def test_any_values_are_read_or_refused():
     assert read > 50
 
 
+def test_recorded_outcomes_survive_an_export(hands):
+    hands.site.feature("f")
+    hands("task start a")
+    hands("task done --unchanged")
+    path = hands("memory export -o ../notes.jsonl")["path"]
+    assert hands(f"memory import {path}") == {"dry_run": False, "imported": 0, "skipped": 1}
+    with Site(hands.site.folder / "other") as other:
+        there = Hands(other)
+        assert [there(f"memory import {path}")["imported"] for _ in range(2)] == [1, 0]
+        assert there("memory recall")["memories"][0]["automatic"] is True
+        assert there("memory export")["text"] == Path(path).read_text()
+
+
 def test_a_restore_says_how_to_get_later_notes_back(hands):
     hands("memory remember Before")
     backup = hands("backup")["path"]

@@ -7,6 +7,7 @@ from ...domain.code import FILE, SELF, TYPES
 from ...domain.declared import Declared, declared
 from ...domain.drift import Home
 from ...domain.scope import ANYTHING, Scope
+from ...ports.formats.rendering.stamps import has_stamp
 from ...ports.syntax.catalog import language_of
 from .sources import Lines, Sources
 
@@ -87,7 +88,8 @@ class Locator:
                 counts = not language_of(path) and (self._is_own(path) or not self._wrote_code)
             is_prose = _PROSE.search(path)
             said = (number for number, line in lines[path] if is_prose or not _REMARK.match(line))
-            if counts and (number := next(said, 0)):
+            # What is rendered from a plan only repeats its declaration.
+            if counts and (number := next(said, 0)) and not has_stamp(self._sources.text(path)):
                 yield Home(path, number, ".".join(wanted.parts), TEXT)
                 return
 

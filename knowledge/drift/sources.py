@@ -24,16 +24,18 @@ class Sources:
     ) -> None:
         self._git, self._commit, self._drafts, self._seconds = git, commit, drafts or {}, seconds
         self._texts, self._facts = dict(self._drafts), dict[str, Facts]()
+        self._mentions = dict[str, Lines]()
 
     def mentions(self, names: Collection[str]) -> dict[str, Lines]:
         """For each name, the lines that have it as a whole word."""
-        found: dict[str, Lines] = {name: {} for name in names}
+        found: dict[str, Lines] = {name: {} for name in names if name not in self._mentions}
         phrases = [name for name in found if not _WORD.fullmatch(name)]
         for path, number, line in self._lines_with([name for name in found if name and name.isprintable()]):
             if len(line) <= _LONGEST_LINE:
                 for name in {*(found.keys() & _WORD.findall(line)), *(each for each in phrases if each in line)}:
                     found[name].setdefault(path, []).append((number, line))
-        return found
+        self._mentions |= found
+        return {name: self._mentions[name] for name in names}
 
     def _lines_with(self, names: list[str]) -> Iterable[tuple[str, int, str]]:
         if not names:

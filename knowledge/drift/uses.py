@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from ...domain.code import CALLABLES, FILE, FOREIGN, Facts
+from ...domain.code import CALLABLES, EVERYTHING, FILE, FOREIGN, Facts
 from ...domain.declared import declared
 from ...domain.drift import MOST_KEPT, Reshaped, Use, Uses
 from ...domain.scope import Scope
@@ -14,7 +14,7 @@ from ..linking.rules import family_of
 from .homes import Locator
 from .sources import Sources
 
-_MOST_PARSED = 100
+_MOST_PARSED, _MOST_BETWEEN = 100, 20
 _OF_A_FOLDER = ("__init__", "index", "mod", "lib", "main")
 
 
@@ -69,7 +69,8 @@ def _lines(symbol: Reshaped, path: str, facts: Facts, sources: Sources) -> list[
     is_member, is_home = word != holder, path == symbol.path
     imported = [each for each in facts.imports if each.name == holder]
     has_own = any(each.name == holder and each.scope == FILE and not each.is_prototype for each in facts.definitions)
-    if not is_home and (has_own or not _can_reach(symbol, path, facts, is_member and holder in sources.text(path))):
+    names_its_type = is_member and holder in sources.text(path)
+    if not is_home and (has_own or not _can_reach(symbol, path, facts, names_its_type, sources)):
         return []
     names = {word, *(each.alias for each in imported if not is_member)}
     calls = [each.line for each in facts.calls if each.name in names and not each.callee.startswith(FOREIGN)]
@@ -79,17 +80,35 @@ def _lines(symbol: Reshaped, path: str, facts: Facts, sources: Sources) -> list[
     return sorted({*calls, *heirs, *(each.line for each in imported if is_harmed)})
 
 
-def _can_reach(symbol: Reshaped, path: str, facts: Facts, names_its_type: bool) -> bool:
+def _can_reach(symbol: Reshaped, path: str, facts: Facts, names_its_type: bool, sources: Sources) -> bool:
     """A namesake that is imported from somewhere else is not it."""
-    folder, stem = posixpath.dirname(symbol.path), posixpath.basename(symbol.path).partition(".")[0]
-    places = {*folder.split("/"), *([] if stem in _OF_A_FOLDER and folder else [stem])} - {"", "src"}
-    holder = symbol.name.split(".")[0]
+    places, holder = _names_of(symbol.path) - {"src"}, symbol.name.split(".")[0]
 
-    def leads_there(module: str, name: str) -> bool:
-        steps = [each for each in re.split(r"\W+", re.sub(r"\.(?:[cm]?[jt]sx?|h|hpp|rb|php|sol)$", "", module)) if each]
-        return not steps or steps[-1] in (*places, "crate", "super", holder) or name in places
+    def leads_there(module: str, name: str = "") -> bool:
+        return _last_step(module) in (*places, "", "crate", "super", holder) or name in places
+
+    def is_passed_on(module: str) -> bool:
+        """By a file that only exports it again."""
+        mentioning = {each for lines in sources.mentions(places).values() for each in lines if language_of(each)}
+        between = sorted(each for each in mentioning - {path} if _last_step(module) in _names_of(each))[:_MOST_BETWEEN]
+        imports = (each for file in between for each in sources.facts(file).imports)
+        return any(each.name in (holder, EVERYTHING) and leads_there(each.module) for each in imports)
 
     if named := [each for each in facts.imports if each.name == holder]:
-        return any(leads_there(each.module, "") for each in named)
-    is_near = posixpath.dirname(path) == folder
+        return any(leads_there(each.module) or is_passed_on(each.module) for each in named)
+    is_near = posixpath.dirname(path) == posixpath.dirname(symbol.path)
     return is_near or names_its_type or any(leads_there(each.module, each.name) for each in facts.imports)
+
+
+def _names_of(path: str) -> set[str]:
+    """Those with which an import of it, or of a folder around it, may end."""
+    folder, stem = posixpath.dirname(path), posixpath.splitext(posixpath.basename(path))[0]
+    return {*folder.split("/"), *([] if stem in _OF_A_FOLDER and folder else [stem, stem.partition(".")[0]])} - {""}
+
+
+def _last_step(module: str) -> str:
+    """In a path, such as `./cart.service`, a dot or a dash is part of a name."""
+    is_a_file = ("/" in module and language_of(module)) or re.search(r"\.(?:h|hpp|rb|php|sol|dart)$", module)
+    named = (posixpath.splitext(module)[0] if is_a_file else module).removesuffix("/index")
+    steps = re.findall(r"\w[\w.-]*" if "/" in module else r"[\w-]+", named)
+    return steps[-1] if steps else ""

@@ -23,6 +23,7 @@ Answer = TypeVar("Answer")
 
 LENGTH = struct.Struct("!I")  # before each pickled question and answer; with nothing after it, a sign of life
 _SILENT_SECONDS = 4.0  # with no sign of life for this long while it owes an answer, the child is taken for dead
+_SILENT_AT_FIRST_SECONDS = 20.0  # for a new one, so that a busy machine does not make one after another
 _STUCK_SECONDS = 60.0  # with an answer overdue for this long, the child is replaced
 _MOST_DEATHS = 3  # in a row; then none is started for a while
 _REST_SECONDS = 60.0
@@ -38,7 +39,7 @@ class Librarian:
         self._child: tuple[int, socket.socket] | None = None
         self._received = bytearray()
         self._owed_since: float | None = None  # when the question that it is at was put
-        self._heard_at = 0.0
+        self._heard_at, self._may_be_silent = 0.0, _SILENT_AT_FIRST_SECONDS
         self._deaths, self._rests_until = 0, 0.0
         self._has_code, self._without_code = False, ""  # the latter is the last commit that had none
 
@@ -61,7 +62,7 @@ class Librarian:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(pid, signal.SIGKILL)
             os.waitpid(pid, 0)
-        self._owed_since = None
+        self._owed_since, self._may_be_silent = None, _SILENT_AT_FIRST_SECONDS
         self._received.clear()
 
     async def _holds_code(self, question: "Question[Any]") -> bool:
@@ -133,7 +134,7 @@ class Librarian:
     async def _receive(self) -> bytes:
         while not (answer := await self._frame()):
             pass
-        self._owed_since = None
+        self._owed_since, self._may_be_silent = None, _SILENT_SECONDS
         return answer
 
     async def _frame(self) -> bytes:
@@ -153,7 +154,7 @@ class Librarian:
 
     async def _wait(self, ready: Callable[[socket.socket], Awaitable[None]]) -> None:
         """For a child that is alive, however slow. The caller tries its socket once more before that is denied."""
-        if trio.current_time() >= (deadline := self._heard_at + _SILENT_SECONDS):
+        if trio.current_time() >= (deadline := self._heard_at + self._may_be_silent):
             raise EOFError
         with trio.move_on_at(deadline):
             await ready(self._link())

@@ -91,7 +91,7 @@ class Bearings:
         found = CodeBriefing()
         if self.task and tokens:
             found = self._ask(orienting.about_task(self.task, self.head, wanted, left, self._prerequisites()))
-        return layers.of_code(found) | {layers.MEMORIES: memories}, found
+        return self._layers(found, memories), found
 
     def review(self, change: Span, tokens: int) -> tuple[dict[str, Part], CodeBriefing]:
         """What a reviewer gets."""
@@ -99,7 +99,14 @@ class Bearings:
         found = (
             self._ask(Orientation(self.head, ("callers", "tests"), left, change=change)) if tokens else CodeBriefing()
         )
-        return layers.of_code(found) | {layers.MEMORIES: memories}, found
+        return self._layers(found, memories), found
+
+    def _layers(self, found: CodeBriefing, memories: Part) -> dict[str, Part]:
+        """One that is empty has no place to count what it left out."""
+        parts = layers.of_code(found) | {layers.MEMORIES: memories}
+        if lost := [name for name, part in parts.items() if not part.text and part.omitted]:
+            self.desk.warnings.append(f"The budget has no room for these layers: {', '.join(lost)}. Raise --budget.")
+        return parts
 
     def memories(self, tokens: int) -> tuple[Part, int]:
         return orienting.remembered(self.desk.database.read(self.recalled) if tokens else [], tokens)

@@ -7,6 +7,7 @@ from ...actors import evidence as proofs
 from ...actors import prompts
 from ...actors.prose import bullets, fill, section
 from ...domain.briefings import CodeBriefing
+from ...domain.drift import lacking
 from ...domain.errors import Exit, Refusal
 from ...domain.outline import Status
 from ...domain.prompts import PromptReport
@@ -117,6 +118,10 @@ def close(context: Context, request: CloseRequest) -> Closed:
     status, is_elsewhere, by_task = desk.database.read(read)
     if card.task.verify and not (request.no_verify or is_elsewhere):
         by_task[card.key.task], output = _run_now(bearings, card, timeout)
+    if card.task.symbols and status is not Status.DONE and not is_elsewhere:
+        homes = checking.homes_of(desk, card, bearings.tree, bearings.work.paths)
+        if missing := [name for name, found in homes.items() if not found]:
+            by_task[card.key.task] = _Proof(False, False, f"{card.key}: its {lacking(missing)}")
     own = by_task[card.key.task]
     criteria: list[Paired] = []
     for name in card.task.criteria:
