@@ -1,9 +1,9 @@
 """A task's candidate against its declaration, and against what its siblings merged while it was made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from ..domain.drift import MissingSymbols, Uses, lacking
+from ..domain.drift import Drift, MissingSymbols, Uses, lacking
 from ..domain.scope import literally
 from ..domain.states import ApprovalState, Gate
 from ..domain.text import one_line
@@ -71,8 +71,7 @@ async def ask_about_drift(duty: Duty, park: Callable[[Tx, Attempt, str], None]) 
     if not (found := (await drifting.examine(duty.world, duty.plan, attempt)).drift):
         return
     subject = "\0".join(sorted(each.text for each in found))
-    summary = f"It departs from its plan: {one_line('; '.join(map(str, found)), 3000)}"
-    question = Question(attempt.run, *attempt.key, Gate.DRIFT, subject, summary)
+    question = Question(attempt.run, *attempt.key, Gate.DRIFT, subject, _summary(found))
     answer = duty.world.read(lambda tx: approvals.standing(tx, question))
     await duty.keep(attempt.candidate)
     if answer and answer.state is ApprovalState.DENIED:
@@ -87,3 +86,11 @@ async def ask_about_drift(duty: Duty, park: Callable[[Tx, Attempt, str], None]) 
             park(tx, attempt, approvals.asking([request]))
 
     await duty.write(ask)
+
+
+def _summary(found: Sequence[Drift]) -> str:
+    """The count comes first, since a long list is cut and the answer is for all of it."""
+    if len(found) == 1:
+        return f"It departs from its plan: {one_line(str(found[0]), 3000)}"
+    listed = " ".join(f"({number}) {each}" for number, each in enumerate(found, 1))
+    return f"It departs from its plan in {len(found)} ways: {one_line(listed, 3000)}"

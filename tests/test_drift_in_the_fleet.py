@@ -60,7 +60,7 @@ def test_drift_warns_everywhere_and_lands(site):
 
 
 def test_the_gate_holds_a_drifted_task_until_it_is_approved_or_undone(site):
-    site.commit({"lib.py": LIB, "other.py": LIB})
+    site.commit({"lib.py": LIB, "other.py": f"{LIB}def wave(): pass\n"})
     site.configure(approve=["drift"])
     undo = "if [ $attempt = 1 ]; then echo > other.py; else git checkout -q HEAD~ other.py; echo '#' >> other.py; fi"
     tasks = {
@@ -72,6 +72,7 @@ def test_the_gate_holds_a_drifted_task_until_it_is_approved_or_undone(site):
     site.run(code=4)
     requests = {each["task"]: each for each in site.json("fleet", "approvals")["requests"]}
     assert {name: each["gate"] for name, each in requests.items()} == {"a": "drift", "b": "drift"}
+    assert "in 2 ways: (1) greet was removed" in requests["b"]["summary"]
     assert "f/a has drifted from its plan" in site.cohorte("view", "overview")
     site.kill_supervisor()
     site.up("--resume")
@@ -80,7 +81,7 @@ def test_the_gate_holds_a_drifted_task_until_it_is_approved_or_undone(site):
     site.wait()
     assert site.starts() == {"worker.f.a": 1, "worker.f.b": 2, "worker.f.c": 1}
     assert "greet was removed" in site.prompt("worker.f.b", 2)
-    assert len(site.events("drift.found")) == 2
+    assert len(site.events("drift.found")) == 3
 
 
 @pytest.mark.parametrize("writes_first", [True, False])
