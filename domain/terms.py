@@ -25,9 +25,9 @@ _ENDINGS = (
     "s",
 )
 _SHORTEST_STEM = 3
-_COMMON = """a about all also an and any are as at be been but by can did do does each for from has have how i if in into
-is it its may must no not of on one only or our should so than that the their them then there these they this to us was
-we were what when where which who why will with would you your"""
+_COMMON = """a about all also an and any are as at be been but by can did do does each for from has have how i if in
+into is it its may must no not of on one only or our should so than that the their them then there these they this to
+us was we were what when where which who why will with would you your"""
 COMMON = frozenset(_COMMON.split())
 
 

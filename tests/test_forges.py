@@ -143,6 +143,7 @@ def test_merges_are_seen_and_made_only_at_the_known_head(team, monkeypatch):
 
     until(lambda: team.look(clash).conflicts, "the conflict")
     assert team.try_to_merge(clash, heads["clash"]) is Trouble.REFUSED
+    monkeypatch.setattr("cohorte.ports.forges.gitea.adapter.CHECKING_SECONDS", 60)
     until(lambda: team.look(ours).conflicts is False, "the check for conflicts")
     assert team.try_to_merge(ours, heads["clash"]) is Trouble.REFUSED
     assert (team.look(ours).state, team.look(ours).merge_commit) == (PullState.OPEN, None)

@@ -17,7 +17,7 @@ from cohorte.frontends.terminal.app import WatchApp
 from cohorte.frontends.terminal.lines import Paragraph, plain, wrapped
 from cohorte.frontends.terminal.link import Link
 
-from .support.site import PATIENCE
+from .support.site import PATIENCE, until
 
 HOSTILE = (
     "\x1b]52;c;b3duZWQ=\x07\x1b]8;;http://evil.invalid\x1b\\\x1b[31337m\x9b2J\r\u202e[blink]x[/nope][@click=app.quit]y"
@@ -139,6 +139,7 @@ def test_controls_ask_first_and_nothing_is_read_while_nothing_happens(inside):
         {"a": "mkdir $SITE/once && echo boom && exit 3; echo once more; wait_at go"},
     )
     first = site.run(code=1)["run"]["id"]
+    until(lambda: not site.project.supervisor_pid(), "the supervisor to leave")
 
     async def scene(user):
         await user.sees("f/a is blocked", "│ boom", "t Retry", "Attempts")

@@ -40,9 +40,10 @@ class World:
             raise Killed
 
     async def write(self, transaction):
+        told = self._told.pop(trio.lowlevel.current_task(), None)
         self._may_die()
         result = self._simulation.store.write_now(transaction)
-        if told := self._told.pop(trio.lowlevel.current_task(), None):  # a wait that was never recorded binds no one
+        if told:  # a wait that was never recorded binds no one
             self._limits[told[0]] = told[1]
         self._may_die()
         return result

@@ -60,7 +60,9 @@ def _timeline(scene: Scene, after: int) -> Timeline:
     with reading.lock:
         seq = reading.catch_up(scene)
         items, cut_at = _page(reading.chronicle.log, after)
-        if scene.state == "interrupted" and not cut_at and (death := reading.chronicle.death()):
+        # The next supervisor writes before it serves, and its events are not the dead one's last.
+        is_dead = scene.state == "interrupted" and not (scene.project.common_dir and scene.project.holder().pid)
+        if is_dead and not cut_at and (death := reading.chronicle.death()):
             items.append(death)
     return Timeline(
         *(scene.tx.now, run.id, cut_at or max(seq, after), cut_at is not None),

@@ -38,7 +38,7 @@ def _assign(reader: Reader, target: Node | None, value: str) -> None:
 def _bind(reader: Reader, name: str, value: str) -> None:
     home = reader.settled.get((reader.scope, name), reader.scope)
     if home == reader.scope:
-        reader.bindings[Binding(name, value, home)] = None
+        reader.bindings[Binding(name, value, reader.scope)] = None
     elif home == FILE:
         reader.bindings[Binding(name, OPAQUE if value.startswith("@") else value, FILE)] = None
 
