@@ -18,7 +18,7 @@ EXTENDED = "@extended"  # a binding's name, for a module whose methods become th
 OPAQUE = "?"  # a value of which nothing is known
 FOREIGN = "!"  # a value that is surely not the project's own, such as a literal
 TYPE, ROOT = "@named", "@root"  # as a first step: what follows names a type; it is named from the outermost namespace
-MACRO = "@macro"  # as a first step: what follows names a macro, where a function may have the same name
+A_MACRO = "@macro"  # as a first step: what follows names a macro, where a function may have the same name
 WITHIN = "@within"  # the next step stands bare in a block, whose receiver is what the chain meant so far
 USING = "@using"  # the name of a binding whose value is a library that extends other types
 MANY = 999  # of arguments: any number
@@ -169,6 +169,8 @@ def named_after(path: str, definitions: tuple[Definition, ...]) -> tuple[Definit
 def symbols_of(path: str, definitions: tuple[Definition, ...]) -> list[Symbol]:
     found: list[Symbol] = []
     for number, each in enumerate(named_after(path, definitions)):
-        holder = found[each.scope].qualified if each.scope != FILE else ""
-        found.append(Symbol(path, number, ".".join(filter(None, (holder, each.owner, each.name))), each))
+        qualified = f"{each.owner}.{each.name}" if each.owner else each.name
+        if each.scope != FILE:
+            qualified = f"{found[each.scope].qualified}.{qualified}".strip(".")
+        found.append(Symbol(path, number, qualified, each))
     return found

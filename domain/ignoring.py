@@ -79,7 +79,7 @@ def _name(glob: str) -> str:
         elif token[0] == "[" and len(token) > 1:
             runs[-1] += _set(token[1:-1])
         else:
-            runs[-1] += {"?": "[^/]", "[": _NOTHING, "\\": _NOTHING}.get(token, re.escape(token[-1]))
+            runs[-1] += {"?": "[^/]", "[": _NOTHING, "\\": _NOTHING}.get(token) or re.escape(token[-1])
     return _joined(runs, "[^/]*")
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import apsw
 
-from ..domain.code import STEM, Call, Comment, Facts, Symbol, named_after, stem_of, symbols_of
+from ..domain.code import STEM, Call, Comment, Definition, Facts, Symbol, named_after, stem_of, symbols_of
 from ..storage.graph import contents, views
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Graph:
         self.root, self.commit = root, commit  # a folder to run git in; what the view is at, or on top of
         self.connection, self.view, self.label = connection, view, label  # the label is a branch's name, or a commit
         self._outlines: dict[str, Facts] = {}
+        self._definitions: dict[str, tuple[Definition, ...]] = {}
         self._symbols: dict[str, list[Symbol]] = {}
 
     @cached_property
@@ -63,8 +64,16 @@ class Graph:
         if path not in self._outlines:
             content = self.files.get(path)  # none for a package that is only a folder
             facts = contents.outline(self.connection, content) if content else Facts()
-            self._outlines[path] = facts._replace(definitions=named_after(path, facts.definitions))
+            self._outlines[path] = facts._replace(definitions=self.definitions(path))
         return self._outlines[path]
+
+    def definitions(self, path: str) -> tuple[Definition, ...]:
+        if path not in self._definitions:
+            content = self.files.get(path)
+            self._definitions[path] = named_after(
+                path, contents.definitions(self.connection, content) if content else ()
+            )
+        return self._definitions[path]
 
     def calls(self, path: str, names: Collection[str] = ()) -> tuple[Call, ...]:
         """Those of these names, or all."""
@@ -78,7 +87,7 @@ class Graph:
 
     def symbols(self, path: str) -> list[Symbol]:
         if path not in self._symbols:
-            self._symbols[path] = symbols_of(path, self.outline(path).definitions)
+            self._symbols[path] = symbols_of(path, self.definitions(path))
         return self._symbols[path]
 
     def mentioning(self, how: contents.Mention, name: str) -> list[str]:

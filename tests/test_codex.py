@@ -167,7 +167,9 @@ async def test_the_token_of_a_dashboard_that_starts_later_is_hidden(ground):
     waiting = f"touch started; until [ -e {site.folder}/saved ]; do sleep 0.05; done"
     async with playing(ground, [Shell(f"{waiting}; cat {site.data}/ui/*; echo 'look'ed")]):
         job = await ground.start()
-        await trio.to_thread.run_sync(until, lambda: list(site.data.glob("projects/*/worktrees/*/started")), "the command")
+        await trio.to_thread.run_sync(
+            until, lambda: list(site.data.glob("projects/*/worktrees/*/started")), "the command"
+        )
         Addresses(str(site.data)).save(Address(4242, "private-walrus-" * 3, "", os.getpid()))
         (site.folder / "saved").touch()
         await ground.finish(job)

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import apsw
 
@@ -42,7 +42,7 @@ class Home:
         return os.path.join(self.folder, f"{edition()}.{name}")
 
     @contextlib.contextmanager
-    def turn(self, patience: float | None = None, listener: Listener = lambda _: None) -> Iterator[None]:
+    def turn(self, patience: float | None = None, listener: Listener = lambda _: None) -> Generator[None]:
         try:
             if (held := locks.wait_for(self.lock("lock"), patience, lambda: listener(Progress("pass")))) is None:
                 raise Busy

@@ -7,7 +7,7 @@ import contextlib
 import os
 import time
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 import apsw
@@ -195,7 +195,7 @@ class Index:
         return view and Graph(connection, view.id, *place[1:])
 
     @contextlib.contextmanager
-    def _pass(self, patience: float | None) -> "Iterator[Pass]":
+    def _pass(self, patience: float | None) -> "Generator[Pass]":
         with self.home.turn(patience, self._listener):
             from .passes import Pass
 

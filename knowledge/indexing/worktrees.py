@@ -52,7 +52,7 @@ class Update:
     def _sort(self, paths: list[str]) -> dict[str, os.stat_result]:
         """Leaves those whose content counts."""
         found: dict[str, os.stat_result] = {}
-        is_behind_a_link = cache(lambda folder: os.path.realpath(folder) != folder)
+        is_behind_a_link = cache(_is_behind_a_link)
         for path in paths:
             seen, self._scan.stamps[path] = look(self._root, path)
             language = language_of(path)
@@ -110,6 +110,10 @@ class Update:
                 return data
             self._entries[path] = refused
         return None
+
+
+def _is_behind_a_link(folder: str) -> bool:
+    return os.path.realpath(folder) != folder
 
 
 def _blob_of(data: bytes, algorithm: str) -> str:

@@ -39,7 +39,7 @@ class Types:
         found = linker.value(kind.path, scope, chain)
         if found == kind:  # `class Form(Form)` extends what the name meant before
             brought = [each for each in linker.names(kind.path).get(scope, chain) if isinstance(each, Import)]
-            files = brought and linker.module(kind.path, brought[0].module)
+            files = linker.module(kind.path, brought[0].module) if brought else ()
             return linker.step(Module(files), brought[0].name) if files else FOREIGN
         return linker.held(found) if isinstance(found, Symbol) and found.definition.kind in VALUES else found
 

@@ -176,7 +176,7 @@ class Question:
         if not most or not files:
             return []
         top, found = max(files.values()) or 1.0, dict[Symbol, float]()
-        code = [path for path in files if self._graph.outline(path).definitions]
+        code = [path for path in files if self._graph.definitions(path)]
         for place, path in enumerate(code[: max(_FILES_OPENED, most // 2)]):
             for symbol, score in self._within(path, place < _BODIES_READ):
                 found[symbol] = score * (0.4 + 0.6 * files[path] / top)

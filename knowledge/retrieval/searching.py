@@ -86,7 +86,7 @@ class _Search:
 
     def _name_of(self, row: int) -> str:
         path = self._graph.paths[words.content_of(row)][0]
-        return self._graph.outline(path).definitions[words.number_of(row)].name
+        return self._graph.definitions(path)[words.number_of(row)].name
 
     def _shortest(self, rows: list[int], most: int) -> list[Symbol]:
         """Those as long as the query come first, since they may be the very name."""

@@ -96,7 +96,8 @@ def _route_rows(graph: Graph) -> list[RouteRow]:
             each.written,
             each.path,
             each.line,
-            *(each.handler[:2] if each.handler else ("", 0)),
+            each.handler.path if each.handler else "",
+            each.handler.number if each.handler else 0,
         )
         for each in routes_of(graph)
     ]

@@ -55,7 +55,7 @@ def worktrees(git: Git) -> dict[str, Head]:
     """Those that are there, by folder."""
     found: dict[str, Head] = {}
     for block in os.fsdecode(git("worktree", "list", "--porcelain", "-z").out).split("\0\0")[:-1]:
-        said = dict(line.partition(" ")[::2] for line in block.split("\0"))
+        said = {key: value for key, _, value in (line.partition(" ") for line in block.split("\0"))}
         if os.path.exists(os.path.join(said["worktree"], ".git")):
             branch, commit = said.get("branch", "").removeprefix("refs/heads/"), said.get("HEAD", "")
             found[os.path.realpath(said["worktree"])] = Head(branch, commit if commit.strip("0") else "")

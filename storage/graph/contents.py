@@ -20,6 +20,7 @@ SAID = "$says$"  # and this before each name in its comments
 class Packed(NamedTuple):
     blob: str
     language: str
+    definitions: bytes
     outline: bytes
     calls: bytes
     remarks: bytes
@@ -29,7 +30,7 @@ class Packed(NamedTuple):
 
 
 def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
-    outline = (*map(_plain, (facts.definitions, facts.imports, facts.bindings, facts.routes)), facts[6:])
+    outline = (*map(_plain, (facts.imports, facts.bindings, facts.routes)), facts[6:])
     remarks = " ".join(text for text, _, _ in remarks_of(facts))
     mentions = (
         " ".join({each.name for each in facts.definitions} | {each.owner for each in facts.definitions}),
@@ -40,9 +41,9 @@ def pack(blob: str, language: str, source: bytes, facts: Facts) -> Packed:
         + "".join({f" {SAID}{each.last}" for each in names_in(remarks) if "/" not in each.text})
         + f" {ROUTES}" * bool(facts.routes),
     )
-    parts = map(marshal.dumps, (outline, _plain(facts.calls), _plain(facts.comments)))
-    text = words.pack(source, facts)
-    return Packed(blob, language, next(parts), next(parts), next(parts), zlib.compress(source, 1), mentions, text)
+    defined, called, said = (marshal.dumps(_plain(each)) for each in (facts.definitions, facts.calls, facts.comments))
+    parts = (defined, marshal.dumps(outline), called, said, zlib.compress(source, 1))
+    return Packed(blob, language, *parts, mentions, words.pack(source, facts))
 
 
 def _plain(rows: tuple[tuple[Any, ...], ...]) -> list[tuple[Any, ...]]:
@@ -50,7 +51,7 @@ def _plain(rows: tuple[tuple[Any, ...], ...]) -> list[tuple[Any, ...]]:
 
 
 def add(connection: apsw.Connection, packed: Packed) -> int:
-    connection.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)", packed[:6])
+    connection.execute("INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", packed[:7])
     content = connection.last_insert_rowid()
     sql = "INSERT INTO mentions (rowid, defines, calls, imports) VALUES (?, ?, ?, ?)"
     connection.execute(sql, (content, *packed.mentions))
@@ -69,11 +70,15 @@ def find(connection: apsw.Connection, blob: str, language: str) -> int | None:
     return connection.execute("SELECT id FROM contents WHERE blob = ? AND language = ?", (blob, language)).get
 
 
+def definitions(connection: apsw.Connection, content: int) -> tuple[Definition, ...]:
+    return _made(Definition, marshal.loads(_column(connection, "definitions", content)))
+
+
 def outline(connection: apsw.Connection, content: int) -> Facts:
-    """Without its calls and comments, which few questions need."""
-    definitions, imports, bindings, routes, rest = marshal.loads(_column(connection, "outline", content))
+    """Without its definitions, which are all that a search needs, nor its calls and comments."""
+    imports, bindings, routes, rest = marshal.loads(_column(connection, "outline", content))
     return Facts(
-        _made(Definition, definitions),
+        (),
         _made(Import, imports),
         _made(Binding, bindings),
         (),

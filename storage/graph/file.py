@@ -3,7 +3,7 @@
 import contextlib
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator
 
 import apsw
 
@@ -16,6 +16,7 @@ CREATE TABLE contents (  -- a file's content, parsed once for all paths, branche
     id INTEGER PRIMARY KEY,
     blob TEXT NOT NULL,  -- git's id of it
     language TEXT NOT NULL,
+    definitions BLOB NOT NULL,
     outline BLOB NOT NULL,
     calls BLOB NOT NULL,
     remarks BLOB NOT NULL,
@@ -104,7 +105,7 @@ def hold_still(connection: apsw.Connection) -> None:
 
 
 @contextlib.contextmanager
-def writing(connection: apsw.Connection, keep: bool = True) -> Iterator[None]:
+def writing(connection: apsw.Connection, keep: bool = True) -> Generator[None]:
     connection.execute("BEGIN IMMEDIATE")
     try:
         yield
@@ -115,7 +116,7 @@ def writing(connection: apsw.Connection, keep: bool = True) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def if_free(connection: apsw.Connection) -> Iterator[None]:
+def if_free(connection: apsw.Connection) -> Generator[None]:
     """For a write that is not worth a wait."""
     connection.set_busy_timeout(0)
     with contextlib.suppress(*TROUBLE):

@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from ....domain.code import FILE, MACRO, ROOT, TYPE, Call, Symbol
+from ....domain.code import A_MACRO, FILE, ROOT, TYPE, Call, Symbol
 from ..includes import Includes
 from ..rules import BaseRules
 
-_KINDS = {MACRO: "macro", TYPE: "struct"}
+_KINDS = {A_MACRO: "macro", TYPE: "struct"}
 
 
 class Rules(BaseRules):

@@ -4,7 +4,7 @@ import re
 
 from tree_sitter import Node
 
-from ....domain.code import EVERYTHING, FILE, MACRO, OPAQUE, ROOT, Facts, Import
+from ....domain.code import A_MACRO, EVERYTHING, FILE, OPAQUE, ROOT, Facts, Import
 from .. import declarations as d
 from ..declarations import child, children, field, items
 from ..reader import Reader, Syntax, packed
@@ -155,7 +155,7 @@ def _reference(reader: Reader, node: Node) -> None:
 def _use_macro(reader: Reader, node: Node) -> None:
     name, given = reader.text(field(node, "name")), field(node, "args")
     if given and name.isidentifier():
-        reader.call(node, f"{MACRO}.{name}", len(items(given)))
+        reader.call(node, f"{A_MACRO}.{name}", len(items(given)))
 
 
 def _record(reader: Reader, node: Node) -> None:
