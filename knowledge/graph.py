@@ -4,7 +4,7 @@ Only what each file says is stored. A call is linked to its definition when it i
 file's parse, a new worktree costs none, and no edge is ever out of date.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Container
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
@@ -108,9 +108,11 @@ class Graph:
     def extending(self, name: str) -> list[str]:
         return self.mentioning("imports", contents.EXTENDED + name)
 
-    def named(self, name: str) -> list[Symbol]:
-        """By its own name, or with those that hold it: `add`, `Cart.add`."""
-        found = (
-            symbol for path in self.mentioning("defines", name.rpartition(".")[2]) for symbol in self.symbols(path)
-        )
-        return [symbol for symbol in found if f".{symbol.qualified}".endswith(f".{name}")]
+    def named(self, name: str, among: Container[str] | None = None) -> list[Symbol]:
+        """By its own name, or with those that hold it: `add`, `Cart.add`. `among` are the paths to look in."""
+        *holders, own = name.split(".")
+        paths = [path for path in self.mentioning("defines", own) if among is None or path in among]
+        if len(paths) > 1 and holders and holders[-1].isidentifier():
+            paths = sorted(set(paths).intersection(self.mentioning("defines", holders[-1])))
+        found = (symbol for path in paths for symbol in self.symbols(path))
+        return [each for each in found if each.qualified == name or each.qualified.endswith(f".{name}")]

@@ -5,10 +5,12 @@ only from one zip file in the data directory, so a live run never sees that.
 """
 
 import contextlib
+import io
 import marshal
 import os
 import struct
 import sys
+from functools import lru_cache
 from hashlib import sha256
 from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, cache_from_source
@@ -25,12 +27,19 @@ _ROOT = os.path.dirname(os.path.dirname(__file__))
 _KEPT = 5
 _MAIN = "import runpy, sys\nrunpy.run_module(sys.argv.pop(1), run_name='__main__')\n"
 
+_Stamped = tuple[tuple[str, tuple[int, ...]], ...]
+
 
 def own_id(kind: str = ENGINE) -> str:
     """The hash of the engine's installed code. The package's version does not tell builds apart."""
+    return _hash_of(_files(kind))
+
+
+@lru_cache(maxsize=2)  # a launch asks three times, and stamps cost less than contents
+def _hash_of(files: _Stamped) -> str:
     digest = sha256()
-    for name in _files(kind):
-        with open(os.path.join(_ROOT, name), "rb", buffering=0) as file:
+    for name, _ in files:
+        with open(f"{_ROOT}/{name}", "rb", buffering=0) as file:
             digest.update(name.encode() + b"\0" + file.read() + b"\0")
     return digest.hexdigest()[:12]
 
@@ -68,8 +77,8 @@ def is_whole(copy: str) -> bool:
     return False
 
 
-def _files(kind: str) -> list[str]:
-    found: list[str] = []
+def _files(kind: str) -> _Stamped:
+    found: dict[str, tuple[int, ...]] = {}
     pending = list[str](_FOLDERS[kind])
     for folder in pending:
         for entry in os.scandir(os.path.join(_ROOT, folder)):
@@ -81,31 +90,35 @@ def _files(kind: str) -> list[str]:
             if entry.is_dir():
                 pending.append(name)
             elif name.endswith((".py", ".sql")) or name.startswith(_PAGE):
-                found.append(name)
-    return sorted(found)
+                seen = entry.stat()
+                found[name] = (seen.st_ino, seen.st_ctime_ns, seen.st_size)
+    return tuple(sorted(found.items()))
 
 
-def _write(path: str, build: str, kind: str) -> None:
+def _zipped(kind: str) -> bytes:
     from zipfile import ZipFile, ZipInfo
 
     from ..knowledge.indexing import edition
 
+    with ZipFile(memory := io.BytesIO(), "w") as archive:
+        # As a regular package, `cohorte` hides the installed one.
+        archive.writestr(ZipInfo("cohorte/__init__.pyc"), _bytecode(compile("", "cohorte", "exec")))
+        archive.writestr(ZipInfo("__main__.pyc"), _bytecode(compile(_MAIN, "__main__", "exec")))
+        archive.writestr(ZipInfo(f"cohorte/{edition.NOTE}"), edition.of_sources())
+        for name, _ in _files(kind):
+            loader = SourceFileLoader(name, source := f"{_ROOT}/{name}")
+            if name.endswith(".py"):
+                archive.writestr(ZipInfo(f"cohorte/{name}c"), _cached(loader) or _bytecode(loader.get_code(name)))
+            else:
+                archive.writestr(ZipInfo(f"cohorte/{name}"), loader.get_data(source))
+    return memory.getvalue()
+
+
+def _write(path: str, build: str, kind: str) -> None:
     draft = f"{path}.{os.getpid()}"
     try:
-        with open(draft, "wb", buffering=1 << 16) as file:
-            with ZipFile(file, "w") as archive:
-                # As a regular package, `cohorte` hides the installed one.
-                archive.writestr(ZipInfo("cohorte/__init__.pyc"), _bytecode(compile("", "cohorte", "exec")))
-                archive.writestr(ZipInfo("__main__.pyc"), _bytecode(compile(_MAIN, "__main__", "exec")))
-                archive.writestr(ZipInfo(f"cohorte/{edition.NOTE}"), edition.of_sources())
-                for name in _files(kind):
-                    loader = SourceFileLoader(name, source := os.path.join(_ROOT, name))
-                    if name.endswith(".py"):
-                        archive.writestr(
-                            ZipInfo(f"cohorte/{name}c"), _cached(loader) or _bytecode(loader.get_code(name))
-                        )
-                    else:
-                        archive.writestr(ZipInfo(f"cohorte/{name}"), loader.get_data(source))
+        with open(draft, "wb") as file:
+            file.write(_zipped(kind))
             file.flush()
             os.fsync(file.fileno())
         if own_id(kind) != build:

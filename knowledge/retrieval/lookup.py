@@ -37,12 +37,13 @@ def symbols_for(graph: Graph, typed: str, here: str = "") -> list[Symbol]:
     if position := position_of(typed):
         found = (symbol_at(graph, path, position[1]) for path in files_at(graph, position[0], here))
         return best_first(filter(None, found))
-    if found := _named(graph, typed):
-        return best_first(found)
     for colon in re.finditer(":+", typed):
         if paths := set(files_at(graph, typed[: colon.start()], here)):
-            return best_first(each for each in _named(graph, typed[colon.end() :]) if each.path in paths)
-    return []
+            if found := _named(graph, typed[colon.end() :], paths):
+                return best_first(found)
+            if typed[: colon.start()] in paths:
+                return []
+    return best_first(_named(graph, typed))
 
 
 def position_of(typed: str) -> tuple[str, int] | None:
@@ -78,22 +79,21 @@ def nearest_names(graph: Graph, typed: str, most: int = 3) -> list[str]:
     paths = {content: path for path, content in graph.files.items()}
     rows = [row for row in shared if words.content_of(row) in paths]
     rows.sort(key=lambda row: abs(words.length_of(row) - len(name)) / 2 - shared[row])
-    own = (
-        graph.outline(paths[words.content_of(row)]).definitions[words.number_of(row)] for row in rows[:_MOST_CANDIDATES]
-    )
+    own = (graph.definitions(paths[words.content_of(row)])[words.number_of(row)] for row in rows[:_MOST_CANDIDATES])
     folded = {each.name.casefold(): each.name for each in own}
     return [folded[each] for each in get_close_matches(name.casefold(), folded, most)]
 
 
-def _named(graph: Graph, typed: str) -> list[Symbol]:
-    if found := graph.named(typed):
+def _named(graph: Graph, typed: str, among: set[str] | None = None) -> list[Symbol]:
+    if found := graph.named(typed, among):
         return found
     if counted := re.fullmatch(r"([\w:]+)/([0-9]{1,3})", typed):  # Erlang's `add/2`
-        return [each for each in _named(graph, counted[1]) if each.definition.arity[:1] == (int(counted[2]),)]
+        found = _named(graph, counted[1], among)
+        return [each for each in found if each.definition.arity[:1] == (int(counted[2]),)]
     steps = [step for step in re.split(r"\.|::?|#|->|\\", typed) if step]
     for cut in range(len(steps)):  # the first steps may name its module
         module = steps[:cut]
-        if found := [each for each in graph.named(".".join(steps[cut:])) if _is_in(graph, each.path, module)]:
+        if found := [each for each in graph.named(".".join(steps[cut:]), among) if _is_in(graph, each.path, module)]:
             return found
     return []
 
