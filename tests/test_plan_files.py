@@ -146,11 +146,12 @@ def test_what_will_not_run_or_be_obeyed_is_reported(inside):
     tasks = [{"status": "deferred"}, {"dependencies": [1]}, {"title": "Mend ci.yml"}]
     inside.write("tasks.json", tagged(some=tasks, over=[{"status": "done"}], held=[{"status": "cancelled"}]))
     inside.write(".kiro/specs/notes/tasks.md", KIRO)
-    inside.write("spec/io/spec.kvx", KVX + '[job.3]\ntitle = "Lost"\nwave = 1\n')
+    owned = KVX.replace('symbols = ["read"]', 'owner = "docs"')
+    inside.write("spec/io/spec.kvx", owned + '[job.3]\ntitle = "Lost"\nwave = 1\n')
     planned = Planned(inside, "tasks.json", "notes", "io")
     assert planned.tasks == ["3", "1.1", "1.2", "1", "2"]
     assert planned.planner.left_out == {"over": "done", "held": "shelved"}
-    for said in ("left out: 1. So are those that need them: 2", "ci.yml (3)", "run too: 1.2", "enforced: symbols"):
+    for said in ("left out: 1. So are those that need them: 2", "ci.yml (3)", "run too: 1.2", "enforced: owner"):
         assert said in planned.warnings
     assert "spec/io/spec.kvx, line 13" in planned.said[0]
 
@@ -190,11 +191,10 @@ def test_a_workflow_lies_under_the_config(inside):
     settings, terms = planned.settings, planned.settings.roles["worker"]
     assert (settings.worker.name, settings.agents, settings.retries) == ("scripted", 3, 0)
     assert (terms.wall, terms.retries, list(settings.checks)) == (10800, None, ["test", "lint"])
-    assert Gate.LAND in settings.approve
+    assert {Gate.LAND, Gate.DRIFT} <= set(settings.approve)
     assert planned.features[0].destination == "refs/heads/feature/io"
     assert "custom driver" not in planned.said[0]
-    for said in ("approval `drift`", "last word on hierarchy.pr, role.worker.driver, role.worker.retries"):
-        assert said in planned.warnings
+    assert "last word on hierarchy.pr, role.worker.driver, role.worker.retries" in planned.warnings
     inside.feature("f")
     assert list(Planned(inside).settings.checks) == ["lint"]
 
@@ -224,7 +224,7 @@ def test_a_codify_project_runs_with_nothing_of_ours(site):
     script = 'if [ "$COHORTE_ROLE" = worker ]; then cp "$1" "$2"; else echo "$VERDICT" >"$COHORTE_RESULT_FILE"; fi'
     site.script("driver", f"VERDICT='{json.dumps({'verdict': 'approve', 'findings': []})}'\n{script}")
     workflow = WORKFLOW.replace("cp ", "sh $SITE/scripts/driver ").replace('"land", ', "")
-    site.commit({"spec/io/spec.kvx": KVX, "spec/workflow.kvx": workflow})
+    site.commit({"spec/io/spec.kvx": KVX, "spec/workflow.kvx": workflow, "reading.py": "def read(): ...\n"})
     said = site.cohorte("--json", "fleet", "up", "spec/io", "--foreground")
     assert said.count("$ test -f README") == 1
     assert "$ sh $SITE/scripts/driver" in said

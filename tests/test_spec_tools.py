@@ -64,7 +64,7 @@ def test_show_needs_no_repository_and_leaves_nothing(cli, monkeypatch):
     shown = cli("spec", "show", "f.kvx")
     tasks = [(each["id"], each["title"], each["done"], each["requires"]) for each in shown["features"][0]["tasks"]]
     assert tasks == [("1.1", "Parse", False, []), ("2", "Print", False, ["1.1"])]
-    assert (shown["format"], shown["not_enforced"]) == ("kvx", ["owner", "symbols"])
+    assert (shown["format"], shown["not_enforced"]) == ("kvx", ["owner"])
     assert [(each["line"], each["unread"]) for each in shown["remarks"]] == [(21, True)]
     assert "f.kvx:21: not read" in cli.text("spec", "show", "f.kvx")
     assert "f.kvx:21: error" in cli.text("spec", "check", "f.kvx", code=3)
