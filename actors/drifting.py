@@ -65,7 +65,10 @@ async def examine(world: World, plan: PlanIndex, attempt: Attempt) -> Examined:
     found = await world.code.ask(Examination(change, notes.changed if is_all else (ANYTHING,)), SURE_SECONDS)
     if found is None:
         found = Examined((Drift(kinds.UNCHECKED, attempt.task, "", 0, "Its symbols could not be examined"),))
-    return Examined((*paths, *found.drift)[: kinds.MOST_KEPT], found.reshaped)
+    # Work that was implemented before the run is in the base, and so in no change.
+    is_earlier = plan.tasks[attempt.key].by_hand
+    departures = (each for each in found.drift if not (is_earlier and each.kind == kinds.UNTOUCHED))
+    return Examined((*paths, *departures)[: kinds.MOST_KEPT], found.reshaped)
 
 
 async def await_the_lookout(world: World, run: str, feature: str) -> None:

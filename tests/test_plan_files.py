@@ -151,7 +151,7 @@ def test_what_will_not_run_or_be_obeyed_is_reported(inside):
     planned = Planned(inside, "tasks.json", "notes", "io")
     assert planned.tasks == ["3", "1.1", "1.2", "1", "2"]
     assert planned.planner.left_out == {"over": "done", "held": "shelved"}
-    for said in ("left out: 1. So are those that need them: 2", "ci.yml (3)", "run too: 1.2", "enforced: owner"):
+    for said in ("left out: 1. So are those that need them: 2", "ci.yml (3)", "run too: 1.2", "acted on: owner"):
         assert said in planned.warnings
     assert "spec/io/spec.kvx, line 13" in planned.said[0]
 
