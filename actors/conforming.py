@@ -12,7 +12,7 @@ from ..storage import approvals, drift, messages
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import drifting, failing
+from . import drifting
 from .drifting import News
 from .duty import Duty
 
@@ -25,11 +25,11 @@ _DEFINE = (
 async def catch_up(duty: Duty, has_an_agent: bool) -> None:
     """Work that uses a signature which has changed meanwhile is verified together with that change.
 
-    An agent that has not heard of it starts again, on top of it. So each merge can cause that only once.
+    Finished work is never done again for that alone. If `verify` fails, the retry's prompt has the message.
     """
     world, attempt = duty.world, duty.attempt()
     assert attempt.base and attempt.candidate
-    is_behind = is_unheard = False
+    is_behind = False
     if any(each.notes.unexamined for each in world.read(lambda tx: drift.reshaping(tx, attempt))):
         await drifting.await_the_lookout(world, attempt.run, attempt.feature)
     for other in world.read(lambda tx: drift.reshaping(tx, attempt)):
@@ -43,12 +43,7 @@ async def catch_up(duty: Duty, has_an_agent: bool) -> None:
             await duty.write(partial(drifting.tell, attempt=attempt, news=news, uses=uses))
         told = world.read(partial(messages.find, key=news.key(attempt)))
         is_behind |= bool(uses or told)
-        is_unheard |= bool(uses and told and not told.heard_by and has_an_agent)
-    if is_unheard:
-        await duty.keep(attempt.candidate)
-        excuse = Failure("A signature that it uses has changed, which the agent has yet to hear")
-        await duty.write(lambda tx: failing.attempt_excused(tx, attempt, excuse, attempt.candidate, attempt.notes))
-    elif is_behind and (head := world.feature(attempt.run, attempt.feature).head):
+    if is_behind and (head := world.feature(attempt.run, attempt.feature).head):
         merge = await world.repository.merge(head, attempt.candidate, duty.plan.settings.files)
         if not merge.conflicts:  # or else its merge fails, as it would have
             merged = await world.repository.commit(merge.tree, [head], "Merge, with the signatures that changed\n")

@@ -85,9 +85,9 @@ def test_the_gate_holds_a_drifted_task_until_it_is_approved_or_undone(site):
 
 
 @pytest.mark.parametrize("writes_first", [True, False])
-def test_an_agent_that_cannot_listen_starts_again_once_and_only_if_its_work_uses_the_change(site, writes_first):
+def test_an_agent_that_cannot_listen_is_verified_with_the_change_and_its_retry_is_told(site, writes_first):
     site.commit({"lib.py": LIB, "use.py": USE})
-    site.configure(retries=0)
+    site.configure(retries=1)
     first = f"{WRITE}; signal wrote; wait_at go" if writes_first else f"signal wrote; wait_at go; {WRITE}"
     verify = [sys.executable, "-B", "new.py"]
     tasks = {
@@ -120,7 +120,7 @@ def test_a_kill_between_a_merge_and_its_examination_loses_no_message(site):
     site.commit({"lib.py": LIB})
     tasks = {
         "a": {"touches": ["lib.py"], "script": f"{site.gate('first')}; {RESHAPE}"},
-        "b": {"touches": ["new.py"], "script": f"if [ $attempt = 1 ]; then wait_at go; {WRITE}; else {ADAPT}; fi"},
+        "b": {"touches": ["new.py"], "script": f"wait_at go; {WRITE}"},
     }
     site.feature("f", tasks)
     site.up()
@@ -135,8 +135,7 @@ def test_a_kill_between_a_merge_and_its_examination_loses_no_message(site):
     until(lambda: not is_alive(agent), "the agent to end")
     site.up("--resume")
     site.wait()
-    assert (len(site.events("drift.steered")), site.starts()["worker.f.b"]) == (1, 2)
-    assert '"Ada", 1' in site.show("new.py")
+    assert (len(site.events("drift.steered")), site.starts()["worker.f.b"]) == (1, 1)
 
 
 def test_a_landing_is_told_once_to_another_features_task(site):
