@@ -181,7 +181,10 @@ class SimulatedRemotes:
         done = self._read(lambda tx: attempts.succeeded(tx, RUN, name))
         if "reason" not in data and self.forge.pulls[row.number].head == row.pushed:
             for attempt in (each for each in done if each.role in ("worker", "fixer") and each.notes.changed):
-                require(work_of(attempt.id) in lines, "a finished result was lost", f"not merged: {attempt.name}")
+                # What it changed may all be that of an interrupted attempt, which it went on from.
+                made = {line for held in self._graph.files(attempt.candidate).values() for line in held}
+                is_kept = work_of(attempt.id) in lines or work_of(attempt.id) not in made
+                require(is_kept, "a finished result was lost", f"not merged: {attempt.name}")
 
     # People
 
