@@ -25,7 +25,7 @@ _LOOK_AGAIN_SECONDS = 0.02
 
 _MERGED = (
     "The task {} has just merged into your feature, and changed code that your work uses. Your work will be "
-    "verified together with that change, even if your worktree does not have it yet. Write your uses for the new "
+    "checked together with that change, even if your worktree does not have it yet. Write your uses for the new "
     "form, and do not make the same change yourself."
 )
 _LANDED = (

@@ -9,7 +9,7 @@ from ..domain.plan import Step, Task
 from ..domain.states import ApprovalState, AttemptState, Gate, Move
 from ..domain.text import listing, one_line
 from ..domain.work import Failure, Notes, sort_changes
-from ..storage import approvals, attempts, drift, messages, runs
+from ..storage import approvals, attempts, messages, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
@@ -29,12 +29,11 @@ class Vetting:
             if self._duty.attempt().state is AttemptState.VERIFYING:
                 await step()
 
-    def is_called_for(self, tx: Tx, notes: Notes) -> bool:
+    def is_called_for(self, notes: Notes) -> bool:
         """Or else the candidate can be offered as it is."""
         if notes.stale or notes.granted or (self._task and (self._task.verify or self._task.symbols)):
             return True
-        is_gated = Gate.DRIFT in self._settings.approve
-        return notes.unexamined and bool(is_gated or drift.reshaping(tx, attempts.get(tx, self._id)))
+        return notes.unexamined and Gate.DRIFT in self._settings.approve
 
     async def _is_to_be_examined(self) -> bool:
         """Not again after a restart, while a later step's job runs."""
@@ -43,9 +42,9 @@ class Vetting:
 
     async def _conform(self) -> None:
         if await self._is_to_be_examined():
-            await conforming.catch_up(self._duty, self._has_an_agent)
-            if self._duty.attempt().state is AttemptState.VERIFYING:
-                await conforming.require_symbols(self._duty)
+            if self._task and self._task.verify:  # or else nothing would look at the two together
+                await conforming.catch_up(self._duty, self._has_an_agent)
+            await conforming.require_symbols(self._duty)
 
     async def _ask_about_drift(self) -> None:
         if Gate.DRIFT in self._settings.approve and await self._is_to_be_examined():

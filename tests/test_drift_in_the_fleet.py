@@ -120,7 +120,7 @@ def test_a_kill_between_a_merge_and_its_examination_loses_no_message(site):
     site.commit({"lib.py": LIB})
     tasks = {
         "a": {"touches": ["lib.py"], "script": f"{site.gate('first')}; {RESHAPE}"},
-        "b": {"touches": ["new.py"], "script": f"wait_at go; {WRITE}"},
+        "b": {"touches": ["new.py"], "verify": ["true"], "script": f"wait_at go; {WRITE}"},
     }
     site.feature("f", tasks)
     site.up()
