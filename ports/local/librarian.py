@@ -25,6 +25,7 @@ LENGTH = struct.Struct("!I")  # before each pickled question and answer; with no
 _SILENT_SECONDS = 4.0  # with no sign of life for this long while it owes an answer, the child is taken for dead
 _SILENT_AT_FIRST_SECONDS = 20.0  # for a new one, so that a busy machine does not make one after another
 _STUCK_SECONDS = 60.0  # with an answer overdue for this long, the child is replaced
+_SWAMPED_SECONDS = 20.0  # after a wait in vain, a prompt does not queue behind other questions for this long
 _MOST_DEATHS = 3  # in a row; then none is started for a while
 _REST_SECONDS = 60.0
 
@@ -40,18 +41,23 @@ class Librarian:
         self._received = bytearray()
         self._owed_since: float | None = None  # when the question that it is at was put
         self._heard_at, self._may_be_silent = 0.0, _SILENT_AT_FIRST_SECONDS
-        self._deaths, self._rests_until = 0, 0.0
+        self._deaths, self._rests_until, self._swamped_until = 0, 0.0, 0.0
         self._has_code, self._without_code = False, ""  # the latter is the last commit that had none
 
     async def ask(self, question: "Question[Answer]", seconds: float = PATIENCE_SECONDS) -> Answer | None:
         if not _may_be_code(question.paths):
             return question.empty()
-        with trio.move_on_after(seconds):
+        is_hurried = seconds <= PATIENCE_SECONDS
+        if is_hurried and self._turn.locked() and trio.current_time() < self._swamped_until:
+            return None
+        with trio.move_on_after(seconds) as patience:
             async with self._turn:
                 try:
                     return await self._put(question, seconds) if await self._holds_code(question) else question.empty()
                 except Exception:
                     log.exception("a question about code went unanswered")
+        if patience.cancelled_caught:
+            self._swamped_until = trio.current_time() + _SWAMPED_SECONDS
         return None
 
     def close(self) -> None:
