@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from .support.model import Model
-from .support.site import PATIENCE, is_alive, until
+from .support.site import PATIENCE, command_of, is_alive, until
 
 LIB = "def greet(name):\n    return name\n"
 USE = "from lib import greet\n\ngreet('Ada')\n"
@@ -126,7 +126,7 @@ def test_a_kill_between_a_merge_and_its_examination_loses_no_message(site):
     site.up()
     site.agent("worker.f.a")
     agent = site.agent("worker.f.b")
-    (child,) = (each for each in site.processes() if "cohorte.supervisor.librarian" in each.cmdline())
+    (child,) = (each for each in site.processes() if "cohorte.supervisor.librarian" in command_of(each))
     child.send_signal(signal.SIGSTOP)
     site.open("first")
     site.await_event("task.merged")
@@ -157,7 +157,7 @@ def test_a_run_with_no_code_asks_nothing(site):
     site.feature("f", {"a": {}, "b": "wait_at go; work"})
     site.up()
     site.await_event("task.merged")
-    assert not [each for each in site.processes() if "librarian" in " ".join(each.cmdline())]
+    assert not [each for each in site.processes() if "librarian" in " ".join(command_of(each))]
     site.open()
     site.wait()
     assert not site.events("drift.")

@@ -11,7 +11,7 @@ import pytest
 
 from cohorte.ports.git.process import Git
 
-from .support.site import Site, is_alive, kill, until
+from .support.site import Site, command_of, is_alive, kill, until
 
 
 def job_folder(site):
@@ -175,7 +175,7 @@ def test_floods_of_output_and_huge_prompts_leave_memory_bounded(site):
     site.feature("last", {"a": "wait_at never"}, requires=["f"])
     site.up()
     site.signalled("again")
-    assert not any("long-prompt" in " ".join(process.cmdline()) for process in site.processes())
+    assert not any("long-prompt" in " ".join(command_of(process)) for process in site.processes())
     site.open()
     site.agent("worker.last.a")
     status = Path(f"/proc/{site.project.supervisor_pid()}/status").read_text()

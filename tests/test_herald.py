@@ -11,7 +11,7 @@ from cohorte.supervisor import dismissal
 
 from .support.loopback import Answer
 from .support.receiver import Receiver, switch_on
-from .support.site import is_alive, until
+from .support.site import command_of, is_alive, until
 
 
 @pytest.fixture
@@ -25,7 +25,7 @@ def slack(site):
 
 
 def left(site):
-    return [each.cmdline() for each in site.processes() if is_alive(each.pid)]
+    return [command_of(each) for each in site.processes() if is_alive(each.pid)]
 
 
 def block_and_be_told_to_wait(site, slack, seconds):

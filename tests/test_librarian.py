@@ -11,7 +11,7 @@ from cohorte.domain.questions import ChangedSymbols
 from cohorte.ports.git.process import Git
 from cohorte.ports.local.librarian import Librarian
 
-from .support.site import PATIENCE, is_alive, kill
+from .support.site import PATIENCE, command_of, is_alive, kill
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def question(site):
 
 
 def children():
-    return [each.pid for each in psutil.Process().children() if "cohorte.supervisor.librarian" in each.cmdline()]
+    return [each.pid for each in psutil.Process().children() if "cohorte.supervisor.librarian" in command_of(each)]
 
 
 def told(changes):

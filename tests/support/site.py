@@ -37,6 +37,14 @@ def is_alive(pid):
         return False
 
 
+def command_of(process):
+    """Empty if it has ended meanwhile."""
+    try:
+        return process.cmdline()
+    except psutil.NoSuchProcess:
+        return []
+
+
 def kill(pid):
     os.kill(pid, signal.SIGKILL)
     until(lambda: not is_alive(pid), f"process {pid} to die")
