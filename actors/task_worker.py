@@ -108,11 +108,11 @@ class TaskWorker:
             return
         if self._task and (self._task.symbols or granted or set_aside or any(map(language_of, found.inside))):
             notes = replace(notes, unexamined=True)
+        more_to_do = self._vetting.is_called_for(notes)
 
         def record_candidate(tx: Tx) -> None:
             attempts.set_work(tx, attempt.id, candidate, notes)
             attempts.next_step(tx, attempt.id)
-            more_to_do = self._vetting.is_called_for(notes)
             self._vetting.move_on(tx, states.VERIFY_ATTEMPT if more_to_do else states.OFFER_ATTEMPT)
 
         await self._duty.keep(snapshot.commit if self._duty.world.read(self._vetting.has_unheard_message) else None)

@@ -31,5 +31,5 @@ def usage_of(graph: Graph, paths: Iterable[str]) -> Usage:
 def extent_of(graph: Graph, symbol: Symbol) -> int:
     """In lines. A type's are less those of its members, which count for themselves."""
     own = symbol.definition
-    inner = graph.outline(symbol.path).definitions if own.kind in TYPES else ()
+    inner = graph.definitions(symbol.path) if own.kind in TYPES else ()
     return max(1, own.end - own.line + 1 - sum(x.end - x.line + 1 for x in inner if x.scope == symbol.number))

@@ -10,7 +10,7 @@ from cohorte.knowledge.asking.library import MOST_PARSED
 from cohorte.knowledge.indexing.home import Home
 
 from .support.graphs import SHOP
-from .support.site import is_alive, kill, until
+from .support.site import command_of, is_alive, kill, until
 
 PRICES = r"printf 'def price_of(item, count):\n    return 3\ndef tax(net: int) -> int: ...\n' >shop/prices.py"
 ADD = {
@@ -21,14 +21,7 @@ ADD = {
 
 
 def librarians(site):
-    return [each.pid for each in site.processes() if is_a_librarian(each)]
-
-
-def is_a_librarian(process):
-    try:
-        return "cohorte.supervisor.librarian" in process.cmdline()
-    except psutil.Error:
-        return False
+    return [each.pid for each in site.processes() if "cohorte.supervisor.librarian" in command_of(each)]
 
 
 def layers(report):

@@ -19,7 +19,7 @@ _HURRIED_SECONDS, _SECONDS = 1.0, 300.0
 
 def stale_docs(graph: Graph, paths: Iterable[str], is_hurried: bool = False) -> dict[str, Stale]:
     """In a hurry it finds none where git is slow or fails; otherwise that raises GitError."""
-    documented = (path for path in dict.fromkeys(paths) if any(each.doc for each in graph.outline(path).definitions))
+    documented = (path for path in dict.fromkeys(paths) if any(each.doc for each in graph.definitions(path)))
     keys = {path: (path, blake2b(graph.source(path).encode(), digest_size=8).digest()) for path in documented}
     if not (keys and graph.commit):
         return {}
