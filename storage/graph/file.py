@@ -82,6 +82,8 @@ def connect(path: str) -> apsw.Connection:
 
 def existing(path: str) -> apsw.Connection | None:
     """None if there is no such file, or its making was cut short."""
+    if not os.path.exists(path):  # first, or one that is made just after a failed open would look unreadable
+        return None
     try:
         connection = _opened(path)
     except apsw.CantOpenError:
