@@ -26,16 +26,15 @@ def loads(kind: type[T], text: str | bytes) -> T:
 
 @cache
 def _decoder(kind: Any) -> Callable[[Any], Any]:
+    """That of an optional part is made once a value has such a part, as making it generates the part's class."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
-        (present,) = (_decoder(argument) for argument in arguments if argument is not NoneType)
-        return lambda value: None if value is None else present(value)
+        (present,) = (argument for argument in arguments if argument is not NoneType)
+        return lambda value: None if value is None else _decoder(present)(value)
     if origin is tuple:
-        item = _decoder(arguments[0])
-        return lambda value: tuple(map(item, value))
+        return lambda value: tuple(map(_decoder(arguments[0]), value)) if value else ()
     if origin is Mapping:
-        item = _decoder(arguments[1])
-        return lambda value: {key: item(entry) for key, entry in value.items()}
+        return lambda value: {key: _decoder(arguments[1])(entry) for key, entry in value.items()}
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         fields = {name: _decoder(hint) for name, hint in get_type_hints(kind).items()}
         return lambda value: kind(**{name: fields[name](entry) for name, entry in value.items()})

@@ -39,6 +39,13 @@ class _StandIn:
         return getattr(owner if instance is None else instance, self._name)
 
 
+def field_types(kind: Any) -> dict[str, Any] | None:
+    """Those of a dataclass or a record, with no method generated for it. None for any other type."""
+    lineage: tuple[type, ...] = kind.__mro__ if isinstance(kind, type) else ()
+    bases = [each for each in reversed(lineage) if "__dataclass_fields__" in vars(each)]
+    return {name: hint for each in bases for name, hint in each.__annotations__.items()} if bases else None
+
+
 @dataclass_transform(frozen_default=True)
 def frozen(kind: type[T]) -> type[T]:
     """A base must be `frozen` or a `record` too."""

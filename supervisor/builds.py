@@ -17,7 +17,6 @@ from importlib.machinery import SourceFileLoader
 from importlib.util import MAGIC_NUMBER, cache_from_source
 
 from ..domain.errors import Unavailable
-from .sharing import users
 
 # Where copies are kept, and what they hold.
 ENGINE, SERVICE = "builds", "service-builds"
@@ -51,23 +50,40 @@ def id_of(copy: str) -> str:
 
 
 def path_of(data_dir: str, kind: str = ENGINE) -> str:
-    return os.path.join(data_dir, kind, f"{own_id(kind)}.{sys.implementation.cache_tag}.zip")
+    return _path(data_dir, kind, _files(kind))
 
 
-def keep(data_dir: str, kind: str = ENGINE, ready: Mapping[str, bytes] | None = None) -> str:
-    """The path of this build's copy, which is made if need be. `ready` has copies that are zipped already, by path."""
-    folder = os.path.join(data_dir, kind)
+def stamped_path(data_dir: str) -> tuple[str, str]:
+    """With a stamp, by which `is_unchanged` can tell cheaply that this is still the installed build."""
+    return _path(data_dir, ENGINE, files := _files(ENGINE)), _stamp(files)
+
+
+def is_unchanged(stamp: str) -> bool:
+    return _stamp(_files(ENGINE)) == stamp
+
+
+def _path(data_dir: str, kind: str, files: _Stamped) -> str:
+    return os.path.join(data_dir, kind, f"{_hash_of(files)}.{sys.implementation.cache_tag}.zip")
+
+
+def _stamp(files: _Stamped) -> str:
+    return sha256(ascii(files).encode()).hexdigest()
+
+
+def keep(data_dir: str, kind: str = ENGINE) -> str:
+    """The path of this build's copy, which is made if need be."""
     try:
         path = path_of(data_dir, kind)
         with contextlib.suppress(FileNotFoundError):
             os.utime(path)
             return path
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-        _prune(folder, data_dir)
-        _write(path, (ready or {}).get(path) or zipped(contents(kind)), kind)
+        data = zipped(contents(kind))
+        if own_id(kind) != id_of(path):
+            raise OSError("it changed while it was read")
+        put(data_dir, path, data)
     except OSError as error:
         raise Unavailable(
-            f"Cohorte's code could not be copied to {folder}: {error}.",
+            f"Cohorte's code could not be copied to {os.path.join(data_dir, kind)}: {error}.",
             "Check the free space there, let any upgrade of cohorte end, then run `cohorte fleet up --resume`.",
             impact="The run is stored, and idle.",
         ) from None
@@ -128,16 +144,18 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return memory.getvalue()
 
 
-def _write(path: str, data: bytes, kind: str) -> None:
+def put(data_dir: str, path: str, data: bytes) -> None:
+    """A copy that another command has made meanwhile stays, as a process may be reading it."""
+    os.makedirs(folder := os.path.dirname(path), mode=0o700, exist_ok=True)
+    _prune(folder, data_dir)
     draft = f"{path}.{os.getpid()}"
     try:
         with open(draft, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if own_id(kind) != id_of(path):
-            raise OSError("it changed while it was read")
-        os.replace(draft, path)
+        if not os.path.exists(path):
+            os.replace(draft, path)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(draft)
@@ -159,6 +177,8 @@ def _bytecode(code: object) -> bytes:
 def _prune(folder: str, data_dir: str) -> None:
     """The latest few stay, since the agents of a dead supervisor may still run from one."""
     with contextlib.suppress(FileNotFoundError):
-        old = sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)[:-_KEPT]
-        for entry in old if old and not users(data_dir) else ():
-            os.unlink(entry)
+        if old := sorted(os.scandir(folder), key=lambda entry: entry.stat().st_mtime)[:-_KEPT]:
+            from .sharing import users
+
+            for entry in () if users(data_dir) else old:
+                os.unlink(entry)

@@ -1,6 +1,5 @@
 """Whether this build can take over a stored run, and whether a supervisor of another build can read a command."""
 
-import dataclasses
 from enum import EnumType
 from functools import cache
 from hashlib import sha256
@@ -8,6 +7,7 @@ from typing import Any, get_args
 
 from ..domain.commands import Command
 from ..domain.errors import Refusal
+from ..domain.records import field_types
 from ..storage import attempts, audit, inbox, rows, runs
 from ..storage.database import Database, Tx
 from . import builds
@@ -72,6 +72,6 @@ def _decodes(tx: Tx, run: rows.RunRow) -> bool:
 def _shape(kind: Any) -> str:
     if isinstance(kind, EnumType):
         return str(sorted(kind.__members__))
-    if dataclasses.is_dataclass(kind):
-        return str(sorted((each.name, _shape(each.type)) for each in dataclasses.fields(kind)))
+    if (fields := field_types(kind)) is not None:
+        return str(sorted((name, _shape(hint)) for name, hint in fields.items()))
     return "".join(map(_shape, get_args(kind)))

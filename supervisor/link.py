@@ -21,6 +21,7 @@ from ..domain.errors import CohorteError, Refusal
 from ..ports.local.launching import module_command
 from ..storage import projects, rows
 from ..storage.database import Tx
+from . import head_start
 from .project import Project
 
 SERVING, CHANGED = b"+", b"."
@@ -28,8 +29,6 @@ STARTUP_SECONDS = 90.0
 _ANSWER_SECONDS = 30.0
 _LONGEST_SOCKET_PATH = 100
 _RESTART_PAUSE_SECONDS = 0.1
-
-_standing_by: dict[Project, subprocess.Popen[bytes]] = {}
 
 
 @contextlib.contextmanager
@@ -104,42 +103,12 @@ def _call(project: Project, seconds: float) -> socket.socket | None:
     return None
 
 
-@contextlib.contextmanager
-def standing_by(project: Project) -> Generator[None]:
-    """Within it a supervisor starts sooner, since its code is loaded meanwhile."""
-    from . import builds
-
-    if project.holder().pid is None:
-        script = os.path.join(os.path.dirname(__file__), "standby.py")
-        standby = _standing_by[project] = subprocess.Popen(
-            [sys.executable, "-P", script, "cohorte.supervisor.main", *_places(project)],
-            cwd="/",
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-        assert standby.stdin
-        with contextlib.suppress(OSError):  # it is only a head start
-            os.write(standby.stdin.fileno(), json.dumps(builds.path_of(project.data_dir)).encode() + b"\n")
-    try:
-        yield
-    finally:
-        _stand_down(project)
-
-
-def _stand_down(project: Project) -> None:
-    if unused := _standing_by.pop(project, None):
-        unused.kill()
-        unused.communicate()
-
-
 def ensure_supervisor(project: Project) -> Link:
     """Any number of commands may race here: the repository's lock lets one supervisor through."""
     deadline = time.monotonic() + STARTUP_SECONDS
     while time.monotonic() < deadline:
         if link := connect(project):
-            _stand_down(project)
+            head_start.stand_down(project)
             return link
         if project.holder().pid is None:
             _spawn(project)
@@ -206,9 +175,9 @@ def _spawn(project: Project) -> None:
     """Returns when the new process serves, or has left because another one does."""
     from . import builds, compatibility
 
-    standby, copy = _standing_by.get(project), ""
+    copy = ""
     with contextlib.suppress(OSError):  # during an upgrade; `keep` tells of it
-        copy = builds.path_of(project.data_dir) if standby else ""
+        copy = builds.path_of(project.data_dir) if head_start.is_given(project) else ""
     copy = copy or builds.keep(project.data_dir)
     with contextlib.closing(project.create_database()) as database:
         compatibility.refuse_newer_runs(project, database, builds.id_of(copy))
@@ -216,8 +185,7 @@ def _spawn(project: Project) -> None:
         if not project.watcher().pid:  # what an earlier one had to say is history
             with contextlib.suppress(FileNotFoundError):
                 os.truncate(project.watcher_lock, 0)
-        _standing_by.pop(project, None)
-        word = standby.communicate(json.dumps([copy, project.folder, project.log]).encode())[0] if standby else b""
+        word = head_start.go_ahead(project, copy)
         word = word or _detach(project, module_command("supervisor.main", copy := builds.keep(project.data_dir)))
         if word != SERVING and not builds.is_whole(copy):
             with contextlib.suppress(FileNotFoundError):  # another command has found it too
@@ -233,7 +201,7 @@ def _detach(project: Project, command: list[str]) -> bytes:
     """What the process said before it let go of its standard output."""
     with open(project.log, "ab") as log:
         return subprocess.run(
-            [*command, *_places(project)],
+            [*command, *project.places],
             cwd=project.folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -241,7 +209,3 @@ def _detach(project: Project, command: list[str]) -> bytes:
             start_new_session=True,
             check=False,
         ).stdout
-
-
-def _places(project: Project) -> list[str]:
-    return [project.root, project.common_dir, project.data_dir]

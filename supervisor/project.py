@@ -97,6 +97,11 @@ class Project:
                 return found
         return cls(root, "", data_dir, project_id)
 
+    @property
+    def places(self) -> list[str]:
+        """The arguments of a process that serves it."""
+        return [self.root, self.common_dir, self.data_dir]
+
     def open_database(self, is_looking: bool = False) -> Database:
         """An empty one in memory if there is none yet, so that looking changes nothing."""
         try:

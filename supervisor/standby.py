@@ -53,18 +53,20 @@ def main(module: str, root: str, common_dir: str, data_dir: str) -> int:
     gc.disable()
     for name in _LIBRARIES:
         import_module(name)
-    copy = _told()
+    copy, stamp = _told()
     sys.path.insert(0, copy)
-    write = None if os.path.exists(copy) else _load_from_memory(copy, data_dir)
+    write = None if os.path.exists(copy) else _load_from_memory(copy, stamp, data_dir)
     if not write:
         zipimport.zipimporter(copy)  # raises if it is damaged, or Python would go on to the installed code
     supervisor = import_module(module)
     import_module("cohorte.supervisor.service")
-    supervisor.command_shapes()  # generates the records that it would wait for
+    supervisor.command_shapes()
 
     wanted, folder, log = _told()
-    if wanted != copy or (write and write() != copy):
+    if wanted != copy:
         return 0
+    if write:
+        write()
     os.utime(copy)
     for stream, path, flags in ((0, os.devnull, os.O_RDONLY), (2, log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)):
         os.dup2(opened := os.open(path, flags, 0o666), stream)
@@ -77,25 +79,22 @@ def _told() -> Any:
     return json.loads(line) if (line := sys.stdin.buffer.readline()) else os._exit(0)
 
 
-def _load_from_memory(copy: str, data_dir: str) -> Callable[[], str]:
+def _load_from_memory(copy: str, stamp: str, data_dir: str) -> Callable[[], None]:
     """Makes imports find the build that is installed. Returns what writes its copy, and makes them find that."""
     builds = import_module("cohorte.supervisor.builds")
     files = builds.contents()
-    zipped = {copy: builds.zipped(files)}
-    if builds.path_of(data_dir) != copy:  # cohorte is being upgraded
+    zipped = [builds.zipped(files)]
+    if not builds.is_unchanged(stamp):  # cohorte is being upgraded
         os._exit(0)
     for name in [name for name in sys.modules if name.partition(".")[0] == "cohorte"]:
         del sys.modules[name]
     sys.meta_path.insert(0, finder := _Unwritten(copy, files))
 
-    def write() -> str:
+    def write() -> None:
         sys.meta_path.remove(finder)
         sys.path_importer_cache.pop(copy, None)
         files.clear()
-        try:
-            return builds.keep(data_dir, ready=zipped)
-        finally:
-            zipped.clear()
+        builds.put(data_dir, copy, zipped.pop())
 
     return write
 

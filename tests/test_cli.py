@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from cohorte.domain.records import record
+from cohorte.domain.records import field_types, record
 from cohorte.frontends.cli.arguments import parse, spelled_out
 from cohorte.frontends.cli.flags import flags_of
 from cohorte.frontends.cli.presenting import VIEWS
@@ -99,6 +99,7 @@ def test_a_record_starts_with_the_fields_of_its_base():
     class Solid(Point):
         z: int = 3
 
+    assert field_types(Solid) == {"x": int, "y": int, "z": int} and field_types(int) is field_types(int | None) is None
     early = Solid(1, z=4)  # before either has turned into a dataclass
     assert list(vars(early).items()) == [("x", 1), ("y", 2), ("z", 4)]
     assert replace(early, z=3) == Solid(1) != Point(1)

@@ -8,6 +8,7 @@ from cohorte.domain.errors import Refusal, Unsupported
 from cohorte.domain.plan import Feature
 from cohorte.domain.reports import InvalidReport
 from cohorte.ports.formats.config import read_config
+from cohorte.ports.formats.config_model import Config
 from cohorte.ports.formats.reports import read_verdict, read_work_report
 from cohorte.ports.formats.spec import read_spec
 from cohorte.ports.formats.templates import read_templates
@@ -255,3 +256,8 @@ def test_a_secret_is_masked_wherever_the_stream_is_cut(seed):
     assert written + redactor.flush() == stream.replace(b"sk-sk-123456", b"[redacted]").replace(
         b"ghp_abcdefgh", b"[redacted]"
     )
+
+
+def test_a_blank_table_is_what_an_empty_one_reads_as():
+    tables = {name: {} for name, value in Config.blank() if hasattr(value, "blank")}
+    assert len(tables) > 10 and Config.model_validate(tables).model_dump() == Config.blank().model_dump()

@@ -17,7 +17,7 @@ import pytest
 
 from cohorte.domain.errors import Refusal, Unavailable
 from cohorte.storage import migrations
-from cohorte.supervisor import builds, link
+from cohorte.supervisor import builds, head_start, link
 from cohorte.workflows import booting, units
 from cohorte.workflows.context import Context
 
@@ -336,8 +336,22 @@ def test_the_interpreter_that_stood_by_becomes_the_supervisor_with_or_without_a_
     assert site.merged() == ["f/a"]
 
 
+def test_an_interpreter_that_stands_by_makes_no_copy_of_files_that_changed_since_they_were_hashed(site):
+    copy, stamp = builds.stamped_path(str(site.data))
+    assert copy == builds.path_of(str(site.data)) and builds.is_unchanged(stamp)
+    lines = ([copy, "the stamp of other files"], [copy, site.project.folder, site.project.log])
+    script = Path(builds.__file__).with_name("standby.py")
+    ended = subprocess.run(
+        [sys.executable, "-P", script, "cohorte.supervisor.main", *site.project.places],
+        input="".join(f"{json.dumps(line)}\n" for line in lines).encode(),
+        capture_output=True,
+        check=True,
+    )
+    assert (ended.stdout, ended.stderr, os.path.exists(copy)) == (b"", b"", False)
+
+
 def test_an_upgrade_under_way_is_named_also_when_an_interpreter_stands_by(site, monkeypatch):
-    with link.standing_by(project := site.project):
+    with head_start.standing_by(project := site.project):
         monkeypatch.setattr(builds, "_ROOT", str(site.folder / "uninstalled"))
         with pytest.raises(Unavailable, match="could not be copied"):
             link.ensure_supervisor(project)

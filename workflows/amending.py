@@ -20,11 +20,12 @@ from ..storage.database import Database
 from . import carrying, control, mending, preflight
 from .context import Context, RunRequest, option
 from .following_up import apart_from_marks, landings_of, latest_work, marks_to_take_back
+from .hosting import launch, report
+from .launched import Launched
 from .outings import find_work, refuse_a_dream
 from .overtaken import landed_unrecorded
 from .planning import Choice, Planner
 from .status import Status, open_run, read_status
-from .up import Launched, launch, report
 
 _FOREGROUND = "show progress and return as `fleet wait` does"
 

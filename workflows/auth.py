@@ -186,7 +186,7 @@ def _database(context: Context) -> Database:
 def _agents(context: Context) -> dict[str, Agent]:
     root = Path(_root(context))
     is_set_up = context.home.common_dir and any((root / name).exists() for name in (SHARED, LOCAL))
-    return (read_ungated(root) if is_set_up else Config.model_validate({})).roster()
+    return (read_ungated(root) if is_set_up else Config.blank()).roster()
 
 
 def agent_named(context: Context, name: str) -> Agent:

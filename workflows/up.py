@@ -1,34 +1,20 @@
-"""`fleet up`: check a plan, store it as a run, and see that a supervisor hosts it."""
+"""`fleet up`: check a plan, and start it or resume it.
+
+Most imports are late, so that the supervisor's interpreter is started first and loads meanwhile.
+"""
 
 import os
-from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
 
 from ..domain import limits
-from ..domain.commands import Resume
-from ..domain.errors import Exit, Refusal, UsageError, require_within
-from ..domain.plan import Argv, Feature, Plan
-from ..domain.states import RunState, Stopping
-from ..storage import events, projects, rows
-from ..storage.database import Database
-from ..supervisor import builds
-from ..supervisor.compatibility import RUN_FORMAT
-from ..supervisor.link import ensure_supervisor, ensure_watcher, refuse_other_data_dir, standing_by
-from ..supervisor.project import Project
-from . import control, preflight
+from ..domain.errors import Refusal, UsageError, require_within
+from ..domain.plan import Plan
+from ..supervisor.head_start import standing_by
 from .context import Context, RunRequest, option
-from .enrolling import enrol
-from .events import Reader
-from .preview import Preview, preview
-from .status import Status, open_run, read_status, supervisor_view
-from .submitting import refuse_second_fleet, submit
-from .waiting import exit_code_of, is_at_rest, reach, wait_until
-
-if TYPE_CHECKING:
-    from .planning import Planner
+from .launched import Launched
+from .preview import preview
+from .status import open_run
 
 
 @dataclass(frozen=True)
@@ -52,41 +38,37 @@ class UpRequest(RunRequest):
     )
 
 
-@dataclass(frozen=True)
-class Launched(Status):
-    left_out: dict[str, str] = field(default_factory=dict[str, str])
-    warnings: list[str] = field(default_factory=list[str])
-    preview: Preview | None = None
-    waited: bool = False
-    interrupted: bool = False
-    billed: dict[str, str] = field(default_factory=dict[str, str])
-    unread: list[str] = field(default_factory=list[str])  # the warnings about lines that could not be read
-    commands: dict[str, Argv] = field(default_factory=dict[str, Argv])  # those found in other tools' files
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.INTERRUPTED if self.interrupted else exit_code_of(self) if self.waited else Exit.OK
-
-
 def up(context: Context, request: UpRequest) -> Launched:
     _check_usage(request)
     with nullcontext() if request.dry_run else standing_by(context.project):
-        return _up(context, request)
+        return _start(context, request) if request.resume is None else _resume(context, request)
 
 
-def _up(context: Context, request: UpRequest) -> Launched:
+def _resume(context: Context, request: UpRequest) -> Launched:
+    from ..storage import events
+    from . import preflight
+    from .enrolling import enrol
+    from .hosting import host
+
+    preflight.checked_git(project := context.project)
+    database, run = open_run(project, request.resume or request.run)
+    try:
+        told = enrol(project)
+    except Refusal as refusal:  # a run goes on with what it pinned, whatever the config has become
+        told = [f"Notifications stay as they were. {refusal.message}"]
+    since = database.read(events.latest)
+    return host(context, database, run.id, request.foreground, since, None, request.restart, told)
+
+
+def _start(context: Context, request: UpRequest) -> Launched:
+    from ..supervisor.link import refuse_other_data_dir
+    from . import preflight
+    from .hosting import launch, not_started
+    from .planning import Choice, Planner
+    from .submitting import refuse_second_fleet
+
     project = context.project
     git, database = preflight.checked_git(project), project.open_database()
-    if request.resume is not None:
-        database, run = open_run(project, request.resume or request.run)
-        try:
-            told = enrol(project)
-        except Refusal as refusal:  # a run goes on with what it pinned, whatever the config has become
-            told = [f"Notifications stay as they were. {refusal.message}"]
-        since = database.read(events.latest)
-        return _host(context, database, run.id, request.foreground, since, None, request.restart, told)
-    from .planning import Choice, Planner  # pydantic, which a resume can do without
-
     preflight.check_places(project)
     warnings: list[str] = []
     try:
@@ -118,59 +100,8 @@ def _up(context: Context, request: UpRequest) -> Launched:
             from .prompt_reports import foreseen
 
             shown = replace(shown, prompt_reports=foreseen(project, plan))
-        return _not_started(planner, shown)
+        return not_started(planner, shown)
     return launch(context, planner, placed, request.foreground, restart=request.restart)
-
-
-def launch(
-    context: Context,
-    planner: "Planner",
-    features: tuple[Feature, ...],
-    foreground: bool,
-    stored: Callable[[], None] = lambda: None,
-    restart: bool = False,
-    workflow: str = rows.FLEET_WORKFLOW,
-) -> Launched:
-    from .carrying import hold_starts
-    from .memory.place import Place
-    from .spreading import disclose
-
-    if not features:
-        return _not_started(planner, None)
-    refuse_other_data_dir(context.project)
-    disclose(context, planner.settings, features, planner.warnings.append)
-    planner.warnings += enrol(context.project)
-    planner.database = context.project.create_database()
-    since = planner.database.read(events.latest)
-    for agent, payer in planner.billed.items():
-        context.emit(f"{agent} is billed to {payer}.")
-    hold_starts(planner.git, features)
-    Place(context, planner.database).catch_up()
-    projects.ensure_registered(planner.database, context.project.root)
-    settings = replace(planner.settings, build=builds.own_id(), run_format=RUN_FORMAT)
-    guard = partial(planner.refuse_if_overtaken, features=features)
-    run_id = submit(planner.database, workflow, Plan(settings, features), guard)
-    stored()
-    if any(each.standard for each in features):
-        planner.v3.follow_board(run_id)
-    return _host(context, planner.database, run_id, foreground, since, planner, restart)
-
-
-def report(context: Context, planner: "Planner", run_id: str, foreground: bool, since: int) -> Launched:
-    return _host(context, planner.database, run_id, foreground, since, planner)
-
-
-def _not_started(planner: "Planner", shown: Preview | None) -> Launched:
-    nothing = Status(None, supervisor_view(planner.project), None, [], None, [])
-    return Launched(**vars(nothing), **_remarks(planner), preview=shown)
-
-
-def _remarks(planner: "Planner | None") -> dict[str, Any]:
-    return (
-        {name: getattr(planner, name) for name in ("left_out", "warnings", "billed", "unread", "commands")}
-        if planner
-        else {}
-    )
 
 
 def _check_usage(request: UpRequest) -> None:
@@ -191,67 +122,3 @@ def _check_usage(request: UpRequest) -> None:
         raise UsageError("--dry-run starts nothing, so there is nothing to restart.", "Leave out --restart.")
     require_within("--agents", request.agents, 1, limits.AGENTS)
     require_within("--max-fail", request.max_fail, 1, 10**6)
-
-
-def _host(
-    context: Context,
-    database: Database,
-    run_id: str,
-    foreground: bool,
-    since: int,
-    planner: "Planner | None",
-    restart: bool = False,
-    warnings: Sequence[str] = (),
-) -> Launched:
-    project, interrupted = context.project, False
-
-    def launched(waited: bool) -> Launched:
-        status = vars(read_status(project, database, run_id))
-        remarks = _remarks(planner) or {"warnings": list(warnings)}
-        return Launched(**status, **remarks, waited=waited, interrupted=interrupted)
-
-    try:
-        _supervise(project, database, run_id)
-        if restart and database.read(lambda tx: rows.run(tx, run_id)).ended_at is None:
-            ensure_watcher(project)
-        if foreground:
-            context.emit(launched(waited=False))
-            follow(context, project, database, since, lambda: is_at_rest(database, run_id))
-    except KeyboardInterrupt:
-        if not foreground:
-            raise
-        context.emit("Stopping. Work is kept.")
-        control.stop(project, database, run_id, Stopping.NOW)
-        interrupted = True
-    return launched(waited=foreground)
-
-
-def _supervise(project: Project, database: Database, run_id: str) -> None:
-    control.settle_stop_notes(project, database, run_id)
-    run = database.read(lambda tx: rows.run(tx, run_id))
-    if run.ended_at is not None:
-        return
-    refuse_other_data_dir(project)
-    cut_short_drain = run.stopping is Stopping.DRAIN and not project.supervisor_pid()
-    if run.stopping is Stopping.NOW:  # a stop that a crash cut short has to finish first
-        control.stop(project, database, run_id, Stopping.NOW)
-        _supervise(project, database, run_id)
-    elif (run.state is RunState.STOPPED and not run.stopping) or cut_short_drain:
-        control.deliver(project, database, run_id, Resume(release=False))
-    else:
-        ensure_supervisor(project).close()
-
-
-def follow(context: Context, project: Project, database: Database, since: int, rests: Callable[[], bool]) -> None:
-    """Emits events until the run rests, and an empty page every second for a clock to tick by."""
-    reader = Reader(since)
-
-    def emit_new() -> bool:
-        at_rest = rests()
-        context.emit(page := reader.next_page(database))
-        while page:
-            context.emit(page := reader.next_page(database))
-        return at_rest
-
-    if not emit_new():
-        wait_until(emit_new, reach(project), beat=1.0)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from . import comparison, frameworks, recipes, selection
+from . import frameworks, recipes, selection
 from .invocations import Command, invoked
 
 _LENGTH = 200
@@ -24,6 +24,8 @@ def watches(path: str, commands: Sequence[Command]) -> bool:
 
 def find_signs(files: Mapping[str, tuple[str | None, str | None]], commands: Sequence[Command]) -> list[Sign]:
     """`files` gives each path's text before and after, or None where it is absent."""
+    from . import comparison
+
     texts = {path: (_uniform(files[path][0]), _uniform(files[path][1])) for path in sorted(files)}
     changed = {path: pair for path, pair in texts.items() if pair[0] != pair[1]}
     runs = invoked(commands)

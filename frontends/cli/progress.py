@@ -12,8 +12,8 @@ from ...domain.events import Event
 from ...domain.refs import short_ref
 from ...domain.text import counted, duration, one_line, printable
 from ...storage.events import Logged
+from ...workflows.launched import Launched
 from ...workflows.logs import Output
-from ...workflows.up import Launched
 from .presenting import present
 from .views import opening
 

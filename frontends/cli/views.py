@@ -10,11 +10,11 @@ from ...domain.text import counted, listing, one_line
 
 if TYPE_CHECKING:
     from ...workflows.demo.show import Demo
+    from ...workflows.launched import Launched
     from ...workflows.preview import Preview
     from ...workflows.runs import Runs
     from ...workflows.status import DeliveryView, FeatureView, RunView, Status
     from ...workflows.tree import Node
-    from ...workflows.up import Launched
 
 Lines = Iterator[str]
 

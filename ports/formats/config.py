@@ -98,7 +98,7 @@ def config_from(documents: Mapping[str, Document]) -> Config:
 
 def notify_from(documents: Mapping[str, Document]) -> NotifyTable:
     """That table alone, so that a fault elsewhere keeps no one from being told."""
-    table = NotifyTable.model_validate({})
+    table = NotifyTable.blank()
     for name, merged in _layers(documents, "notify"):
         table = validate(Config, merged, name).notify
         if name == SHARED and table.command:
@@ -112,7 +112,7 @@ def notify_from(documents: Mapping[str, Document]) -> NotifyTable:
 
 def kanban_from(documents: Mapping[str, Document]) -> KanbanTable:
     """That table alone, so that a fault elsewhere does not stop the board."""
-    table = KanbanTable.model_validate({})
+    table = KanbanTable.blank()
     for name, merged in _layers(documents, "kanban"):
         table = validate(Config, merged, name).kanban
         if name == SHARED and table.is_outside:

@@ -17,7 +17,7 @@ _WIDTH = 120
 
 
 def with_defaults(name: str) -> str:
-    config, settings = Config.model_validate({}), settings_in({})
+    config, settings = Config.blank(), settings_in({})
     lines = [_OPENING, f"version = {VERSION}"]
     for table, field in Config.model_fields.items():
         if isinstance(inner := getattr(config, table), BaseModel) and (name == LOCAL or table != "advisor"):

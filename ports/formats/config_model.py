@@ -168,9 +168,7 @@ class _Specs(Table):
 
 class Config(Table):
     version: int = Field(VERSION, ge=1, le=VERSION, description="The version of this file's format.")
-    fleet: _Fleet = Field(
-        default_factory=lambda: _Fleet.model_validate({}), description="How features are run and landed."
-    )
+    fleet: _Fleet = Field(default_factory=_Fleet.blank, description="How features are run and landed.")
     checks: dict[str, Annotated[_Check, BeforeValidator(as_table), _OR_COMMAND]] | None = Field(
         None, description="The gate: each must exit 0 on the exact tree that lands. An empty table means no gate."
     )
@@ -179,13 +177,13 @@ class Config(Table):
         description="Steps that run in each worktree, and again when files that match their `paths` change.",
     )
     files: _Files = Field(
-        default_factory=lambda: _Files.model_validate({}),
+        default_factory=_Files.blank,
         description="Files that all tasks share, or must leave alone.",
     )
     agents: dict[str, AgentTable] = Field(
         default_factory=dict[str, AgentTable], description="Your own agents, and settings of claude and codex, by name."
     )
-    roles: Roles = Field(default_factory=lambda: Roles.model_validate({}), description="The terms of each role.")
+    roles: Roles = Field(default_factory=Roles.blank, description="The terms of each role.")
     reviewers: dict[str, ReviewerTable] = Field(
         default_factory=dict[str, ReviewerTable], description="Further reviewers that must approve, by name."
     )
@@ -196,38 +194,30 @@ class Config(Table):
         default_factory=dict[str, AccountTable], description="Limits of the accounts that agents work on, by name."
     )
     budget: BudgetTable = Field(
-        default_factory=lambda: BudgetTable.model_validate({}), description="At a cap, work is kept and you are asked."
+        default_factory=BudgetTable.blank, description="At a cap, work is kept and you are asked."
     )
-    executor: ExecutorTable = Field(
-        default_factory=lambda: ExecutorTable.model_validate({}), description="Where jobs run; by default here."
-    )
-    pr: PrTable = Field(default_factory=lambda: PrTable.model_validate({}), description="Where pull requests go.")
+    executor: ExecutorTable = Field(default_factory=ExecutorTable.blank, description="Where jobs run; by default here.")
+    pr: PrTable = Field(default_factory=PrTable.blank, description="Where pull requests go.")
     spec: _Specs = Field(
-        default_factory=lambda: _Specs.model_validate({}),
+        default_factory=_Specs.blank,
         description="Where specs are, and how plans are worked by hand.",
     )
     documentation: DocsTable | None = Field(
         None, description="The docs stage of plans that are neither TOML nor kvx. Without this table they have none."
     )
-    code: CodeTable = Field(default_factory=lambda: CodeTable.model_validate({}), description="The code graph.")
-    retrieval: RetrievalTable = Field(
-        default_factory=lambda: RetrievalTable.model_validate({}), description="Where `retrieve` looks."
-    )
-    design: DesignTable = Field(
-        default_factory=lambda: DesignTable.model_validate({}), description="The design system; by default none."
-    )
+    code: CodeTable = Field(default_factory=CodeTable.blank, description="The code graph.")
+    retrieval: RetrievalTable = Field(default_factory=RetrievalTable.blank, description="Where `retrieve` looks.")
+    design: DesignTable = Field(default_factory=DesignTable.blank, description="The design system; by default none.")
     notify: NotifyTable = Field(
-        default_factory=lambda: NotifyTable.model_validate({}),
+        default_factory=NotifyTable.blank,
         description="Where notifications go; by default nowhere.",
     )
     kanban: KanbanTable = Field(
-        default_factory=lambda: KanbanTable.model_validate({}), description="An Obsidian board that follows the runs."
+        default_factory=KanbanTable.blank, description="An Obsidian board that follows the runs."
     )
-    tickets: TicketsTable = Field(
-        default_factory=lambda: TicketsTable.model_validate({}), description="Tickets in Markdown."
-    )
+    tickets: TicketsTable = Field(default_factory=TicketsTable.blank, description="Tickets in Markdown.")
     advisor: AdvisorTable = Field(
-        default_factory=lambda: AdvisorTable.model_validate({}),
+        default_factory=AdvisorTable.blank,
         description="The model that gives advice; by default none. Only in cohorte.local.toml.",
     )
     aliases: dict[str, Command] = Field(
@@ -235,7 +225,7 @@ class Config(Table):
     )
 
     def roster(self) -> dict[str, Agent]:
-        tables = {name.value: AgentTable.model_validate({}) for name in roster.BUILT_IN} | self.agents
+        tables = {name.value: AgentTable.blank() for name in roster.BUILT_IN} | self.agents
         return {name: roster.compile_agent(name, table, self.fleet.billing) for name, table in tables.items()}
 
     def agent(self, name: str, key: str, where: str = "[fleet]") -> Agent:

@@ -7,7 +7,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import UnionType
-from typing import Annotated, Any, NamedTuple, TypeVar, Union, get_args, get_origin
+from typing import Annotated, Any, NamedTuple, Self, TypeVar, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -53,6 +53,11 @@ _EXPECTED = {
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, defer_build=True)
+
+    @classmethod
+    def blank(cls) -> Self:
+        """Only defaults. Validating an empty table would first build its validator, which takes milliseconds."""
+        return cls.model_construct()
 
 
 def _split_command(value: object) -> object:

@@ -109,9 +109,7 @@ class _Spec(Table):
         default_factory=dict[str, str], description="Named statements that the reviewer judges the feature by."
     )
     tasks: dict[str, _Task] = Field(default_factory=dict[str, _Task], description="The tasks, by name.")
-    roles: FeatureRoles = Field(
-        default_factory=lambda: FeatureRoles.model_validate({}), description="Its terms, over those of the config."
-    )
+    roles: FeatureRoles = Field(default_factory=FeatureRoles.blank, description="Its terms, over those of the config.")
     budget: SpendTable = Field(default_factory=no_caps, description="Caps on the whole feature, over the config's.")
     documentation: StageTable | None = Field(None, description="Its docs stage: one last task before review.")
 

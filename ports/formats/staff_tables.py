@@ -27,7 +27,7 @@ class SpendTable(Table):
 
 
 def no_caps() -> SpendTable:
-    return SpendTable.model_validate({})
+    return SpendTable.blank()
 
 
 class _Tuning(Table):

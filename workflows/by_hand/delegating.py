@@ -9,8 +9,8 @@ from ...domain.text import listing
 from ...storage.database import Tx
 from ..amending import enlist
 from ..context import Context, option
+from ..launched import Launched
 from ..planning import Planner
-from ..up import Launched
 from .board import Board, Card
 from .desk import Desk
 from .holding import PlanRequest, refuse_unless_free

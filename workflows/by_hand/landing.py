@@ -14,10 +14,10 @@ from ...storage.database import Tx
 from ...supervisor.link import ensure_supervisor
 from ..amending import enlist
 from ..context import Context, option
+from ..launched import Launched
 from ..planning import Planner
 from ..specs import FoundPlan
 from ..status import read_status
-from ..up import Launched
 from ..waiting import wait_until
 from .board import Board
 from .desk import Desk

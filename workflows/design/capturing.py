@@ -80,7 +80,7 @@ def source_of(grounds: Grounds, profile: str | None) -> Source | None:
         is_link = table.source.strip().lower().startswith(("http:", "https:", "www.figma.", "figma.com/"))
         return Source("figma" if is_link else "file", table.source, table.snapshot_path)
     own = grounds.profile.integrations.design
-    path = own.snapshot_path or DesignTable.model_validate({}).snapshot_path
+    path = own.snapshot_path or DesignTable.blank().snapshot_path
     return Source(own.provider, own.source, path) if own.enabled and own.source else None
 
 

@@ -22,12 +22,12 @@ from ...supervisor.link import refuse_other_data_dir
 from .. import amending, approving, control, hiring, preflight, spreading
 from ..context import Context, option
 from ..enrolling import enrol
+from ..launched import Launched
 from ..preview import Preview
 from ..settings import compile_settings
 from ..spec_tools.rendering import keep_rendered
 from ..status import RunView, read_status
 from ..submitting import submit
-from ..up import Launched
 from . import conferring, drafting, wishing
 from .conferring import Asker
 

@@ -23,11 +23,11 @@ from ...supervisor.link import refuse_other_data_dir
 from .. import preflight, spreading, trial
 from ..carrying import hold_starts
 from ..context import Context
+from ..hosting import report
 from ..planning import Planner
 from ..pulling import Pulled, outcome_of
 from ..settings import compile_settings, config_documents
 from ..submitting import submit
-from ..up import report
 from .standing import Row, Standing, State
 from .updating import failure, scratch_for
 

@@ -26,7 +26,7 @@ class Host(NamedTuple):
 
 def config_of(root: Path) -> Config:
     if not has_config(root):
-        return Config.model_validate({})
+        return Config.blank()
     hiring.refuse_shipped_loosenings(Git(["-C", str(root)]), root, config := read_ungated(root))
     return config
 

@@ -12,7 +12,7 @@ from ...ports.tickets.stepping import LIVE
 from ...storage import events, registry, rows
 from ...storage.database import Tx
 from ...storage.runs import current_plan
-from .. import control, preflight, up
+from .. import control, hosting, preflight
 from ..context import Context
 from ..planning import Planner
 from ..waiting import is_at_rest, reach, wait_until
@@ -146,7 +146,7 @@ def _is_at_work(context: Context, run: rows.RunRow) -> bool:
 def _resume(context: Context, planner: Planner, run: str, wait: bool) -> bool:
     """Whether the user interrupted it."""
     control.refuse_to_revive(context.project, planner.database, "a launch")
-    return up.report(context, planner, run, wait, planner.database.read(events.latest)).interrupted
+    return hosting.report(context, planner, run, wait, planner.database.read(events.latest)).interrupted
 
 
 def _start(context: Context, planner: Planner, features: tuple[Feature, ...], wait: bool) -> tuple[str, bool]:
@@ -158,7 +158,7 @@ def _start(context: Context, planner: Planner, features: tuple[Feature, ...], wa
         if wait and (outing := planner.outing(features[0].id)):
             _note(planner, outing.run, _AWAITED)
 
-    began = up.launch(context, planner, features, wait, stored, workflow=rows.TICKET_WORKFLOW)
+    began = hosting.launch(context, planner, features, wait, stored, workflow=rows.TICKET_WORKFLOW)
     assert began.run
     return began.run.id, began.interrupted
 

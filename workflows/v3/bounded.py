@@ -24,7 +24,7 @@ from ...ports.formats.v3.runnable import check_profile
 from ...ports.local.secrets import masked
 from ...storage import registry
 from ...storage.database import Tx
-from ...supervisor.link import standing_by
+from ...supervisor.head_start import standing_by
 from .. import hiring, spreading
 from ..context import option
 from ..importing import within

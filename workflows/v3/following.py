@@ -12,9 +12,10 @@ from ...domain.states import RunState
 from ...domain.v3_records import Run
 from ...storage import attempts, events, overview, registry, rows
 from ...storage.database import Tx
-from .. import up
+from .. import hosting
 from ..context import Context, option
 from ..control import SupervisorLost
+from ..launched import Launched
 from ..status import read_status
 from ..waiting import is_at_rest
 from . import results
@@ -104,8 +105,8 @@ def follow(context: Context, located: Located, set_going: Callable[[], None], is
 
     try:
         set_going()
-        context.emit(up.Launched(**vars(read_status(project, database, run.id))))
-        up.follow(context, project, database, since, rests)
+        context.emit(Launched(**vars(read_status(project, database, run.id))))
+        hosting.follow(context, project, database, since, rests)
     except KeyboardInterrupt:
         context.emit("Pausing. Work is kept.")
         if database.read(lambda tx: rows.run(tx, run.id)).ended_at is None:

@@ -10,7 +10,7 @@ from ...domain.text import one_line
 from ...ports.git.process import Git
 from ...storage import registry, rows
 from ...storage.database import Tx
-from ...supervisor.link import standing_by
+from ...supervisor.head_start import standing_by
 from ...supervisor.project import Project
 from .. import preflight
 from ..context import Context, option

@@ -43,7 +43,7 @@ def settings_for_a_branch(
     }
     kept = {name: getattr(config, name) for name in ("setup", "agents", "accounts", "budget", "executor")}
     kept["files"] = config.files.model_copy(update={"union": [], "rebuild": {}})
-    config = Config.model_validate({}).model_copy(update=kept | {"fleet": config.fleet.model_copy(update=decided)})
+    config = Config.blank().model_copy(update=kept | {"fleet": config.fleet.model_copy(update=decided)})
     settings, warnings = compile_settings(git, root, config=config, base=base)
     settings = replace(settings, strays_fail=True)
     return _with_profile(settings, warnings, root, profile, is_its_choice=agent is None)

@@ -38,7 +38,7 @@ def spec_setting(root: Path, key: str) -> tuple[Any, str | None]:
             table = validate(Config, {"spec": read_toml(root / name, name).get("spec", {})}, name).spec
             if key in table.model_fields_set:
                 return getattr(table, key), name
-    return getattr(Config.model_validate({}).spec, key), None
+    return getattr(Config.blank().spec, key), None
 
 
 def workflow_path(root: Path, plan: Path) -> Path:
