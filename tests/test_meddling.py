@@ -2,6 +2,9 @@
 
 import pytest
 
+from cohorte.ports.git import history
+from cohorte.ports.git.process import Git
+
 from .support.site import until
 from .test_needs import do, only_need
 
@@ -113,3 +116,23 @@ def test_a_feature_whose_fixer_fails_is_blocked_with_what_was_to_be_fixed(site):
     site.script("fixer.f", "true")
     (feature,) = site.run(code=1)["features"]
     assert feature["reason"].startswith("The check `pulse` exited with code 1, and its fixer failed. Nothing was")
+
+
+def test_a_revert_speaks_only_of_the_work_before_it(site):
+    def commit(trailers):
+        site.git("commit", "-q", "--allow-empty", "-m", f"Work\n\n{trailers}")
+        return site.git("rev-parse", "HEAD")
+
+    def revert(*commits):
+        commit("".join(f"This reverts commit {each}.\n" for each in commits) + "\nCohorte-Revert: f")
+
+    def reverted():
+        return history.landed(Git(["-C", str(site.repo)]), "HEAD").reverted
+
+    part = commit("Cohorte-Task: f/a\nCohorte-Part: f old")
+    revert(commit("Cohorte-Task: f/b\nCohorte-Feature: f old"), part)
+    assert reverted() == {"f": "old"}
+    rebased = commit("Cohorte-Task: f/a")  # all that a rebase leaves of the next landing
+    landed_again = reverted()
+    revert(rebased)
+    assert (landed_again, reverted()) == ({}, {"f": ""})

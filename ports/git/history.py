@@ -49,6 +49,7 @@ def landed(git: Git, *tips: str) -> Landed:
                 feature, _, task = value.strip().partition("/")
                 found.tasks.setdefault(feature, {})[task] = commit.id
                 unclaimed.setdefault(feature, []).append(task)
+                found.reverted.pop(feature, None)  # that was of earlier work
             elif key == PART_TRAILER:
                 tasks = brought[commit.id] = unclaimed.pop(feature := value.partition(" ")[0], [])
                 in_parts.update(at for task, at in found.tasks.get(feature, {}).items() if task in tasks)
