@@ -1,5 +1,6 @@
 """What the real Codex and Claude cannot be made to do: their clients meet stand-ins, in this process."""
 
+import contextlib
 import time
 from types import SimpleNamespace
 from unittest.mock import AsyncMock, Mock
@@ -9,6 +10,7 @@ import trio
 import trio.testing
 
 from cohorte.domain.standing import Cause
+from cohorte.ports.agents.acp.outages import gave_up
 from cohorte.ports.agents.claude.client import Claude
 from cohorte.ports.agents.claude.outages import OutageWatch
 from cohorte.ports.agents.codex import client as codex_client
@@ -89,6 +91,29 @@ async def test_a_403_is_an_outage_only_once_codex_gives_up(liaison):
     assert not liaison.halt.called
     await (await codex_that(liaison, ended("failed", error=error))).turn("Go.")
     assert liaison.halt.call_args.args[0].cause is Cause.LOGIN
+
+
+@pytest.mark.parametrize(
+    ("words", "is_outage"),
+    [
+        ('This model requires moderation. Your input was flagged for "unauthorized access"', False),
+        ("Request blocked: prompt injection patterns detected", False),
+        ('{"code": "content_policy_violation"}', False),
+        ("Violated guardrail policy", False),
+        ("Country, region, or territory not supported", True),
+        ("Your account was flagged, and is suspended", True),
+    ],
+)
+async def test_a_403_for_one_prompt_fails_its_attempt_and_halts_no_account(liaison, words, is_outage):
+    text, watch = f"unexpected status 403 Forbidden: {words}", OutageWatch()
+    watch.error = "authentication_failed"
+    causes = [halt and halt.cause for halt in (gave_up(text, -32603), gave_up(words, 403), watch.gave_up(403, text))]
+    assert causes == [Cause.LOGIN if is_outage else None] * 3
+    error = {"message": text, "codexErrorInfo": {"httpConnectionFailed": {"httpStatusCode": 403}}}
+    codex = await codex_that(liaison, ended("failed", error=error))
+    with contextlib.nullcontext() if is_outage else pytest.raises(ClientFailed, match="403 Forbidden"):
+        await codex.turn("Go.")
+    assert liaison.halt.called is is_outage
 
 
 @pytest.mark.parametrize("phase", [None, "commentary", "partial_answer", "final_answer"])

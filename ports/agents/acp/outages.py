@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ....domain.standing import Cause, Halt
 from ....domain.text import one_line
+from ..filters import blames_the_prompt
 
 _AUTH_REQUIRED = -32000
 _CODES = {
@@ -61,10 +62,13 @@ def outage(text: str, code: object = None) -> Halt | None:
 
 def gave_up(text: str, code: object, headers: Mapping[str, object] | None = None) -> Halt | None:
     """A server's other errors, and a broken connection, count only now: the agent's retries outlast most of them."""
+    is_forbidden = code == 403 or "403" in _STATUS.findall(text)
+    if is_forbidden and blames_the_prompt(text):  # first, since it may quote the prompt
+        return None
     if halt := outage(text, code):
         seconds = _asked_wait(headers or {}) if halt.cause is Cause.LIMIT else 0
         return replace(halt, resets_at=time.time() + seconds) if seconds else halt
-    if code == 403 or "403" in _STATUS.findall(text):
+    if is_forbidden:
         return Halt(Cause.LOGIN, one_line(text, 300))
     return Halt(Cause.OVERLOAD, one_line(text, 300)) if _OUT_OF_ORDER.search(text) else None
 

@@ -3,6 +3,7 @@
 import re
 
 from ....domain.standing import Cause, Halt
+from ..filters import blames_the_prompt
 
 _BY_ERROR = {
     "authentication_failed": Cause.LOGIN,
@@ -39,6 +40,8 @@ class OutageWatch:
 
     def gave_up(self, status: int | None, text: str) -> Halt | None:
         """A server's other errors, and a broken connection, count only now: its own retries outlast most of them."""
+        if status == 403 and blames_the_prompt(text):
+            return None
         cause = Cause.LOGIN if _SPEND_LIMIT.search(text) else _cause(status, self.error)
         if not cause and self.error == "server_error":
             cause = Cause.OVERLOAD

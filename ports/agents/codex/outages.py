@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Any, cast
 
 from ....domain.standing import Cause, Halt
+from ..filters import blames_the_prompt
 from .install import Table, table
 
 _OVERLOADS = ("serverOverloaded", "internalServerError", "flexUnavailable", "policyCapacityUnavailable")
@@ -45,6 +46,8 @@ def outage(error: Table, *limits: Table) -> Halt | None:
 def gave_up(error: Table, *limits: Table) -> Halt | None:
     """A 403 counts only now: a proxy may give it to a WebSocket, and Codex then goes on over HTTP."""
     if _kind_of(error)[1] == 403:
+        if blames_the_prompt(str(error.get("message"))):
+            return None
         return Halt(Cause.LOGIN, "Codex's provider denies access (403). Check the key's rights, model and region.")
     return outage(error, *limits)
 
