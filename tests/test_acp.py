@@ -192,6 +192,28 @@ async def test_the_protocol_s_own_reasons_halt_it(ground, fake, script, cause):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("second", "succeeds"), [([words("It is all done.")], True), ([], False)])
+async def test_a_resumed_session_that_says_nothing_is_asked_once_more(ground, fake, second, succeeds):
+    async with ground.using(fake.plays()):
+        job = await ground.start()
+        session = (await ground.finish(job)).standing.session
+        ground.executor.release(job)
+        fake.plays([], second, initialize=[LOADS])
+        outcome = await ground.run(session=session)
+    assert (outcome.succeeded, "gave an empty reply" in outcome.output) == (succeeds, not succeeds)
+    assert ["reply was empty" in each["prompt"][0]["text"] for each in fake.params("session/prompt")] == [False, True]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("act", "path"), [("write", "README"), ("write", "new.txt"), ("delete", "README")])
+async def test_an_edit_that_it_does_not_tell_of_is_no_empty_reply(ground, fake, act, path):
+    async with ground.using(fake.plays([{act: path}])):
+        outcome = await ground.run()
+    assert outcome.succeeded, outcome.output
+    assert ground.files(outcome) == {path}
+
+
+@pytest.mark.slow
 async def test_a_provider_s_headers_make_no_outage_and_are_not_shown(ground, fake):
     data = {"statusCode": 400, "responseHeaders": {"x-ratelimit-remaining": "99", "set-cookie": "walrus"}}
     async with ground.using(fake.plays([{"error": {"code": -32603, "message": "Too long", "data": data}}])):

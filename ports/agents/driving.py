@@ -18,6 +18,7 @@ from .replies import last_object
 
 _INTERRUPT_SECONDS = 3.0
 _REPORT_KEYS = ("status", "note", "also_touches", "question", "permission", "handoff")
+_AFTER_SILENCE = "Your reply was empty. If your work is complete, say so and finish as told. If it is not, go on."
 
 
 class ClientFailed(Exception):
@@ -82,7 +83,7 @@ class _Conversation:
     def __init__(self, liaison: Liaison) -> None:
         self._liaison = liaison
         self.in_turn = False
-        self._cut_short = self._asked_again = False
+        self._cut_short = self._asked_again = self._was_silent = False
 
     async def hold(self, client: Client, resumed: bool) -> None:
         liaison = self._liaison
@@ -110,9 +111,11 @@ class _Conversation:
         try:
             await client.turn(prompt)
             # The clients tell it as a turn like any other, even where a provider's filter withheld the reply.
-            if not (liaison.has_acted or liaison.answer or self._is_stopped):
+            is_silent = not (liaison.has_acted or liaison.answer or self._is_stopped)
+            # A resumed session may have had nothing left to do, so it is asked once.
+            if is_silent and (self._was_silent or not resumed):
                 raise ClientFailed("its model gave an empty reply. If that recurs, its provider may filter the prompt.")
-            completed = True
+            self._was_silent, completed = is_silent, True
         finally:
             self.in_turn = False
             liaison.turn_finished("stopped" if self._is_stopped else "completed" if completed else "failed")
@@ -137,6 +140,8 @@ class _Conversation:
         return prompt
 
     def _reminder(self) -> str:
+        if self._was_silent:
+            return _AFTER_SILENCE
         output = self._liaison.policy.output
         if not output or self._asked_again or self._liaison.is_handing_off:
             return ""

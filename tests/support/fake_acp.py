@@ -45,6 +45,10 @@ def play(request):
             case {"gate": path}:
                 with open(path, "rb", buffering=0) as gate:
                     gate.read(1)
+            case {"write": path}:
+                Path(path).write_text("By the agent.\n")
+            case {"delete": path}:
+                Path(path).unlink()
             case {"print": text}:
                 print(text, flush=True)
             case {"exit": text}:

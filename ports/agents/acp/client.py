@@ -1,6 +1,8 @@
 """One session of an ACP agent."""
 
 import contextlib
+import os
+import time
 from collections.abc import AsyncGenerator
 from typing import cast
 
@@ -50,6 +52,7 @@ class _Client:
         self._bookmark = Bookmark("", fingerprint(liaison.worktree))
         self._spending = Spending(liaison, self._bookmark)
         self._turn: Turn | None = None
+        self._started_at = time.time()
         self._waiting, self._asked_of_it = trio.CancelScope(), ""
         self._is_interrupted = self._is_cancelled = self._may_have_forgotten = False
         self._cancelled_for: str | None = None  # a denial that no option could give
@@ -101,6 +104,8 @@ class _Client:
             if not denial or self._is_interrupted or last_object(liaison.last_words) or liaison.halt_if_spent():
                 break
             denial = await self._prompt(f"Your last call was denied. {denial} Go on without it, and finish as told.")
+        if liaison.edits and not liaison.has_acted and not self._is_interrupted:  # it need not tell of its calls
+            liaison.has_acted = await trio.to_thread.run_sync(_has_changed, liaison.worktree, self._started_at)
 
     async def steer(self, text: str) -> bool:
         return False
@@ -187,6 +192,16 @@ class _Client:
         if halt := gave_up(text, error.code, headers):
             self._liaison.halt(halt)
         return ClientFailed(one_line(text, 1000) or f"it gave the error {error.code}")
+
+
+def _has_changed(worktree: str, since: float) -> bool:
+    """A deletion shows in its folder. Git is not asked: it would obey what the agent has written."""
+    for folder, _, files in os.walk(worktree):
+        for name in (".", *files):
+            with contextlib.suppress(OSError):
+                if os.lstat(os.path.join(folder, name)).st_ctime >= since:
+                    return True
+    return False
 
 
 def _headers_apart(data: object) -> tuple[object, Json]:
