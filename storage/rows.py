@@ -183,6 +183,14 @@ def covered(tx: Tx, run_id: str, found: Iterable[TaskRow]) -> dict[tuple[str, st
     return titles
 
 
+def requirements(tx: Tx, run_id: str) -> dict[str, list[str]]:
+    """The features that each requires, without decoding the plan."""
+    sql = """SELECT feature.value ->> 'id', feature.value -> 'requires'
+             FROM artifacts, json_each(CAST(content AS TEXT), '$.features') AS feature
+             WHERE hash = (SELECT plan FROM revisions WHERE run = ? ORDER BY number DESC LIMIT 1)"""
+    return {name: json.loads(required or "[]") for name, required in tx.rows(sql, run_id)}
+
+
 def tasks_by_name(tx: Tx, run_id: str) -> dict[tuple[str, str], TaskRow]:
     """A task that another covers has the row of that one."""
     named = {(row.feature, row.id): row for row in tasks(tx, run_id)}

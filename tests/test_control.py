@@ -212,3 +212,21 @@ def test_a_data_directory_that_was_deleted_under_a_run_is_named(site):
     site.signalled("worked")
     shutil.rmtree(site.data)
     assert f"kill {pid}" in site.json("fleet", "up", code=3)["remediation"]
+
+
+@pytest.mark.slow
+def test_status_says_what_a_pending_feature_waits_for(site):
+    site.feature("early")
+    site.feature("f", {"a": "wait_at go; work"}, requires=["early"])
+    site.feature("g", requires=["early", "f"])
+    site.up()
+    site.agent("worker.f.a")
+    site.feature("h", {"a": {"touches": ["f-a.txt", "h-a.txt"]}})
+    site.json("fleet", "add", "h")
+    waiting = {each["id"]: (each["waits_for"], each["reason"]) for each in site.status()["features"]}
+    assert waiting == {"early": ([], None), "f": ([], None), "g": (["f"], None), "h": ([], None)}
+    shown = site.cohorte("fleet", "status")
+    assert "Feature g (0/1 tasks merged)\n      It waits for f to land.\n" in shown
+    assert "Feature h (0/1 tasks merged)\n      It waits for a free agent, or for paths" in shown
+    site.open()
+    assert not any(each["waits_for"] for each in site.wait()["features"])

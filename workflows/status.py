@@ -98,6 +98,7 @@ class FeatureView:
     spend: dict[str, float | None]
     held_by: str | None
     delivery: DeliveryView | None = None
+    waits_for: tuple[str, ...] = ()  # the features that must land before it starts
 
 
 @record
@@ -217,6 +218,8 @@ def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.W
             views += (
                 TaskView(name, title, *shared, [], task.id) for name, title in groups[key].items() if name != task.id
             )
+    features = rows.features(tx, run)
+    unmet = _unmet(tx, run, features)
     return [
         FeatureView(
             feature.id,
@@ -231,9 +234,17 @@ def _features(tx: Tx, run: str, spent: dict[str, rows.Spent], held: list[waits.W
             _spend(spent.get(feature.id, (None, None, None))),
             feature.held_by,
             delivery_view(tx, run, feature),
+            unmet.get(feature.id, ()),
         )
-        for feature in rows.features(tx, run)
+        for feature in features
     ]
+
+
+def _unmet(tx: Tx, run: str, features: list[rows.FeatureRow]) -> dict[str, tuple[str, ...]]:
+    pending = [each.id for each in features if each.state is FeatureState.PENDING]
+    required = rows.requirements(tx, run) if pending else {}
+    to_come = {each.id for each in features if not each.can_be_built_on}
+    return {name: tuple(each for each in required.get(name, ()) if each in to_come) for name in pending}
 
 
 def delivery_view(tx: Tx, run: str, feature: rows.FeatureRow) -> DeliveryView | None:

@@ -62,11 +62,23 @@ def status(result: Status) -> Lines:
         hosts.setdefault(job.feature, {})[job.task or f"its {job.role}"] = where
     for feature in result.features:
         yield from _feature(result.run, feature, width, hosts.get(feature.id, {}))
+        if waiting := _waiting(result, feature):
+            yield f"      {waiting}"
     reasons = (item.reason or "" for feature in result.features for item in (feature, *feature.tasks))
     if any("Cohorte's " in reason for reason in reasons):
         yield from ("", f"The supervisor's log is {result.supervisor.log}.")
     if result.next_command:
         yield from ("", f"Next: {result.next_command}")
+
+
+def _waiting(result: Status, feature: FeatureView) -> str:
+    """Any other cause has been told already, with the run or as a reason."""
+    if feature.waits_for:
+        return f"It waits for {listing(feature.waits_for)} to land."
+    goes_on = result.run and result.run.state == "running" and not result.run.stopping and not result.waits
+    if feature.state == "pending" and goes_on and not any(each.reason for each in (feature, *feature.tasks)):
+        return "It waits for a free agent, or for paths that other work holds."
+    return ""
 
 
 def _restart_line(result: Status) -> str:

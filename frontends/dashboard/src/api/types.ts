@@ -166,6 +166,7 @@ export interface FeatureView {
   spend: Record<string, number | null>;
   held_by: string | null;
   delivery: DeliveryView | null;
+  waits_for: string[];
 }
 
 export interface FindingView {
