@@ -21,6 +21,7 @@ from cohorte.workflows.operations import OPERATIONS
 
 from .support.console import call
 from .support.hands import KVX
+from .support.site import kill, until
 
 WORKFLOW = """[meta]
 active_feature = "demo"
@@ -107,6 +108,23 @@ def test_spec_check_judges_other_branches_and_leaves_no_copy(codify):
         codify("spec check --branch bussy")
     with pytest.raises(UsageError):
         codify("spec check --branch busy --all-branches")
+
+
+@pytest.mark.slow
+def test_the_copy_of_a_killed_spec_check_goes_at_the_next_and_a_live_one_stays(codify):
+    site = codify.site
+    site.git("branch", "other")
+    site.wrap_git(f'[[ "$*" == *"worktree remove"* ]] && touch "$SITE/held" && {site.gate("never")} && exit')
+    first = site.start("spec", "check", "--branch", "other")
+    until((site.folder / "held").exists)
+    (copy,) = site.folder.glob("tmp/cohorte-check-*")
+    codify("spec check --branch other")
+    assert str(copy) in site.git("worktree", "list")
+    kill(first.pid)
+    first.communicate()
+    codify("spec check --branch other")
+    assert len(site.git("worktree", "list").splitlines()) == 1
+    assert not copy.exists()
 
 
 @pytest.mark.slow

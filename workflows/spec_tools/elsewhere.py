@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import re
+import shutil
 import tempfile
 from collections.abc import Generator
 from dataclasses import replace
 
 from ...domain.errors import NotFound
+from ...ports import locks
 from ...ports.git.process import Git
 from .. import preflight
 from ..context import Context
@@ -14,10 +17,13 @@ from ..other_branches import Branch, branches_meant
 from .checking import CheckRequest, Fault, Verdict, check_here
 
 _OF_NO_BRANCH = ("expired-claim", "overlapping-claims")
+_PREFIX = "cohorte-check-"
+_COPY = re.compile(rf"worktree (.*/{_PREFIX}\w{{8}}/check)", re.DOTALL)
 
 
 def check_branches(context: Context, request: CheckRequest) -> Verdict:
     git, verdicts, lacking = preflight.checked_git(context.project), dict[str, Verdict](), dict[str, NotFound]()
+    _clear_left_copies(git)
     branches = branches_meant(git, context.project.root, request.branch, request.all_branches)
     for branch in branches:
         try:
@@ -53,10 +59,34 @@ def _check(context: Context, request: CheckRequest, git: Git, branch: Branch) ->
 
 @contextlib.contextmanager
 def _copy(git: Git, commit: str) -> Generator[str]:
-    """After a kill, git forgets it once the system has cleared its temporary files."""
-    with tempfile.TemporaryDirectory(prefix="cohorte-check-") as folder:
+    """Its folder is locked from before git knows of it, so one with no lock was left by a kill."""
+    with tempfile.TemporaryDirectory(prefix=_PREFIX) as folder, _locking(folder):
         git("worktree", "add", "--quiet", "--detach", place := os.path.join(os.path.realpath(folder), "check"), commit)
         try:
             yield place
         finally:
             git("worktree", "remove", "--force", place, allow=None)
+
+
+def _clear_left_copies(git: Git) -> None:
+    listed = git("worktree", "list", "--porcelain", "-z").fields
+    for place in (found[1] for line in listed if (found := _COPY.fullmatch(line))):
+        folder = os.path.dirname(place)
+        with contextlib.suppress(OSError), _locking(folder) as is_left:
+            if is_left:
+                shutil.rmtree(place, ignore_errors=True)  # git refuses one that is half removed
+                git("worktree", "remove", "--force", "--force", place, allow=None)
+                os.rmdir(folder)
+
+
+@contextlib.contextmanager
+def _locking(folder: str) -> Generator[bool]:
+    """Gives whether no one else holds it, as no one does if the system has cleared it away."""
+    if not os.path.lexists(folder):
+        yield True
+        return
+    fd = os.open(folder, os.O_RDONLY)
+    try:
+        yield locks.try_flock(fd)
+    finally:
+        os.close(fd)
