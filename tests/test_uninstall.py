@@ -2,6 +2,9 @@
 
 import contextlib
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -12,7 +15,25 @@ from cohorte.supervisor.project import Project
 from cohorte.workflows.recurring.timer import scheduled_roots
 
 from .support.console import call
-from .support.site import kill, until
+from .support.site import PATIENCE, kill, until
+
+# It deletes one thing that was in the data directory as it began, and is killed as it turns to the next.
+# Pooled worktrees are the pool's to remove, and do not count.
+PURGE_ONE = """
+import os, pathlib, signal, sys
+from cohorte.workflows.context import Context
+from cohorte.workflows.leaving.command import UninstallRequest, uninstall
+
+found = list(pathlib.Path(sys.argv[1]).rglob("*"))
+lasting = [path for path in found if not path.name.endswith(("-wal", "-shm")) and "worktrees" not in path.parts]
+
+def die(event, _):
+    if event in ("os.remove", "os.rmdir") and not all(map(os.path.lexists, lasting)):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(die)
+uninstall(Context(os.getcwd(), sys.argv[1]), UninstallRequest(yes=True, purge=True))
+"""
 
 
 def files(site):
@@ -158,3 +179,25 @@ def test_work_that_git_could_not_hold_outlasts_a_purge(inside):
     (only_copy,) = inside.data.glob("projects/*/jobs/*/*/*/attic/inner/git-*/description")
     kept = call(inside, "uninstall", purge=True, yes=True).keep
     assert only_copy.read_text() == "kept\n" and str(only_copy.parents[2]) in [each.what for each in kept]
+
+
+@pytest.mark.parametrize(
+    "has_own_file", [pytest.param(False, marks=pytest.mark.outside), pytest.param(True, marks=pytest.mark.slow)]
+)
+def test_a_purge_that_is_killed_after_each_deletion_is_finished_by_the_next(hands, has_own_file):
+    site = hands.site
+    hands("memory remember 'Totals stay in cents.'")
+    if has_own_file:
+        (site.data / "notes.txt").write_text("mine")
+    else:
+        site.feature("f")
+        hands("code index")
+        site.run()
+    command, kills = [sys.executable, "-c", PURGE_ONE, str(site.data)], 0
+    while code := subprocess.run(command, cwd=site.repo, env=site.env, timeout=PATIENCE).returncode:
+        kills += 1
+        assert code == -signal.SIGKILL and kills < 200
+    assert kills >= 3
+    assert [path.name for path in site.data.rglob("*")] == ["notes.txt"] * has_own_file
+    assert site.data.exists() is has_own_file
+    assert call(site, "uninstall", purge=True, yes=True).outcome == "nothing"

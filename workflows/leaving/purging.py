@@ -65,7 +65,7 @@ def traces(project: Project) -> Iterator[Trace]:
         roots = sorted(set(database.read(projects.roots).values()))
     goes, stays = _sorted(Path(project.data_dir))
     pool = Path(project.worktrees)
-    if goes or pool in stays:
+    if goes or pool in stays or _was_cut_short(Path(project.data_dir)):
         whose = "all your repositories" + f" ({listing(roots, 100)})" * bool(roots)
         yield Trace(project.data_dir, f"for good, the runs, events, logs, claims, notes and graphs of {whose}", True)
     yield from (Trace(str(path), why) for path, why in stays.items() if path != pool)  # `uninstall` empties that
@@ -79,11 +79,18 @@ def remove(project: Project) -> list[Trace]:
         goes, stays = _sorted(data_dir)
         for path in goes:
             _delete(path)
+        for name in _FOLDERS:
+            with contextlib.suppress(OSError):
+                (data_dir / name).rmdir()
         (data_dir / _DOOR).unlink()
-    for folder in (*(data_dir / name for name in _FOLDERS), data_dir):
-        with contextlib.suppress(OSError):
-            folder.rmdir()
+    with contextlib.suppress(OSError):
+        data_dir.rmdir()
     return [Trace(str(path), why) for path, why in stays.items()]
+
+
+def _was_cut_short(data_dir: Path) -> bool:
+    """A purge takes the door last, and then the folder itself."""
+    return (data_dir / _DOOR).exists() or (_is_folder(data_dir) and not _within(data_dir))
 
 
 def _is_there(project: Project, name: str, root: str) -> bool:
