@@ -14,6 +14,7 @@ from .database import Tx
 
 _MOST_DECODED = 8
 _decoded: dict[str, PlanIndex] = {}  # by the hash of their content, so none can be out of date
+_on_workers: dict[str, bool] = {}  # likewise
 
 
 def create(tx: Tx, run: str, workflow: str, plan: Plan) -> None:
@@ -94,6 +95,15 @@ def current_plan(tx: Tx, run: str) -> PlanIndex:
         for oldest in list(_decoded)[:-_MOST_DECODED]:  # views read on several threads
             _decoded.pop(oldest, None)
     return found
+
+
+def is_on_workers(tx: Tx, run: str) -> bool:
+    """For lists of runs, which cannot afford to decode each plan."""
+    digest = tx.value("SELECT plan FROM revisions WHERE run = ? ORDER BY number DESC LIMIT 1", run)
+    if digest not in _on_workers:
+        sql = "SELECT CAST(content AS TEXT) ->> '$.settings.executor' NOT NULL FROM artifacts WHERE hash = ?"
+        _on_workers[digest] = bool(tx.value(sql, digest))
+    return _on_workers[digest]
 
 
 def _stored_plan(tx: Tx, digest: str) -> Plan:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pytest
 
+from cohorte.domain import codec
 from cohorte.domain.cluster import Cluster, Server
 from cohorte.domain.errors import Refusal
 from cohorte.domain.plan import Plan
@@ -15,7 +16,7 @@ from cohorte.ports.formats.executor_table import git_remote, server_address
 from cohorte.ports.git.process import Git
 from cohorte.ports.temporal.connecting import check_client
 from cohorte.ports.temporal.protocol import Badge, Key, Placement
-from cohorte.storage import runs, spend
+from cohorte.storage import artifacts, runs, spend
 from cohorte.workflows.context import Context
 from cohorte.workflows.settings import compile_settings
 from cohorte.workflows.spreading import disclose
@@ -186,6 +187,30 @@ def test_the_views_say_where_a_job_is(site):
     site.open()
     assert site.wait()["remote_jobs"] == []
     assert "Host: forge-7" in " ".join(site.cohorte("fleet", "why", "f/a").split())
+
+
+@pytest.mark.slow
+def test_the_wait_for_a_worker_is_in_no_duration(site, hands, address):
+    site.feature("f", {"a": {}, "b": {}})
+    site.run()
+    # Both were asked for at once. One worker did them in turn, an hour later.
+    times = "started_at = 1000, ended_at = iif(task = 'a', 4607, 4614), seconds = 7"
+    for attempt, ended_at in hands.sql(f"UPDATE attempts SET {times} WHERE role = 'worker' RETURNING id, ended_at"):
+        (folder,) = site.data.glob(f"projects/*/jobs/*/{attempt}/0")
+        (folder / "placement.json").write_text(json.dumps(Placement("forge-7", since=ended_at - 7)._asdict()))
+
+    def move_to_workers(tx):
+        (run,) = tx.rows("SELECT id FROM runs")[0]
+        plan = runs.plan(tx, run, 1)
+        settings = replace(plan.settings, executor=Cluster(Server(address), "origin", "q"))
+        digest = artifacts.put(tx, codec.dumps(Plan(settings, plan.features)))
+        tx.run("INSERT INTO revisions VALUES (?, 99, ?)", run, digest)
+
+    with contextlib.closing(site.project.open_database()) as database:
+        database.write(move_to_workers)
+    assert "after 7s" in site.cohorte("fleet", "why", "f/a")
+    assert "cost unknown, 7s" in site.cohorte("fleet", "report", "--output", "-", "--format", "markdown")
+    assert site.json("view", "overview")["projects"][0]["runs"][0]["spend"]["time"] == 14
 
 
 @pytest.mark.outside

@@ -19,7 +19,7 @@ from .approving import RequestView, view
 from .context import Context, RunRequest, option
 from .outings import find_work
 from .status import DeliveryView, delivery_view, timestamp
-from .whereabouts import held_up, hosts_of, remote_jobs
+from .whereabouts import held_up, hosts_of, remote_jobs, seconds_taken
 
 _LARGEST_DIFF = 32 << 20
 
@@ -160,7 +160,7 @@ def chapter(tx: Tx, jobs: str, attempt: Attempt) -> Chapter:
         attempt=attempt.number,
         state=attempt.state,
         started_at=timestamp(attempt.started_at),
-        seconds=attempt.ended_at and round(attempt.ended_at - attempt.started_at, 3),
+        seconds=seconds_taken(jobs, attempt),
         changed=notes.changed,
         set_aside=notes.set_aside,
         granted=dict(notes.granted),

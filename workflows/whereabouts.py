@@ -47,6 +47,14 @@ def working_since(jobs: str, attempt: "Attempt") -> float | None:
     return (placement and placement.since) or attempt.started_at
 
 
+def seconds_taken(jobs: str, attempt: "Attempt") -> float | None:
+    """None until it has ended. A worker's clock may be off, so it is never more than the attempt lasted here."""
+    if attempt.ended_at is None:
+        return None
+    began = max(attempt.started_at, working_since(jobs, attempt) or attempt.ended_at)
+    return round(max(0, attempt.ended_at - began), 3)
+
+
 def held_up(jobs: Iterable[RemoteJob]) -> list[str]:
     """A sentence for each thing that they wait for."""
     waiting: dict[str, list[RemoteJob]] = {}

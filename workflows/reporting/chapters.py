@@ -12,14 +12,15 @@ from ...storage import attempts, rows, runs, spend
 from ...storage.attempts import Attempt
 from ...storage.database import Tx
 from ..watching.shapes.board import Board, BoardFeature
+from ..whereabouts import seconds_taken
 
 _OUTPUT_LINES, _OUTPUT_CHARACTERS = 15, 3000
 _CI = {"none": "no CI has reported", "pending": "CI is running", "passed": "CI passed", "failed": "CI is red"}
 
 
 class Chronicler:
-    def __init__(self, tx: Tx, seen: Board) -> None:
-        self._tx, self._seen, self._run = tx, seen, seen.run.id
+    def __init__(self, tx: Tx, jobs: str, seen: Board) -> None:
+        self._tx, self._jobs, self._seen, self._run = tx, jobs, seen, seen.run.id
         self._plan = runs.current_plan(tx, self._run)
         self._attempts: dict[str, list[Attempt]] = {}
         for each in attempts.of_run(tx, self._run):
@@ -79,8 +80,8 @@ class Chronicler:
         if attempt.agent:
             cost = spend.of_attempt(self._tx, attempt.id).cost
             facts += [f"by {attempt.agent}", f"cost {cost_of(cost, unpriced=cost is None)}"]
-        if attempt.ended_at:
-            facts.append(duration(max(0, attempt.ended_at - attempt.started_at)))
+        if (seconds := seconds_taken(self._jobs, attempt)) is not None:
+            facts.append(duration(seconds))
         line = (
             attempt.role.capitalize(),
             *((" ", Code(attempt.task)) if attempt.task else ()),

@@ -32,7 +32,7 @@ _ADDRESS_SECRETS = re.compile(
 
 def gather_report(context: Context, database: Database, run: str) -> Report:
     seen = board(context, ViewRequest(run))
-    chapters, proofs = database.read(lambda tx: Chronicler(tx, seen).tell())
+    chapters, proofs = database.read(lambda tx: Chronicler(tx, context.project.jobs, seen).tell())
     needs = Section("Needs you", tuple(map(_need, seen.needs)), "" if seen.needs else "Nothing waits for you.")
     head = (seen.project.name, run, seen.run.state, _outcome(seen), _about(seen), _figures(seen, proofs))
     address = context.project.saved_feed_address()

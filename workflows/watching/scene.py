@@ -58,14 +58,13 @@ class Scene:
         return [finding_of(each) for each in rows.findings(self.tx, self.run.id, feature)]
 
     def spent(self, feature: str | None = None) -> Spend:
-        return spend.total(self.tx, self.run.id, feature, on_workers=bool(self.plan.settings.executor))
+        return spend.total(self.tx, self.run.id, feature, on_workers=runs.is_on_workers(self.tx, self.run.id))
 
     def run_head(self, spent: Spend | None = None) -> RunHead:
-        """A list of runs passes no `spent`, so that no plan is read; its time then includes waits for a worker."""
         tx, run, features = self.tx, self.run, self.features.values()
         return RunHead(
             *(run.id, self.project.id, run.workflow, listing([each.title for each in features], 3), self.state),
-            *(run.stopping, run.reason, run.started_at, run.ended_at, spent or spend.total(tx, run.id)),
+            *(run.stopping, run.reason, run.started_at, run.ended_at, spent or self.spent()),
             features=dict(Counter(each.state.value for each in features)),
             tasks=glances.task_states(tx, run.id),
             agents=glances.agents_at_work(tx, run.id),
