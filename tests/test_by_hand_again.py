@@ -180,3 +180,9 @@ def test_a_task_that_is_finished_while_the_plan_is_read_is_not_given_to_an_agent
     monkeypatch.setattr(Planner, "place", lambda *arguments: (hands("task done a"), place(*arguments))[1])
     assert "f/a was finished by hand" in hands.refused("fleet up", "VALIDATION_ERROR").message
     assert not hands.sql("SELECT id FROM runs")
+
+
+def test_with_no_plan_a_command_on_the_current_task_says_so(site, hands):
+    assert hands.refused("task done", "NOT_FOUND").message == "There is no plan here."
+    site.feature("f")
+    assert "has no current task" in hands.refused("task done", "NOT_FOUND").message

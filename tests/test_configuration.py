@@ -250,6 +250,11 @@ def test_schemas_are_valid_and_describe_every_key(cli, site):
     assert "cannot be made a folder" in cli("schemas", "README", code=3)
 
 
+def test_schemas_takes_no_empty_name_for_the_current_folder(cli, site):
+    assert "is empty" in cli("schemas", "", code=2)
+    assert not list(site.repo.glob("*.schema.json"))
+
+
 def agree(name, document, read, good):
     try:
         accepted = read() is not None

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
-from ..domain.errors import Unavailable
+from ..domain.errors import Unavailable, UsageError
 from ..domain.text import duration
 from ..ports.files import write_whole
 from ..ports.formats import reports
@@ -46,6 +46,8 @@ class Written:
 
 
 def schemas(context: Context, request: SchemasRequest) -> Written:
+    if not request.folder.strip():
+        raise UsageError("The folder's name is empty.", "Give one, or `.` for the current folder.")
     folder = Path(context.cwd, os.path.expanduser(request.folder))
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -33,6 +33,11 @@ from .desk import Desk
 from .trunks import is_on_base
 
 
+def no_plan() -> NotFound:
+    advice = "Start one with `cohorte spec new NAME`, or name a plan file with --feature."
+    return NotFound("There is no plan here.", advice)
+
+
 class Card(NamedTuple):
     key: TaskKey
     plan: FoundPlan
@@ -184,8 +189,7 @@ class Board:
     def chosen(self) -> list[Card]:
         """Those of the features that were named; else all, and of kvx plans only the active one."""
         if not self.plans:
-            advice = "Start one with `cohorte spec new NAME`, or name a plan file with --feature."
-            raise next(iter(self.unreadable.values()), NotFound("There is no plan here.", advice))
+            raise next(iter(self.unreadable.values()), no_plan())
         if self.named:
             return [card for plan in self.named for card in self.of(plan.outline.id)]
         active = self.desk.workflow.active_feature

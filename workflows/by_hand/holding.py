@@ -21,7 +21,7 @@ from ...storage.database import Tx
 from ...storage.handwork import Handwork
 from ...supervisor.link import connect
 from ..context import Context, option
-from .board import Board, Card
+from .board import Board, Card, no_plan
 from .desk import AGENT, Desk, name_of
 from .standing import Standing
 
@@ -101,6 +101,8 @@ def _current(standing: Standing, name: str, exported: str) -> Card:
     past = [each for each in standing.records.values() if (each.owner, each.place) == (name, root)]
     if past := [each for each in past if each.key in cards and each.status != Status.PENDING]:
         return cards[max(past, key=lambda each: each.moved_at).key]
+    if not board.plans and not board.unreadable:
+        raise no_plan()
     raise NotFound(f"{name} has no current task.", "Name one, or take one with `cohorte task claim-next`.")
 
 
