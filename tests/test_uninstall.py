@@ -18,14 +18,13 @@ from .support.console import call
 from .support.site import PATIENCE, kill, until
 
 # It deletes one thing that was in the data directory as it began, and is killed as it turns to the next.
-# Pooled worktrees are the pool's to remove, and do not count.
 PURGE_ONE = """
 import os, pathlib, signal, sys
 from cohorte.workflows.context import Context
 from cohorte.workflows.leaving.command import UninstallRequest, uninstall
 
 found = list(pathlib.Path(sys.argv[1]).rglob("*"))
-lasting = [path for path in found if not path.name.endswith(("-wal", "-shm")) and "worktrees" not in path.parts]
+lasting = [path for path in found if not path.name.endswith(("-wal", "-shm"))]
 
 def die(event, _):
     if event in ("os.remove", "os.rmdir") and not all(map(os.path.lexists, lasting)):

@@ -117,8 +117,10 @@ class Pool:
 
 def _discard(worktree: Worktree) -> None:
     """Only for one that was saved, or that no job was ever given."""
+    # First: after a kill it then counts as half made, and `recover` clears it away.
+    worktree.path.with_suffix(".seal").unlink(missing_ok=True)
+    (worktree.admin / "index").unlink(missing_ok=True)
     with WORKTREE_LIST_LOCK:
         shutil.rmtree(worktree.admin, ignore_errors=True)
     shutil.rmtree(worktree.path, ignore_errors=True)
     shutil.rmtree(worktree.path.with_suffix(".setup"), ignore_errors=True)
-    worktree.path.with_suffix(".seal").unlink(missing_ok=True)
