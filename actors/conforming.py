@@ -33,9 +33,10 @@ async def catch_up(duty: Duty, has_an_agent: bool) -> None:
     if any(each.notes.unexamined for each in world.read(lambda tx: drift.reshaping(tx, attempt))):
         await drifting.await_the_lookout(world, attempt.run, attempt.feature)
     for other in world.read(lambda tx: drift.reshaping(tx, attempt)):
+        plan = world.plan(attempt.run)  # the other may have been added since this attempt began
         if not (commit := drifting.commit_of(world, other)) or await world.repository.contains(attempt.base, commit):
             continue
-        if not (reshaped := other.notes.reshaped or (await drifting.examine(world, duty.plan, other)).reshaped):
+        if not (reshaped := other.notes.reshaped or (await drifting.examine(world, plan, other)).reshaped):
             continue
         news, own = News(str(other.key), commit), tuple(map(literally, attempt.notes.changed))
         uses = await world.code.ask(Uses(reshaped, attempt.candidate, own, (), {}), drifting.SURE_SECONDS)
