@@ -13,7 +13,7 @@ from ..domain.work import Problem
 from ..storage import accounts, approvals, artifacts, rows, runs, spend
 from ..storage.approvals import Approval
 from ..storage.database import Tx
-from . import consequences, delivering, remembering
+from . import consequences, delivering, needing, remembering
 
 _AT_LANDING = (Gate.LAND, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 
@@ -84,7 +84,7 @@ def _denied(tx: Tx, plan: PlanIndex, request: Approval, note: str) -> None:
 def _go_on(tx: Tx, request: Approval) -> None:
     """A review or a fix was held back by the open request alone."""
     if request.task:
-        runs.move_task(tx, request.run, TaskKey(request.feature, request.task), states.REQUEUE_TASK)
+        needing.requeue(tx, request.run, TaskKey(request.feature, request.task))
     elif request.gate is Gate.ESCALATION:
         runs.set_reason(tx, request.run, request.feature, "A person has called one more fixer.")
 

@@ -13,7 +13,7 @@ from ..domain.work import Problem
 from ..storage import approvals, attempts, comments, deliveries, referrals, reviews, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import heeding, referring, remembering
+from . import heeding, needing, referring, remembering
 
 
 def kept_ref_of(attempt: Attempt) -> str:
@@ -139,16 +139,7 @@ def block_task(tx: Tx, run: str, key: TaskKey, reason: str, quote: str = "") -> 
             attempts.move(tx, attempt.id, states.EXCUSE_ATTEMPT, reason="Its task was blocked")
     runs.move_task(tx, run, key, states.BLOCK_TASK, reason, quote)
     remembering.happened(tx, run, key, "Blocked", f"{reason} {quote}")
-    block_what_needs(tx, run, key)
-
-
-def block_what_needs(tx: Tx, run: str, key: TaskKey) -> None:
-    plan = runs.current_plan(tx, run)  # an attempt goes by the revision that it began with
-    pending = list(plan.task_dependants[key])
-    for dependant in pending:
-        if rows.task(tx, run, *dependant).state is TaskState.PENDING:
-            runs.move_task(tx, run, dependant, states.BLOCK_TASK, f"It needs {key}, which is blocked. Mend that first.")
-            pending += plan.task_dependants[dependant]
+    needing.block_what_needs(tx, run, key)
 
 
 def block_feature(tx: Tx, run: str, feature: str, reason: str, quote: str = "") -> None:

@@ -16,7 +16,7 @@ from ..storage import approvals, attempts, referrals, runs, spend
 from ..storage.approvals import Approval, Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences, referring, remembering
+from . import consequences, needing, referring, remembering
 
 
 def failures_in(history: Sequence[Attempt]) -> int:
@@ -130,7 +130,7 @@ def _requeue(tx: Tx, attempt: Attempt, request: Approval | None) -> None:
     if attempt.task and request:
         runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK, approvals.asking([request]))
     elif attempt.task:
-        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
+        needing.requeue(tx, attempt.run, attempt.key)
 
 
 def attempt_excused(

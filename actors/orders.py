@@ -25,7 +25,7 @@ from ..domain.plan import TaskKey, TaskKind
 from ..domain.states import AttemptState, FeatureState, Hold, Role, RunState, Stopping, TaskState
 from ..storage import accounts, approvals, attempts, inbox, messages, referrals, rows, runs
 from ..storage.database import Tx
-from . import answers, delivering, heeding, referring, revising
+from . import answers, delivering, heeding, needing, referring, revising
 from .consequences import needs_an_agent
 
 
@@ -141,4 +141,4 @@ def _resume(tx: Tx, run: rows.RunRow, command: Resume) -> None:
     for task in rows.tasks(tx, run.id):
         is_meant = command.feature in ("", task.feature)
         if is_meant and task.state is TaskState.WAITING and (task.feature, task.id) not in asked:
-            runs.move_task(tx, run.id, TaskKey(task.feature, task.id), states.REQUEUE_TASK)
+            needing.requeue(tx, run.id, TaskKey(task.feature, task.id))

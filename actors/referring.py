@@ -12,6 +12,7 @@ from ..storage import approvals, events, inbox, referrals, rows, runs
 from ..storage.approvals import Question
 from ..storage.database import Tx
 from ..storage.referrals import Referral
+from . import needing
 
 
 def refer(tx: Tx, plan: PlanIndex, run: str, key: TaskKey, cause: str) -> bool:
@@ -61,8 +62,9 @@ def carry_out(tx: Tx, plan: PlanIndex, command: Decide) -> None:
     runs.revise(tx, run, Plan(plan.settings, tuple((plan.features | {feature.id: feature}).values())))
     if decision.action == "split":
         runs.reset_task(tx, run, key)
+        needing.block_the_stranded(tx, run, key.feature)
     elif key.task:
-        runs.move_task(tx, run, key, states.REQUEUE_TASK)
+        needing.requeue(tx, run, key)
     else:
         runs.set_reason(tx, run, key.feature, f"The {_name(referral.role)} has called one more fixer.")
 

@@ -13,7 +13,7 @@ from ..domain.validation import check_plan
 from ..storage import approvals, attempts, deliveries, events, referrals, rows, runs
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, needing
 
 
 def informed(plan: PlanIndex, command: Revise) -> Revise:
@@ -133,8 +133,7 @@ def _update(tx: Tx, run: str, old: Feature, new: Feature) -> None:
         elif row.state not in (TaskState.MERGED, TaskState.CANCELLED):
             runs.reset_task(tx, run, key)
             runs.move_task(tx, run, key, states.CANCEL_TASK)
-    for row in rows.tasks_in(tx, run, new.id, {TaskState.BLOCKED}):
-        consequences.block_what_needs(tx, run, TaskKey(new.id, row.id))
+    needing.block_the_stranded(tx, run, new.id)
     state = rows.feature(tx, run, new.id).state
     if state not in (FeatureState.PENDING, FeatureState.RUNNING):
         runs.move_feature(tx, run, new.id, states.REWORK_FEATURE)

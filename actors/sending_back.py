@@ -6,10 +6,10 @@ from dataclasses import replace
 from ..domain import limits, states
 from ..domain.text import counted
 from ..domain.work import Failure, Fault
-from ..storage import artifacts, attempts, rows, runs
+from ..storage import artifacts, attempts, rows
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import consequences
+from . import consequences, needing
 from .prose import bullets, paragraphs, quoted, section
 
 
@@ -27,7 +27,7 @@ def send_back(tx: Tx, attempt: Attempt, what: str, errors: Sequence[str], advice
     if len(earlier) >= limits.SEND_BACKS:
         consequences.block_task(tx, attempt.run, attempt.key, f"{summary}. {advice}", failure.quote)
     else:
-        runs.move_task(tx, attempt.run, attempt.key, states.REQUEUE_TASK)
+        needing.requeue(tx, attempt.run, attempt.key)
 
 
 def previous(tx: Tx, attempt: Attempt, what: str) -> str:

@@ -13,7 +13,7 @@ from ..storage import approvals, attempts, messages, runs
 from ..storage.approvals import Question
 from ..storage.attempts import Attempt
 from ..storage.database import Tx
-from . import conforming, failing
+from . import conforming, failing, needing
 from .bounding import bounds_of, less
 from .duty import Duty, failure_of, install_it, lacks_a_tool
 from .rebuilding import rebuild
@@ -154,4 +154,7 @@ def _park(tx: Tx, attempt: Attempt, reason: str | None) -> None:
     """Frees the slot and keeps the candidate. With a reason, the task waits for a person."""
     attempts.next_step(tx, attempt.id)
     attempts.move(tx, attempt.id, states.PARK_ATTEMPT)
-    runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK if reason else states.REQUEUE_TASK, reason)
+    if reason:
+        runs.move_task(tx, attempt.run, attempt.key, states.HOLD_TASK, reason)
+    else:
+        needing.requeue(tx, attempt.run, attempt.key)
