@@ -1,10 +1,10 @@
 """Runs plan files to the end with a scripted agent, and gives the parallelism reached.
 
-python bench/plan_files.py PATH…
+python bench/plan_files.py FILE…
 
-Each is copied to a scratch repository, with its statuses reset and its commands replaced. An agent takes a fixed time
-for each task that it covers, and there are 8. Exits 1 unless every task lands and is marked, and no other byte
-changes. A beads file needs `bd`.
+Each is copied to a scratch repository, with its statuses reset, its commands replaced and no declared symbols. An agent
+takes a fixed time for each task that it covers, and there are 8. Exits 1 unless every task lands and is marked, and no
+other byte changes. A beads file needs `bd` and its Dolt server.
 """
 
 import json
@@ -36,6 +36,7 @@ MARK = re.compile(r'\[.\]|"status"\s*:\s*"[^"]*"|^[ \t]*status[ \t]*=[ \t]*\S+[\
 def reset(path, reading):
     saved = read_saved(path, path.name)
     raw = re.sub(r"(?m)^([ \t]*verify_cmd[ \t]*=[ \t]*)[^\r\n]*", r'\1"true"', saved.raw)
+    raw = re.sub(r"(?m)^([ \t]*symbols[ \t]*=[ \t]*)\[[^]]*\]", r"\1[]", raw)  # the agent defines none
     for outline in reading.features:
         pending = {task.id: Status.PENDING for task in outline.tasks}
         raw = format_named(reading.format).mark(raw, outline.part, pending)
