@@ -7,6 +7,9 @@ from ..storage.database import Tx
 from . import grounding
 from .parcel import Parcel
 
+# A forge may notice a merge that was pushed later than a deletion in the same push.
+_LAG_SECONDS = 10.0
+
 
 async def observe(parcel: Parcel, pull: PullRequest | None) -> None:
     """None: the forge has it no more."""
@@ -15,7 +18,7 @@ async def observe(parcel: Parcel, pull: PullRequest | None) -> None:
         into = pull.into
         await parcel.write(lambda tx: parcel.note(tx, "delivery.retargeted", into=into, described=None))
     if pull is None or pull.state is PullState.CLOSED:
-        await _closed(parcel, is_gone=pull is None)
+        await _closed(parcel, pull)
     elif pull.state is PullState.MERGED:
         await _merged(parcel, pull)
     else:
@@ -34,10 +37,19 @@ async def _still_open(parcel: Parcel, pull: PullRequest) -> None:
         await parcel.write(lambda tx: parcel.note(tx, event, told, ci=pull.ci, jobs=pull.jobs, had_ci=had_ci))
 
 
-async def _closed(parcel: Parcel, is_gone: bool) -> None:
-    """Some forges close it when the branch that it is stacked on is deleted. Then another takes its place."""
-    row = parcel.row
-    is_orphaned = not is_gone and row.into != parcel.delivery.into and not await parcel.fetch(row.into)
+async def _is_orphaned(parcel: Parcel, pull: PullRequest) -> bool:
+    """Some forges close it when the branch that it is stacked on is deleted. A person may have done so before that."""
+    if pull.into == parcel.delivery.into or await parcel.fetch(pull.into):
+        return False
+    if pull.ended_at is None:
+        return True
+    lowers = await parcel.ask(lambda forge: forge.find(pull.into))
+    return not any(lower.ended_at and pull.ended_at < lower.ended_at - _LAG_SECONDS for lower in lowers[:1])
+
+
+async def _closed(parcel: Parcel, pull: PullRequest | None) -> None:
+    """Another takes the place of an orphan."""
+    is_orphaned = pull is not None and await _is_orphaned(parcel, pull)
 
     def record(tx: Tx) -> None:
         parcel.note(tx, "delivery.closed", state=PullState.CLOSED, merge_asked=0, declined="It was closed.")

@@ -112,6 +112,7 @@ class PullRequest:
     jobs: tuple[CiJob, ...] = ()
     talk: str = ""  # changes whenever its comments may have
     title: str = ""
+    ended_at: float | None = None  # when it was merged or closed, by the forge's clock; None if that does not say
 
 
 @frozen

@@ -104,6 +104,20 @@ async def test_a_stack_follows_a_squash_without_force(site, depot, on_deletion):
     assert not depot.prompts("fixer.g")
 
 
+@pytest.mark.slow
+async def test_what_a_person_closed_stays_closed_though_its_base_is_deleted_before_the_next_look(depot):
+    depot.start(sent("f"), sent("g", requires=("f",)))
+    async with depot.running():
+        await depot.rests(pushes=2)
+    depot.forge.close(2)
+    depot.forge.accept(1, delete=True)
+    async with depot.running():
+        await depot.until(lambda _: depot.feature("g").state == "blocked" or len(depot.forge.pulls) > 2)
+        assert len(depot.forge.pulls) == 2
+        await depot.ends()
+    assert [depot.feature(name).state for name in "fg"] == ["landed", "blocked"]
+
+
 @pytest.mark.outside
 @pytest.mark.parametrize(("fate", "ends"), [("accept", "landed"), ("close", "blocked")])
 async def test_a_merge_into_the_lower_branch_shares_its_fate(depot, fate, ends):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cohorte.domain.delivery import Ci, MergeMethod, Opening, PullState
+from cohorte.domain.delivery import Ci, ForgeKind, MergeMethod, Opening, PullState
 from cohorte.ports.forges.forge import ForgeError, Trouble
 from cohorte.ports.forges.remotes import forge_for
 
@@ -140,6 +140,8 @@ def test_merges_are_seen_and_made_only_at_the_known_head(team, monkeypatch):
     for pull in (found, team.look(theirs)):
         assert (pull.state, pull.branch, pull.head) == (PullState.MERGED, "theirs", heads["theirs"])
     assert team.look(theirs).merge_commit == team.tip("main")
+    assert found.ended_at == team.look(theirs).ended_at
+    assert (bool(found.ended_at), team.look(ours).ended_at) == (rig.remote.forge is not ForgeKind.GITLAB, None)
 
     until(lambda: team.look(clash).conflicts, "the conflict")
     assert team.try_to_merge(clash, heads["clash"]) is Trouble.REFUSED

@@ -1,11 +1,12 @@
 """The user, who meddles at any moment, and in the end clears the way."""
 
 import contextlib
+from collections import Counter
 from dataclasses import replace
 
 from cohorte.domain.commands import Answer, Cancel, Down, Look, Merge, Pause, Resume, Revise, Steer
 from cohorte.domain.plan import SharedFiles
-from cohorte.domain.states import IllegalMove, Stopping
+from cohorte.domain.states import Gate, IllegalMove, Stopping
 from cohorte.storage import approvals, inbox, rows
 from cohorte.storage.leases import StaleFence
 
@@ -16,11 +17,13 @@ from .hands import Hands
 from .planning import COMMON_FILES, random_feature, random_task
 from .watching import RUN
 
+_PATIENCE = 20
+
 
 class Person:
     def __init__(self, simulation):
         self._it, self._fate, self._graph, self._store = simulation, simulation.fate, simulation.graph, simulation.store
-        self._acts = 0
+        self._acts, self._escalations = 0, Counter()
         every = [self._pause, self._resume, self._down, self._cancel, self._update, self._add, self._retry]
         every += [self._steer, self._commit, self._dirty, self._edit_a_spec, self._jump, self._reboot, self._haunt]
         self._habits = [self._answer, self._resume, *(habit for habit in every if self._fate.odds(0.4))]
@@ -56,7 +59,9 @@ class Person:
         if mended != files:
             self._commit_files(mended)
         for request in self._store.read(lambda tx: approvals.pending(tx, RUN)):
-            await self._post(Answer(request.id, True, "someone", "Yes"))
+            # A fixer cannot mend what is red only together with a pull request below it, or with a stale remote base.
+            self._escalations[request.feature] += request.gate is Gate.ESCALATION and bool(self._it.remotes)
+            await self._post(Answer(request.id, self._escalations[request.feature] <= _PATIENCE, "someone", "Yes"))
         run = self._store.read(lambda tx: rows.run(tx, RUN))
         # A run that says that it is running must need no one.
         if run.state != "running" or self._store.read(lambda tx: tx.value("SELECT 1 FROM outages")):

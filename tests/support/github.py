@@ -247,6 +247,7 @@ class GitHubServer(Hosted):
             "mergeStateStatus": "CLEAN",
             "mergeCommit": pull.merge_commit and {"oid": pull.merge_commit},
             "updatedAt": pull.updated,
+            "closedAt": None if pull.state.upper() == "OPEN" else "2026-01-01T00:00:00Z",
             "commits": partial(connection, [{"commit": self._commit(self.listed_tip or pull.head)}], 100),
             "baseRef": {
                 "refUpdateRule": {"requiredStatusCheckContexts": self.required} if self.required else None,

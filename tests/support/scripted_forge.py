@@ -16,6 +16,7 @@ class ScriptedForge:
         self.calls = Counter()
         self.before = self.after = lambda name: None  # they may raise
         self.on_deletion = "retarget"  # or "close": what becomes of pull requests into a branch that is deleted
+        self._clock = 0  # a minute passes between one person's act and the next
 
     # What people do
 
@@ -41,17 +42,23 @@ class ScriptedForge:
     def accept(self, number, squash=False, delete=False):
         pull = self.shown(number)
         commit = self.host.merge(pull.head, pull.into, squash)
-        self.pulls[number] = replace(self.pulls[number], state=PullState.MERGED, merge_commit=commit)
+        self._clock += 60
+        self._end(number, PullState.MERGED, merge_commit=commit)
         for upper in self.open_ones() if delete else ():
             if upper.into == pull.branch and self.on_deletion == "close":
-                self.close(upper.number)
+                self._end(upper.number, PullState.CLOSED)
             elif upper.into == pull.branch:
                 self.pulls[upper.number] = replace(upper, into=pull.into)
         if delete:
             self.host.delete(pull.branch)
 
     def close(self, number):
-        self.pulls[number] = replace(self.shown(number), state=PullState.CLOSED)
+        self.shown(number)
+        self._clock += 60
+        self._end(number, PullState.CLOSED)
+
+    def _end(self, number, state, **fields):
+        self.pulls[number] = replace(self.pulls[number], state=state, ended_at=self._clock, **fields)
 
     # What cohorte calls
 

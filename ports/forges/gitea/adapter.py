@@ -4,6 +4,7 @@ import json
 import shlex
 import time
 from collections.abc import Collection, Mapping
+from datetime import datetime
 from itertools import chain, islice
 from typing import Any
 
@@ -133,6 +134,7 @@ class Gitea:
         return f"""printf 'Authorization: token %s' "{value}" | {shlex.join(curl)}"""
 
     def _pull(self, pull: Any, jobs: tuple[CiJob, ...] = ()) -> PullRequest:
+        ended = pull.get("merged_at") or pull.get("closed_at")
         return PullRequest(
             number=int(pull["number"]),
             url=pull["html_url"],
@@ -148,6 +150,7 @@ class Gitea:
             jobs=jobs,
             talk=f"{pull['updated_at']} {pull.get('comments') or 0} {pull.get('review_comments') or 0}",
             title=pull.get("title") or "",
+            ended_at=datetime.fromisoformat(ended).timestamp() if ended else None,
         )
 
     def _conflicts(self, pull: Any) -> bool | None:

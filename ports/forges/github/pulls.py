@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
+from datetime import datetime
 
 from ....domain.delivery import Ci, CiJob, PullRequest, PullState
 from ....domain.text import one_line
@@ -13,7 +14,7 @@ from .graph import PAGE, Graph, Oid
 # Far below the limit of 500,000 nodes; what binds is that GitHub ends a query after ten seconds.
 BATCH = 20
 _FIELDS = """number url state title headRefName baseRefName headRefOid body isDraft isCrossRepository mergeable
-mergeCommit { oid } updatedAt comments { totalCount } reviews { totalCount } reviewThreads { totalCount }"""
+mergeCommit { oid } updatedAt closedAt comments { totalCount } reviews { totalCount } reviewThreads { totalCount }"""
 _PROTECTION = "refUpdateRule { requiredStatusCheckContexts }"
 _RULES = """rules(first: 100) { nodes { parameters {
 ... on RequiredStatusChecksParameters { requiredStatusChecks { context } } } } }"""
@@ -124,6 +125,7 @@ class _Pull(Shape):
     reviews: _Count | None
     review_threads: _Count
     title: str = ""
+    closed_at: str | None = None
     base_ref: _Base | None = None
     commits: Page[_Tip] | None = None
 
@@ -142,6 +144,7 @@ class _Pull(Shape):
             merge_commit=self.merge_commit.oid if self.merge_commit else None,
             talk=" ".join((self.updated_at, *map(str, counts))),
             title=self.title,
+            ended_at=datetime.fromisoformat(self.closed_at).timestamp() if self.closed_at else None,
         )
 
 
