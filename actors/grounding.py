@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import trio
+
 from ..domain.delivery import PullState
 from ..domain.plan import Feature
 from ..domain.refs import fetched_ref, short_ref
@@ -13,6 +15,8 @@ from ..storage.database import Tx
 from ..storage.deliveries import DeliveryRow
 from .joining import stack
 from .world import World
+
+_FETCH_SECONDS = 10.0  # a fixer, and a command to stop it, wait no longer for a remote that hangs
 
 
 def of_branch(tx: Tx, branch: str) -> DeliveryRow | None:
@@ -75,6 +79,13 @@ async def fetch_base_once(world: World, feature: Feature) -> None:
     if not await world.repository.resolve(fetched_ref(remote.name, into)):
         with suppress(ForgeError):
             await world.remotes.fetch(remote, into)
+
+
+async def fetch_base_again(world: World, feature: Feature) -> None:
+    """A fault that shows only together with the base may have been mended there, and nothing announces that."""
+    assert world.remotes and feature.delivery and feature.delivery.remote
+    with suppress(ForgeError), trio.move_on_after(_FETCH_SECONDS):
+        await world.remotes.fetch(feature.delivery.remote, feature.delivery.into)
 
 
 async def grounds(world: World, run: str, feature: Feature) -> list[str]:

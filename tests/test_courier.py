@@ -12,6 +12,7 @@ from cohorte.actors import courier, tending
 from cohorte.domain import following
 from cohorte.domain.commands import Answer, Cancel, Down, Heed, Look, Merge, Pause, Resume, Ship
 from cohorte.domain.delivery import Ci, Comment, ForgeKind, MergeMethod
+from cohorte.domain.plan import Step
 from cohorte.domain.states import Gate, Stopping
 from cohorte.ports.forges.forge import ForgeError, Quota, Trouble
 from cohorte.ports.forges.tokens import without_logins
@@ -146,6 +147,22 @@ async def test_a_conflict_goes_to_a_fixer_and_what_is_pushed_meanwhile_is_kept(s
         assert await depot.ends() == "done"
     assert "It conflicts with main in f-a.txt" in depot.prompts()[0]
     assert [depot.host.git("show", f"main:{path}") for path in ("f-a.txt", "theirs")] == ["both", "kept"]
+
+
+@pytest.mark.slow
+async def test_after_a_fix_the_gate_sees_what_was_mended_on_the_remotes_base_meanwhile(site, depot):
+    site.script("worker.f.a", f"echo water > f-a.txt; {site.gate('mended')}")
+    site.script("fixer.f", MEND)
+    depot.host.commit("main", "pan", "oil\n")
+    check = Step(("sh", "-c", "! (grep -q oil pan && test -e f-a.txt)"))
+    depot.start(sent("f"), checks={"calm": check}, fix_cycles=1)
+    async with depot.running():
+        await depot.until(lambda _: depot.events("agent.turn.started"))
+        depot.host.commit("main", "pan", "dry\n")
+        site.open("mended")
+        await depot.until(lambda _: depot.feature().state in ("blocked", "delivering", "waiting"))
+    assert (len(depot.prompts()), depot.events("feature.blocked")) == (1, [])
+    assert site.git("show", "cohorte/f:pan") == "dry"
 
 
 @pytest.mark.slow

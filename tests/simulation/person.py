@@ -59,7 +59,7 @@ class Person:
         if mended != files:
             self._commit_files(mended)
         for request in self._store.read(lambda tx: approvals.pending(tx, RUN)):
-            # A fixer cannot mend what is red only together with a pull request below it, or with a stale remote base.
+            # A fixer cannot mend what is red only together with a pull request below it.
             self._escalations[request.feature] += request.gate is Gate.ESCALATION and bool(self._it.remotes)
             await self._post(Answer(request.id, self._escalations[request.feature] <= _PATIENCE, "someone", "Yes"))
         run = self._store.read(lambda tx: rows.run(tx, RUN))
