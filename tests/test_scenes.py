@@ -77,3 +77,18 @@ def test_a_task_that_fails_after_what_it_requires_was_edited_and_blocked_is_bloc
     commands = Revise((edited,), update=True), Pause(), Resume()
     tally = Scene(first, lambda name, revisions: name == "slow" or revisions, commands).tally()
     assert (tally["task.blocked"], tally["feature.blocked"], tally["run.finished"]) == (2, 1, 1)
+
+
+def test_the_parts_of_a_task_that_is_split_behind_a_blocked_one_are_blocked_too():
+    class Impossible(Scene):
+        def play(self, job):
+            seconds, outcome = super().play(job)
+            if job.labels.get("TASK") == "ground" and self.watch.kinds["plan.revised"]:
+                return seconds, replace(outcome, report=json.dumps({"status": "cannot", "note": "No way."}))
+            return seconds, outcome
+
+    slow = task("slow", requires=("ground",))
+    first, edited = feature(task("ground"), slow), feature(task("ground", do="More"), slow, digest="1")
+    commands = Revise((edited,), update=True), Pause(), Resume()
+    tally = Impossible(first, lambda name, _: name == "slow", commands, splits=True).tally()
+    assert (tally["manager.decided"], tally["task.blocked"], tally["run.finished"]) == (1, 3, 1)
