@@ -64,3 +64,15 @@ class RunContext:
 def slug_of(name: str, otherwise: str = "project") -> str:
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     return "-".join(re.findall("[a-z0-9]+", plain))[: SLUG_LENGTH - 10].rstrip("-") or otherwise
+
+
+@frozen
+class AccountRecord:
+    account_id: str
+    provider: str
+    label: str
+    connection_state: str
+    effective_auth_mode: str
+    billing_evidence: str
+    runtime_version: str | None
+    certified: bool

@@ -26,14 +26,14 @@ def typescript(wanted: tuple[str, ...] = ()) -> str:
     named: dict[str, str] = {}
     methods: list[str] = []
     for method in wanted or (*sorted(each for each in READING if each.startswith("view.")), *_ACTING):
-        (item,) = describe(Context(), ListRequest(method))["items"]
-        for name, schema in item["data"]["$defs"].items():
+        (item,) = describe(Context(), ListRequest(method)).items
+        for name, schema in item.data["$defs"].items():
             body = _type(schema)
             text = f"export interface {name} {body}" if "properties" in schema else f"export type {name} = {body};"
             if named.setdefault(name, text) != text:
                 raise ValueError(f"Two results are named {name}.")
-        params = _members(item["params"], item["params"]["required"], "      ")
-        methods.append(f'  "{method}": {{\n    params: {{\n{params}    }};\n    data: {_type(item["data"])};\n  }};\n')
+        params = _members(item.params, item.params["required"], "      ")
+        methods.append(f'  "{method}": {{\n    params: {{\n{params}    }};\n    data: {_type(item.data)};\n  }};\n')
     table = f"export interface Methods {{\n{''.join(methods)}}}"
     head = _HEAD if wanted else f"{_HEAD} workflows/watching/shapes/ explains the fields."
     return "\n\n".join([head, *(named[name] for name in sorted(named)), table]) + "\n"

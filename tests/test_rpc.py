@@ -127,10 +127,10 @@ def test_every_operation_is_described_and_checks_its_params(context):
     assert len(frames.result(1, described)) < limits.FRAME_BYTES
     reference = (Path(__file__).parents[1] / "docs/rpc.md").read_text(encoding="utf-8")
     assert [name for name in protocol.METHODS if name in catalog.SERVED or f"`{name}`" not in reference] == []
-    for each in described["items"]:
-        kind, _ = catalog.SERVED[each["method"]].load()
+    for each in described.items:
+        kind, _ = catalog.SERVED[each.method].load()
         assert not {field.name for field in fields(kind)} & {field.name for field in fields(catalog.Setting)}
-        assert each["params"]["required"] == [field.name for field in fields(kind) if field.metadata.get("required")]
+        assert each.params["required"] == [field.name for field in fields(kind) if field.metadata.get("required")]
         for field in fields(kind):
             with pytest.raises(Invalid):
                 build(kind, {field.name: {"a": 1}})

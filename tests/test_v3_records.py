@@ -79,7 +79,7 @@ def test_a_plain_run_is_told_honestly_across_a_kill_and_exported(cli, monkeypatc
     assert [each["approved"] for each in export["approvals"]] == [True]
     assert all(export[name] for name in ("requests", "tasks", "attempts", "checks", "effects"))
     assert_any_cursor_gives_the_same(export["events"])
-    assert catalog.feature_record(store().tx(), "f")["status"] == "completed"
+    assert catalog.feature_record(store().tx(), "f").status == "completed"
 
     refusal = cli("export", run["id"], "--output", "out/run.json", "--max-bytes", len(text) - 1, code=3)
     assert refusal["details"] == {"bytes": len(text)}
@@ -103,7 +103,7 @@ def test_a_queued_run_is_a_record_with_versions_and_events(cli):
         move("resume")
     told = cli("export", run.id)["events"]
     assert (told[0]["type"], changes(told)) == ("run.created", ["plan paused", "plan queued", "plan cancelled"])
-    assert [each["id"] for each in catalog.feature_records(database.tx(), "shop")] == ["cart"]
+    assert [each.id for each in catalog.feature_records(database.tx(), "shop")] == ["cart"]
     measured = cli("metrics", "--project-id", "shop")
     assert (measured["outcomes"], measured["values"]["human_interventions"]) == ({"cancelled": 1}, 3)
 
@@ -137,7 +137,7 @@ def test_a_loop_is_told_from_its_start_to_its_delivery(loops):
     told = export["events"]
     last = {each["type"]: each["data"] for each in told}
     assert [each["type"] for each in told[:2]] == ["run.created", "run.context"]
-    assert catalog.artifact_record(store().tx(), "spec:cart", 1)["sha256"] == last["run.context"]["spec_ref"]["sha256"]
+    assert catalog.artifact_record(store().tx(), "spec:cart", 1).sha256 == last["run.context"]["spec_ref"]["sha256"]
     assert (
         last["task.attempt.completed"]["changed_files"]
         == last["phase.build.completed"]["changed_files"]

@@ -116,12 +116,12 @@ def test_two_repositories_of_one_name_get_two_ids_and_a_given_profile_keeps_its_
     assert cli("init", twin, "--profile-file", "p.json")["profile_ref"] == ref
     assert cli("init", site.repo, "--preview")["profile"]["project_id"] == "shop"
     tx = open_store(Context()).tx()
-    assert [each["id"] for each in catalog.project_records(tx)] == [one, other, "shop"]
-    assert catalog.project_record(tx, "shop")["root_path"] == str(twin)
+    assert [each.id for each in catalog.project_records(tx)] == [one, other, "shop"]
+    assert catalog.project_record(tx, "shop").root_path == str(twin)
     text, offset = "", 0
     while offset is not None:
         page = catalog.artifact_record(tx, ref["id"], ref["revision"], offset, limit=2)
-        text, offset = text + page["content"], page["next_offset"]
+        text, offset = text + page.content, page.next_offset
     assert json.loads(text)["name"] == "Café ☕"
 
 
@@ -176,4 +176,4 @@ def test_claude_is_certified_and_logged_out(cli):
         assert (account["connection_state"], account["runtime_version"][0].isdigit()) == ("connected", True)
         del site.env["ANTHROPIC_API_KEY"]
         assert "not logged in" in site.cohorte("auth", "logout", "claude")
-    assert set(accounts.account_record(Context(), "native:codex:default")) < set(account)
+    assert set(vars(accounts.account_record(Context(), "native:codex:default"))) < set(account)

@@ -64,7 +64,7 @@ def specs(result: Specs) -> Lines:
     if not result.features:
         yield f"{result.project_id} has no such feature on record. `cohorte spec status` reads the spec files."
         return
-    rows = [(each["id"], each["kind"], each["status"], one_line(each["title"])) for each in result.features]
+    rows = [(each.id, each.kind, each.status, one_line(each.title)) for each in result.features]
     yield from _table(("feature", "kind", "status", "title"), rows)
 
 

@@ -6,7 +6,14 @@ from typing import Any
 from ...domain.errors import NotFound, Refusal
 from ...workflows.calling.params import build
 
-VERSION = {"protocol_major": 1, "protocol_minor": 0}
+
+@dataclass(frozen=True)
+class Version:
+    protocol_major: int
+    protocol_minor: int
+
+
+VERSION = Version(1, 0)
 LIVE = "events.live"
 
 _EVERYWHERE = (
@@ -18,16 +25,14 @@ _PUSH, _OPERATIONS = "events.push", "operations.call"
 
 
 @dataclass(frozen=True)
-class Hello:
-    protocol_major: int
-    protocol_minor: int
+class Hello(Version):
     client: dict[str, str]
     capabilities: tuple[str, ...] = ()
 
 
 def agree(params: dict[str, Any], is_service: bool) -> list[str]:
     """The connection's capabilities."""
-    if type(major := params.get("protocol_major")) is int and major != VERSION["protocol_major"]:
+    if type(major := params.get("protocol_major")) is int and major != VERSION.protocol_major:
         raise _incompatible("This server speaks only version 1 of the protocol.")
     asked = build(Hello, params, NotFound).capabilities
     live = [LIVE] if is_service or _PUSH in asked else []

@@ -5,7 +5,7 @@ import logging
 import time
 import uuid
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, ClassVar, Protocol, cast
 
 import trio
@@ -18,7 +18,7 @@ from ...workflows.calling.orders import unexpected
 from ...workflows.calling.params import Invalid, build
 from ...workflows.v3 import protocol, replaying
 from ...workflows.watching.waking import Waker
-from . import changes, frames, handshake
+from . import changes, frames, handshake, results
 from .frames import Id, Request
 from .host import Host
 from .reads import Reading
@@ -130,19 +130,20 @@ class Session:
 
     async def _initialize(self, request: Request) -> None:
         self._capabilities = handshake.agree(request.params, is_service=self._shut_down is not None)
-        about = {"server_version": self._host.version, **handshake.VERSION, **self._about}
-        await self._answer(request, about | {"capabilities": self._capabilities, "connection_id": self._id})
+        major, minor = astuple(handshake.VERSION)
+        welcome = results.Welcome(self._host.version, major, minor, self._capabilities, self._id)
+        await self._answer(request, vars(welcome) | self._about)
 
     async def _health(self, request: Request) -> None:
         build(protocol.Nothing, request.params)
-        health = {"version": self._host.version, "database": await self._host.in_thread(protocol.database_health)}
+        database = await self._host.in_thread(protocol.database_health)
         uptime = round(time.monotonic() - self._host.started, 3)
-        await self._answer(request, health | {"uptime_seconds": uptime, "compatibility": handshake.VERSION})
+        await self._answer(request, results.Health(self._host.version, database, uptime, handshake.VERSION))
 
     async def _shutdown(self, request: Request) -> None:
         is_new = await self._host.in_thread(protocol.accept_shutdown, request.params)
         try:
-            await self._answer(request, {"accepted": True})
+            await self._answer(request, results.Accepted())
         finally:
             if is_new and self._shut_down:
                 self._shut_down()
@@ -153,8 +154,7 @@ class Session:
         self._subscription.cancel()
         watermark = page.events[-1]["seq"] if page.events else cursor.after_seq
         self._left_off = {replace(cursor, after_seq=watermark): page.next}
-        about = {"subscription_id": f"{self._id}:events", "watermark": watermark}
-        await self._answer(request, about | {"items": page.events})
+        await self._answer(request, results.Subscribed(f"{self._id}:events", watermark, page.events))
         if handshake.LIVE in self._capabilities:
             self._subscription = trio.CancelScope()
             self._tasks.start_soon(self._push, page.next, self._subscription)
@@ -179,7 +179,7 @@ class Session:
         if build(_Unsubscribe, request.params, NotFound).subscription_id != f"{self._id}:events":
             raise NotFound("This connection has no such subscription.", "Give the id that `events.subscribe` gave.")
         self._subscription.cancel()
-        await self._answer(request, {"unsubscribed": True})
+        await self._answer(request, results.Unsubscribed())
 
     async def _watch(self, request: Request) -> None:
         async def send(change: object) -> None:
@@ -189,14 +189,14 @@ class Session:
         if not self._waker:
             self._changes = trio.CancelScope()
             self._waker = cast(Waker, await self._tasks.start(changes.tell, self._host.data_dir, send, self._changes))
-        await self._answer(request, {"position": self._waker.position})
+        await self._answer(request, results.Watching(self._waker.position))
         self._waker.follow(wanted.transcripts)
 
     async def _unwatch(self, request: Request) -> None:
         build(protocol.Nothing, request.params)
         self._changes.cancel()
         self._waker = None
-        await self._answer(request, {"unsubscribed": True})
+        await self._answer(request, results.Unsubscribed())
 
     def _start(self, request: Request) -> None:
         async def hear(items: list[Any]) -> None:
@@ -225,18 +225,18 @@ class Session:
             raise Invalid("`id` must be a string or an integer.", "Give the id of the call's request.")
         with contextlib.suppress(KeyError):
             self._calls[target].interrupt()
-        await self._answer(request, {"cancelled": target in self._calls})
+        await self._answer(request, results.Cancelled(target in self._calls))
 
-    # Those that need the connection: what answers each, and its params.
-    OWN_METHODS: ClassVar[dict[str, tuple[Callable[["Session", Request], Awaitable[None]], type]]] = {
-        "initialize": (_initialize, handshake.Hello),
-        "health.get": (_health, protocol.Nothing),
-        "events.subscribe": (_subscribe, replaying.Cursor),
-        "events.unsubscribe": (_unsubscribe, _Unsubscribe),
-        "changes.subscribe": (_watch, changes.Wanted),
-        "changes.unsubscribe": (_unwatch, protocol.Nothing),
-        "calls.cancel": (_cancel, _Cancel),
-        "service.shutdown": (_shutdown, protocol.Keyed),
+    # Those that need the connection: what answers each, its params and its result.
+    OWN_METHODS: ClassVar[dict[str, tuple[Callable[["Session", Request], Awaitable[None]], type, type]]] = {
+        "initialize": (_initialize, handshake.Hello, results.Welcome),
+        "health.get": (_health, protocol.Nothing, results.Health),
+        "events.subscribe": (_subscribe, replaying.Cursor, results.Subscribed),
+        "events.unsubscribe": (_unsubscribe, _Unsubscribe, results.Unsubscribed),
+        "changes.subscribe": (_watch, changes.Wanted, results.Watching),
+        "changes.unsubscribe": (_unwatch, protocol.Nothing, results.Unsubscribed),
+        "calls.cancel": (_cancel, _Cancel, results.Cancelled),
+        "service.shutdown": (_shutdown, protocol.Keyed, results.Accepted),
     }
 
 

@@ -41,10 +41,12 @@ def surface():
         shapes.add(f"json {name}", catalog._schema_of_result(result))
     for name, method in METHODS.items():
         shapes.add(f"rpc {name}", schema_of(get_type_hints(method.load())["request"]), is_input=True)
-    for name, (_, params) in Session.OWN_METHODS.items():
+    for name, (_, params, _) in Session.OWN_METHODS.items():
         shapes.add(f"rpc {name}", schema_of(params), is_input=True)
     for name, method in METHODS.items():
         shapes.add(f"json {name}", catalog._schema_of_result(get_type_hints(method.load())["return"]))
+    for name, (_, _, result) in Session.OWN_METHODS.items():
+        shapes.add(f"json {name}", catalog._schema_of_result(result))
     lists = {
         "error keys": CohorteError("", "").record(),
         "exit codes": [f"{each.name}={each.value}" for each in Exit],

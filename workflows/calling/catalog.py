@@ -30,6 +30,21 @@ class ListRequest:
     method: str | None = None
 
 
+@dataclass(frozen=True)
+class Description:
+    method: str
+    summary: str
+    streams: bool
+    params: dict[str, Any]
+    data: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Descriptions:
+    items: list[Description]
+    cursor: None = None  # there is one page
+
+
 def is_endless(method: str, params: dict[str, Any]) -> bool:
     """Whether it only watches, for as long as its caller wants."""
     return SERVED[method].streams and (method in ("fleet.attach", "code.watch") or params.get("follow") is True)
@@ -42,25 +57,19 @@ def unknown(method: str, others: list[str]) -> NotFound:
     return NotFound(f"There is no method `{shown}`.", did_you_mean(shown, [*SERVED, *others]) + "See docs/rpc.md.")
 
 
-def describe(context: Context, request: ListRequest) -> dict[str, Any]:
+def describe(context: Context, request: ListRequest) -> Descriptions:
     if request.method is not None and request.method not in SERVED:
         raise unknown(request.method, [])
-    return {"items": [described(name) for name in SERVED if request.method in (None, name)], "cursor": None}
+    return Descriptions([described(name) for name in SERVED if request.method in (None, name)])
 
 
-def described(method: str) -> dict[str, Any]:
+def described(method: str) -> Description:
     operation = SERVED[method]
     request_type, function = operation.load()
     params = schema_of(request_type)
     params["properties"] |= schema_of(Setting)["properties"]
     data = _schema_of_result(get_type_hints(function)["return"])
-    return {
-        "method": method,
-        "summary": operation.summary,
-        "streams": operation.streams,
-        "params": params,
-        "data": data,
-    }
+    return Description(method, operation.summary, operation.streams, params, data)
 
 
 def _schema_of_result(kind: Any) -> dict[str, Any]:

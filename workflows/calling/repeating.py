@@ -17,6 +17,8 @@ from ...supervisor.project import Project
 from ..context import Context
 from .params import Invalid
 
+Stored = dict[str, Any]  # a result as `once` gives it: its JSON, which an older version may have written
+
 
 class Turn:
     """A try at a request, which no other sender has meanwhile."""

@@ -76,9 +76,9 @@ class Kit:
         if self.for_agent:
             description, given = AGENT_TOOLS[name].description, AGENT_TOOLS[name].schema
         else:
-            description = f"{about['summary']} {USUAL.get(name, '')}".rstrip()
-            every = about["params"]["properties"] | {"cwd": _CWD, "input": _INPUT}
-            given = about["params"] | {"properties": {key: _terse(every[key]) for key in _arguments_of(method)}}
+            description = f"{about.summary} {USUAL.get(name, '')}".rstrip()
+            every = about.params["properties"] | {"cwd": _CWD, "input": _INPUT}
+            given = about.params | {"properties": {key: _terse(every[key]) for key in _arguments_of(method)}}
         is_local = operation in READ_ONLY | ADDING
         hints = {"readOnlyHint": operation in READ_ONLY, "destructiveHint": not is_local, "openWorldHint": not is_local}
         return Tool(name, method, description, hints, given, _output_schema(about))
@@ -110,15 +110,15 @@ def _terse(schema: dict[str, Any]) -> dict[str, Any]:
     return schema.get("anyOf", [{}])[0] | kept | ({"default": schema["default"]} if schema.get("default") else {})
 
 
-def _output_schema(about: dict[str, Any]) -> dict[str, Any]:
-    data = cast(dict[str, Any], _untitled(about["data"]))
+def _output_schema(about: catalog.Description) -> dict[str, Any]:
+    data = cast(dict[str, Any], _untitled(about.data))
     shared = data.pop("$defs")
     properties = {
         "exit_code": {"type": "integer", "description": "as the command's; 0 is success"},
         "data": data,
         "cut": {"type": "array", "items": {"type": "string"}, "description": "what was left out, to fit"},
     }
-    if about["streams"]:
+    if about.streams:
         properties["items"] = {"type": "array", "items": {"type": "object"}, "description": "what it printed"}
     return {"type": "object", "properties": properties, "required": ["exit_code", "data"], "$defs": shared}
 

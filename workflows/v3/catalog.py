@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from ...domain.errors import NotFound, Refusal
 from ...domain.states import FeatureState
 from ...domain.text import did_you_mean, one_line
+from ...domain.v3_records import Ref
 from ...storage import artifacts, overview, registry, rows
 from ...storage.database import Tx
 from ...storage.registry import Named, NamedFeature
@@ -17,6 +19,44 @@ ARTIFACT_PAGE = 65536
 _OF_FEATURE = {FeatureState.LANDED: "completed", FeatureState.BLOCKED: "failed", FeatureState.CANCELLED: "cancelled"}
 
 
+@dataclass(frozen=True)
+class ProjectRecord:
+    id: str
+    root_path: str
+    profile_artifact_id: str | None
+    created_at: str
+    updated_at: str
+
+
+@dataclass(frozen=True)
+class ProfiledProject(ProjectRecord):
+    profile: dict[str, Any] | None
+    profile_ref: Ref | None
+
+
+@dataclass(frozen=True)
+class FeatureRecord:
+    id: str
+    project_id: str
+    title: str
+    kind: str
+    status: str
+    created_at: str
+    updated_at: str
+
+
+@dataclass(frozen=True)
+class ArtifactPage:
+    id: str
+    revision: int
+    sha256: str
+    media_type: str
+    size: int
+    content: str
+    offset: int
+    next_offset: int | None
+
+
 def named_project(tx: Tx, project_id: str) -> Named:
     """`.project` is our id of its repository, and `.root` the folder."""
     if found := registry.find_project(tx, project_id):
@@ -25,29 +65,29 @@ def named_project(tx: Tx, project_id: str) -> Named:
     raise NotFound(f"There is no project `{one_line(project_id)}`.", advice)
 
 
-def project_records(tx: Tx) -> list[dict[str, Any]]:
+def project_records(tx: Tx) -> list[ProjectRecord]:
     return [_project(named_project(tx, slug)) for slug in registry.slugs(tx)]
 
 
-def project_record(tx: Tx, project_id: str) -> dict[str, Any]:
+def project_record(tx: Tx, project_id: str) -> ProfiledProject:
     found = named_project(tx, project_id)
-    profile = found.profile and json.loads(artifacts.get(tx, found.profile.sha256))
-    return _project(found) | {"profile": profile, "profile_ref": found.profile and vars(found.profile)}
+    profile = json.loads(artifacts.get(tx, found.profile.sha256)) if found.profile else None
+    return ProfiledProject(**vars(_project(found)), profile=profile, profile_ref=found.profile)
 
 
-def feature_records(tx: Tx, project_id: str) -> list[dict[str, Any]]:
+def feature_records(tx: Tx, project_id: str) -> list[FeatureRecord]:
     named_project(tx, project_id)
     return [_feature(each) for each in _features(tx).values() if each.slug == project_id]
 
 
-def feature_record(tx: Tx, feature_id: str) -> dict[str, Any]:
+def feature_record(tx: Tx, feature_id: str) -> FeatureRecord:
     """If several projects have it, that of the latest."""
     if found := [each for each in _features(tx).values() if each.id == feature_id]:
         return _feature(max(found, key=lambda each: each.updated_at))
     raise NotFound(f"There is no feature `{one_line(feature_id)}`.", "`features.list` gives those of a project.")
 
 
-def artifact_record(tx: Tx, name: str, revision: int, offset: int = 0, limit: int = ARTIFACT_PAGE) -> dict[str, Any]:
+def artifact_record(tx: Tx, name: str, revision: int, offset: int = 0, limit: int = ARTIFACT_PAGE) -> ArtifactPage:
     """Offsets count bytes. A page holds whole characters, and at least one."""
     if not (found := registry.find_artifact(tx, name, revision)):
         problem = f"There is no revision {revision} of an artifact `{one_line(name)}`."
@@ -65,22 +105,20 @@ def artifact_record(tx: Tx, name: str, revision: int, offset: int = 0, limit: in
         end -= 1
     if end == offset < len(data):
         end += len(data[offset : offset + 4].decode(errors="ignore")[0].encode())
-    page = {"content": data[offset:end].decode(), "offset": offset, "next_offset": end if end < len(data) else None}
-    return vars(found[0]) | {"media_type": found[1], "size": len(data)} | page
+    (ref, media_type), page = found, (data[offset:end].decode(), offset, end if end < len(data) else None)
+    return ArtifactPage(ref.id, ref.revision, ref.sha256, media_type, len(data), *page)
 
 
-def _project(found: Named) -> dict[str, Any]:
-    about = {"id": found.slug, "root_path": found.root, "profile_artifact_id": found.profile and found.profile.id}
-    return about | _times(found)
+def _project(found: Named) -> ProjectRecord:
+    return ProjectRecord(found.slug, found.root, found.profile.id if found.profile else None, *_times(found))
 
 
-def _feature(found: NamedFeature) -> dict[str, Any]:
-    about = {"id": found.id, "project_id": found.slug, "title": found.title, "kind": found.kind, "status": found.status}
-    return about | _times(found)
+def _feature(found: NamedFeature) -> FeatureRecord:
+    return FeatureRecord(found.id, found.slug, found.title, found.kind, found.status, *_times(found))
 
 
-def _times(found: Named | NamedFeature) -> dict[str, str]:
-    return {"created_at": timestamp(found.created_at), "updated_at": timestamp(found.updated_at)}
+def _times(found: Named | NamedFeature) -> tuple[str, str]:
+    return timestamp(found.created_at), timestamp(found.updated_at)
 
 
 def _features(tx: Tx) -> Mapping[tuple[str, str], NamedFeature]:

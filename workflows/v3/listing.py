@@ -11,7 +11,7 @@ from ...domain.v3_stages import STATUSES
 from ...storage import event_order, overview, registry
 from ...storage.database import Tx
 from ..context import Context, option, require_positive
-from .catalog import feature_records, named_project
+from .catalog import FeatureRecord, feature_records, named_project
 from .records import is_interrupted, open_store, run_record, run_records
 from .telling import Teller
 
@@ -65,7 +65,7 @@ class SpecsRequest:
 @dataclass(frozen=True)
 class Specs:
     project_id: str
-    features: list[dict[str, Any]]
+    features: list[FeatureRecord]
 
 
 def status(context: Context, request: StatusRequest) -> Run | Runs:
@@ -107,7 +107,7 @@ def specs(context: Context, request: SpecsRequest) -> Specs:
         else:
             names = [named_project(tx, request.project_id).slug]
         found = (each for name in names if registry.find_project(tx, name) for each in feature_records(tx, name))
-        return Specs(names[0], [each for each in found if request.status in (None, each["status"])])
+        return Specs(names[0], [each for each in found if request.status in (None, each.status)])
 
     return open_store(context).read(read)
 

@@ -60,6 +60,18 @@ class Keyed:
     request_id: str
 
 
+@dataclass(frozen=True)
+class DatabaseHealth:
+    ok: bool
+    integrity: str
+    schema_version: int | None
+
+
+@dataclass(frozen=True)
+class DatabaseFault(DatabaseHealth):
+    code: str
+
+
 def perform(context: Context, method: str, params: dict[str, Any]) -> object:
     """As in V3, a missing param is NOT_FOUND, and a bad value PROTOCOL_INVALID."""
     function = METHODS[method].load()
@@ -78,10 +90,10 @@ def accept_shutdown(context: Context, params: dict[str, Any]) -> bool:
     return bool(turns)
 
 
-def database_health(context: Context) -> dict[str, object]:
+def database_health(context: Context) -> DatabaseHealth:
     try:
         with contextlib.closing(open_store(context)) as database:
             database.check_integrity()
-            return {"ok": True, "integrity": "ok", "schema_version": database.read(overview.schema_version)}
+            return DatabaseHealth(True, "ok", database.read(overview.schema_version))
     except CohorteError as error:
-        return {"ok": False, "integrity": error.message, "schema_version": None, "code": error.code}
+        return DatabaseFault(False, error.message, None, error.code)

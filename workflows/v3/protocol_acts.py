@@ -1,28 +1,40 @@
 """The methods of `cohorte/1` that change something, or run a program."""
 
 import os
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal
 
 from ...domain.errors import NotFound
 from ...domain.states import Stopping
 from ...domain.text import one_line
+from ...domain.v3_records import AccountRecord, Run
 from ...ports.git import objects
 from ...storage import inbox, registry, rows
 from ...storage.database import Tx
 from ...supervisor.project import Project
 from .. import control, preflight
 from ..calling.params import Invalid, build
-from ..calling.repeating import Turn, once
+from ..calling.repeating import Stored, Turn, once
 from ..context import Context
 from . import controlling, records, registering, responding
 from .locating import Located, locate_run
 from .protocol import Keyed
+from .protocol_reads import Page
 
 
 @dataclass(frozen=True)
 class Init(Keyed):
     path: str
+
+
+@dataclass(frozen=True)
+class Discovered:
+    profile: dict[str, Any]
+    profile_ref: dict[str, Any] | None
+    questions: list[str]
+    provenance: list[dict[str, str]]
+    analysis: dict[str, Any]
+    existing: bool
 
 
 @dataclass(frozen=True)
@@ -33,9 +45,29 @@ class Start(Init):
 
 
 @dataclass(frozen=True)
+class Queued:
+    run_id: str
+    state_version: int
+
+
+@dataclass(frozen=True)
 class Control(Keyed):
     run_id: str
     expected_version: int | None = None
+
+
+@dataclass(frozen=True)
+class Intent:
+    kind: str
+    payload: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Controlled:
+    resource_id: str
+    state_version: int
+    data: Run
+    intents: list[Intent]
 
 
 @dataclass(frozen=True)
@@ -70,54 +102,53 @@ class Account:
     account_id: str
 
 
-def init_project(context: Context, request: Init) -> object:
+def init_project(context: Context, request: Init) -> Discovered | Stored:
     from ..init import InitRequest, init
 
-    def work(_: Turn) -> object:
+    def work(_: Turn) -> Discovered:
         """No one is asked, so nothing is written into the repository."""
         result = init(context, InitRequest(_folder(context, request.path)))
-        keys = ("profile", "profile_ref", "questions", "provenance", "analysis", "existing")
-        return {name: getattr(result, name) for name in keys}
+        return Discovered(*(getattr(result, each.name) for each in fields(Discovered)))
 
     return once(context, request.request_id, ["projects.init", request], work)
 
 
-def list_accounts(context: Context, request: Accounts) -> object:
+def list_accounts(context: Context, request: Accounts) -> Page[AccountRecord]:
     from . import accounts
 
-    return {"items": accounts.account_records(context, request.provider), "cursor": None}
+    return Page(accounts.account_records(context, request.provider), None)
 
 
-def get_account(context: Context, request: Account) -> object:
+def get_account(context: Context, request: Account) -> AccountRecord:
     from . import accounts
 
     return accounts.account_record(context, request.account_id)
 
 
-def start_run(context: Context, request: Start) -> object:
+def start_run(context: Context, request: Start) -> Queued | Stored:
     def work(turn: Turn) -> object:
         project = Project.find(_folder(context, request.path), context.data_dir)
         if not (head := objects.resolve(preflight.checked_git(project), "HEAD")):
             raise Invalid(f"{project.root} has no commit.", "Commit first.")
 
-        def record(tx: Tx) -> object:
+        def record(tx: Tx) -> Queued:
             run = registering.queue_run(tx, project, request.project_id, request.feature_id, head, request.stage)
-            return {"run_id": run.id, "state_version": run.state_version}
+            return Queued(run.id, run.state_version)
 
         return turn.conclude(record)
 
     return once(context, request.request_id, ["runs.start", request], work)
 
 
-def pause_run(context: Context, request: Control) -> object:
+def pause_run(context: Context, request: Control) -> Controlled | Stored:
     return _control(context, request, "pause")
 
 
-def resume_run(context: Context, request: Control) -> object:
+def resume_run(context: Context, request: Control) -> Controlled | Stored:
     return _control(context, request, "resume")
 
 
-def cancel_run(context: Context, request: Control) -> object:
+def cancel_run(context: Context, request: Control) -> Controlled | Stored:
     return _control(context, request, "cancel")
 
 
@@ -130,13 +161,12 @@ def respond(context: Context, request: Respond) -> Responded:
     return Responded(decision.decision_id, decision.request_id, decision.status)
 
 
-def _control(context: Context, request: Control, action: Literal["pause", "resume", "cancel"]) -> object:
+def _control(context: Context, request: Control, action: Literal["pause", "resume", "cancel"]) -> Stored:
     run_id, version = request.run_id, request.expected_version
 
-    def outcome(tx: Tx) -> object:
+    def outcome(tx: Tx) -> Controlled:
         run = registering.move_queued(tx, run_id, action, version) or records.run_record(tx, run_id)
-        intents = [{"kind": action, "payload": {"run_id": run_id}}]
-        return {"resource_id": run_id, "state_version": run.state_version, "data": run, "intents": intents}
+        return Controlled(run_id, run.state_version, run, [Intent(action, {"run_id": run_id})])
 
     def work(turn: Turn) -> object:
         if not turn.database.read(lambda tx: registry.queued(tx, run_id)):

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Generic, Literal, TypeVar
+from typing import Generic, Literal, TypeVar
 
 from ...domain import codec, limits
 from ...domain.v3_records import Request, Run
@@ -83,19 +83,19 @@ class Metrics:
     group_by: Literal["project", "run", "phase", "provider"] = "project"
 
 
-def list_projects(context: Context, request: Paged) -> Page[dict[str, Any]]:
+def list_projects(context: Context, request: Paged) -> Page[catalog.ProjectRecord]:
     return page_of(_read(context, catalog.project_records), request)
 
 
-def get_project(context: Context, request: OfProject) -> dict[str, Any]:
+def get_project(context: Context, request: OfProject) -> catalog.ProfiledProject:
     return _read(context, lambda tx: catalog.project_record(tx, request.project_id))
 
 
-def list_features(context: Context, request: Features) -> Page[dict[str, Any]]:
+def list_features(context: Context, request: Features) -> Page[catalog.FeatureRecord]:
     return page_of(_read(context, lambda tx: catalog.feature_records(tx, request.project_id)), request)
 
 
-def get_feature(context: Context, request: OfFeature) -> dict[str, Any]:
+def get_feature(context: Context, request: OfFeature) -> catalog.FeatureRecord:
     return _read(context, lambda tx: catalog.feature_record(tx, request.feature_id))
 
 
@@ -118,7 +118,7 @@ def list_requests(context: Context, request: Requests) -> Page[Request]:
     return page_of(_read(context, lambda tx: records.request_records(tx, request.run_id, request.status)), request)
 
 
-def get_artifact(context: Context, request: Artifact) -> dict[str, Any]:
+def get_artifact(context: Context, request: Artifact) -> catalog.ArtifactPage:
     limit = min(request.limit, _ARTIFACT_BYTES)
     return _read(context, lambda tx: catalog.artifact_record(tx, request.id, request.revision, request.offset, limit))
 
