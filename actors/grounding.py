@@ -1,5 +1,6 @@
 """What a feature that goes to a remote stands on: the remote's base, or the unmerged features that it requires."""
 
+import logging
 from contextlib import suppress
 from dataclasses import replace
 
@@ -16,7 +17,9 @@ from ..storage.deliveries import DeliveryRow
 from .joining import stack
 from .world import World
 
-_FETCH_SECONDS = 10.0  # a fixer, and a command to stop it, wait no longer for a remote that hangs
+_FETCH_SECONDS = 10.0  # the whole queue waits for it
+
+log = logging.getLogger(__name__)
 
 
 def of_branch(tx: Tx, branch: str) -> DeliveryRow | None:
@@ -82,10 +85,13 @@ async def fetch_base_once(world: World, feature: Feature) -> None:
 
 
 async def fetch_base_again(world: World, feature: Feature) -> None:
-    """A fault that shows only together with the base may have been mended there, and nothing announces that."""
+    """With the remote away or slow, it stays as it was last seen."""
     assert world.remotes and feature.delivery and feature.delivery.remote
-    with suppress(ForgeError), trio.move_on_after(_FETCH_SECONDS):
-        await world.remotes.fetch(feature.delivery.remote, feature.delivery.into)
+    try:
+        with trio.move_on_after(2 * _FETCH_SECONDS):  # it may have to wait for another fetch
+            await world.remotes.fetch(feature.delivery.remote, feature.delivery.into, _FETCH_SECONDS)
+    except ForgeError as error:
+        log.warning("could not fetch %s: %s", feature.delivery.into, error.message)
 
 
 async def grounds(world: World, run: str, feature: Feature) -> list[str]:

@@ -5,7 +5,7 @@ from functools import partial
 from ..domain import batching, states
 from ..domain.refs import short_ref
 from ..domain.staffing import LAST
-from ..domain.states import Gate, Hold
+from ..domain.states import Gate, Hold, Role
 from ..domain.text import listing
 from ..domain.work import Failure, Notes, Problem
 from ..ports.repository import Obstacle
@@ -21,6 +21,8 @@ from .joining import Unstackable, stack
 from .journal import RefMove
 from .rebuilding import rebuild
 from .world import World
+
+_NEWER_BASE = "A check was red, and the remote has a newer base"
 
 
 async def give_up_landing(world: World, attempt_id: int, reason: str) -> None:
@@ -161,6 +163,8 @@ class Landing:
             case Red(failure, check, on_the_base):
                 batch = self._batch
                 problem = Problem(failure.summary, failure.output, batch.attempt().base)
+                if not on_the_base and await self._has_a_newer_base():
+                    return await self._step_back(Setback(_NEWER_BASE, room=batching.FULL_ROOM))
                 if not on_the_base:
                     return await self._send_back(problem, failure.quote)
                 await batch.write(lambda tx: runs.set_problem(tx, batch.run, self._attempt.feature, problem))
@@ -170,6 +174,17 @@ class Landing:
                 )
                 cause = f"`{check}` is red on the base"
                 return await self._step_back(Setback(cause, Hold.BASE, reason, failure.quote, batching.FULL_ROOM))
+
+    async def _has_a_newer_base(self) -> bool:
+        """The fault may have been mended on the remote. Never twice in a row, or a busy base would keep fixers away."""
+        world, run, feature, onto = self._batch.world, self._batch.run, self._leader.feature, self._batch.attempt().base
+        if not (feature.is_followed and onto):
+            return False
+        earlier = world.read(lambda tx: attempts.history(tx, run, feature.id, Role.GATE))[-2:-1]
+        if any(each.notes.failure and each.notes.failure.summary == _NEWER_BASE for each in earlier):
+            return False
+        await grounding.fetch_base_again(world, feature)
+        return await grounding.is_behind(world, run, feature, onto)
 
     def _what_to_mend(self) -> str:
         if required := [short_ref(ref) for ref in self._leader.feature.stacked_on]:

@@ -13,7 +13,7 @@ from ..domain.work import PATHS_NOTED, Failure, Fault, Notes
 from ..ports.syntax.catalog import language_of
 from ..storage import attempts, runs
 from ..storage.database import Tx
-from . import consequences, grounding
+from . import consequences
 from .bounding import Bounded, within_bounds
 from .duty import Duty, failure_of
 from .joining import Joiner
@@ -62,8 +62,6 @@ class TaskWorker:
         elif self._task is None:
             problem = self._duty.world.read(lambda tx: runs.problem(tx, attempt.run, attempt.feature))
             notes = notes.after(problem.conflicts, ())
-            if problem.onto and self._feature.is_followed:
-                await grounding.fetch_base_again(self._duty.world, self._feature)
             if problem.onto:
                 joined = await Joiner(self._repository, self._settings, feature).join(problem.onto)
                 base = seed = await self._repository.commit(joined.merge.tree, joined.parents, "Merge, to be fixed\n")

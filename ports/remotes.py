@@ -10,8 +10,8 @@ T = TypeVar("T")
 
 
 class Remotes(Protocol):
-    async def fetch(self, remote: Remote, branch: str) -> str | None:
-        """Its tip, which `refs.fetched_ref` then names. None if the remote lacks it."""
+    async def fetch(self, remote: Remote, branch: str, seconds: float | None = None) -> str | None:
+        """Its tip, which `refs.fetched_ref` then names. None if the remote lacks it. `seconds` limits it."""
         ...
 
     async def push(self, remote: Remote, commit: str, branch: str) -> None:

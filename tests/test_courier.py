@@ -8,14 +8,16 @@ from dataclasses import replace
 import pytest
 import trio
 
-from cohorte.actors import courier, tending
+from cohorte.actors import courier, grounding, tending
 from cohorte.domain import following
 from cohorte.domain.commands import Answer, Cancel, Down, Heed, Look, Merge, Pause, Resume, Ship
 from cohorte.domain.delivery import Ci, Comment, ForgeKind, MergeMethod
 from cohorte.domain.plan import Step
 from cohorte.domain.states import Gate, Stopping
+from cohorte.ports.forges.adapter import GitRemotes
 from cohorte.ports.forges.forge import ForgeError, Quota, Trouble
 from cohorte.ports.forges.tokens import without_logins
+from cohorte.ports.git.process import Git
 from cohorte.storage import comments, deliveries, inbox, projects
 from cohorte.workflows.calling.reading import read
 
@@ -25,6 +27,7 @@ from .support.hands import Hands
 from .support.notes import standings
 
 MEND = "echo mended $attempt >> f-a.txt"
+RED_WITH_OIL = Step(("sh", "-c", "! (grep -q oil pan && test -e f-a.txt)"))
 
 
 @pytest.fixture
@@ -150,19 +153,41 @@ async def test_a_conflict_goes_to_a_fixer_and_what_is_pushed_meanwhile_is_kept(s
 
 
 @pytest.mark.slow
-async def test_after_a_fix_the_gate_sees_what_was_mended_on_the_remotes_base_meanwhile(site, depot):
-    site.script("worker.f.a", f"echo water > f-a.txt; {site.gate('mended')}")
-    site.script("fixer.f", MEND)
+@pytest.mark.parametrize(("during", "fixes"), [("worker.f.a", 0), ("fixer.f", 1)])
+async def test_a_red_gate_sees_what_was_mended_on_the_remotes_base_meanwhile(site, depot, during, fixes):
+    site.script(during, f"{MEND}; {site.gate('mended')}")
     depot.host.commit("main", "pan", "oil\n")
-    check = Step(("sh", "-c", "! (grep -q oil pan && test -e f-a.txt)"))
-    depot.start(sent("f"), checks={"calm": check}, fix_cycles=1)
+    depot.start(sent("f"), checks={"calm": RED_WITH_OIL}, fix_cycles=1)
     async with depot.running():
-        await depot.until(lambda _: depot.events("agent.turn.started"))
+        await depot.until(lambda _: len(depot.events("agent.turn.started")) > fixes)
         depot.host.commit("main", "pan", "dry\n")
         site.open("mended")
         await depot.until(lambda _: depot.feature().state in ("blocked", "delivering", "waiting"))
-    assert (len(depot.prompts()), depot.events("feature.blocked")) == (1, [])
+    assert (len(depot.prompts()), depot.events("feature.blocked")) == (fixes, [])
     assert site.git("show", "cohorte/f:pan") == "dry"
+
+
+@pytest.mark.slow
+async def test_a_base_that_always_moves_gets_a_red_feature_one_more_gate(depot, monkeypatch):
+    async def busy(*arguments):
+        depot.host.commit("main", "news", f"{depot.host.tip('main')}\n")
+        await fetch(*arguments)
+
+    fetch = grounding.fetch_base_again
+    monkeypatch.setattr(grounding, "fetch_base_again", busy)
+    depot.host.commit("main", "pan", "oil\n")
+    depot.start(sent("f"), checks={"calm": RED_WITH_OIL}, fix_cycles=0)
+    async with depot.running():
+        assert await depot.ends() == "blocked"
+    assert len(depot.events("feature.landing")) == 2
+
+
+@pytest.mark.slow
+async def test_a_fetch_that_hangs_is_ended_at_its_limit(site, depot):
+    site.git("config", "remote.origin.uploadpack", "sleep 600; :")
+    remotes = GitRemotes(Git(["-C", str(site.repo)]), str(site.folder))
+    with pytest.raises(ForgeError, match="took too long"):
+        await remotes.fetch(REMOTE, "main", 0.2)
 
 
 @pytest.mark.slow

@@ -24,11 +24,11 @@ class GitRemotes:
         self._forges: dict[Remote, Forge] = {}
         self._fetching: defaultdict[str, trio.Lock] = defaultdict(trio.Lock)  # two would fight for one ref's lock
 
-    async def fetch(self, remote: Remote, branch: str) -> str | None:
+    async def fetch(self, remote: Remote, branch: str, seconds: float | None = None) -> str | None:
         from ..git.remote import fetch
 
         async with self._fetching[ref := fetched_ref(remote.name, branch)]:
-            return await _aside(lambda: fetch(self._git, remote, f"refs/heads/{branch}", ref))
+            return await _aside(lambda: fetch(self._git, remote, f"refs/heads/{branch}", ref, seconds))
 
     async def push(self, remote: Remote, commit: str, branch: str) -> None:
         from ..git.remote import push

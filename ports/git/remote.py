@@ -62,7 +62,7 @@ def tips(git: Git, remote: Remote, branches: Collection[str]) -> dict[str, str]:
     return {refs[ref]: commit for commit, _, ref in listed if ref in refs}
 
 
-def fetch(git: Git, remote: Remote, source: str, ref: str) -> str | None:
+def fetch(git: Git, remote: Remote, source: str, ref: str, seconds: float | None = None) -> str | None:
     """Sets `ref`, one of ours, to a branch, full ref or full commit id of the remote. None if it has no such thing."""
     if not ref.startswith(OUR_REFS):
         raise ValueError(f"{ref} is not one of cohorte's refs")
@@ -70,7 +70,7 @@ def fetch(git: Git, remote: Remote, source: str, ref: str) -> str | None:
     # An empty refmap leaves the user's remote-tracking branches, and so their --force-with-lease, alone.
     only = ("--no-write-fetch-head", "--refmap=", "--no-tags", "--no-prune", "--no-recurse-submodules")
     refspec = f"+{source if is_full else _HEADS + source}:{ref}"
-    result = _call(git, remote, TRANSFER_SECONDS, "fetch", "-q", *only, "--", remote.name, refspec)
+    result = _call(git, remote, seconds or TRANSFER_SECONDS, "fetch", "-q", *only, "--", remote.name, refspec)
     if not result.code:
         return resolve(git, ref)
     if re.search("couldn't find remote ref|not our ref|unadvertised object", result.error):

@@ -82,7 +82,7 @@ class SimulatedRemotes:
 
     # The port
 
-    async def fetch(self, remote, branch):
+    async def fetch(self, remote, branch, seconds=None):
         await self._fate.before()
         self._before("fetch")
         if tip := self.forge.host.tip(branch):
