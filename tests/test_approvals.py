@@ -59,9 +59,26 @@ def test_an_answer_for_the_run_and_one_given_with_no_supervisor(site):
     site.kill_supervisor()
     for each in requests[:2]:
         assert "is stored" in site.cohorte("fleet", "approve", str(each["id"]), "--for-run")
+    assert "already approved" in site.cohorte("fleet", "deny", str(requests[-1]["id"]), code=3)
     site.up("--resume")
     site.await_event("run.finished")
     assert site.merged() == ["f/a", "g/a", "h/a"]
+
+
+@pytest.mark.slow
+def test_a_stored_answer_is_shown_and_a_contrary_one_is_refused(site):
+    site.configure(approve=["land"])
+    site.feature("f")
+    site.up()
+    number = str(pending(site)[0]["id"])
+    site.cohorte("fleet", "down")
+    for _ in range(2):
+        said = site.cohorte("fleet", "approve", number)
+        assert "it will be approved" in said and "Next:" not in said
+    assert site.json("fleet", "approvals")["requests"][0]["stored_answer"] == "approved"
+    assert "`cohorte fleet cancel f`" in site.cohorte("fleet", "deny", number, code=3)
+    site.cohorte("fleet", "cancel", "f")
+    assert (site.status()["features"][0]["state"], site.merged()) == ("cancelled", [])
 
 
 def test_a_request_expires(site):

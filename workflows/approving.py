@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from ..domain.commands import Answer
 from ..domain.errors import NotFound, Refusal, UsageError
-from ..domain.states import SUPERVISED_RUN, ApprovalState, Gate, RunState
+from ..domain.states import BLANKET_GATES, SUPERVISED_RUN, ApprovalState, Gate, RunState
 from ..domain.text import printable
 from ..ports.local.secrets import masked
 from ..storage import approvals, inbox, rows
@@ -54,6 +54,7 @@ class RequestView:
     for_run: bool
     requested_at: str
     expires_at: str | None
+    stored_answer: str | None  # "approved" or "denied", while a pending one's answer waits for a supervisor
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def list_requests(context: Context, request: ListRequest) -> Requests:
         return Requests([])
     run = open_run(context.project, request.run, database)[1]
     found = database.read(lambda tx: (approvals.of_run if request.all else approvals.pending)(tx, run.id))
-    return Requests([view(by_now(each)) for each in found])
+    return Requests(database.read(lambda tx: [view(tx, by_now(each)) for each in found]))
 
 
 def approve(context: Context, request: ApproveRequest) -> Requests:
@@ -88,10 +89,10 @@ def answer(context: Context, request: AnswerRequest) -> Requests:
     return _answer(context, Answer(request.id, True, who(), request.text))
 
 
-def view(found: Approval) -> RequestView:
+def view(tx: Tx, found: Approval) -> RequestView:
     about = (found.id, found.gate, found.state, found.feature, found.task_name, found.summary, found.subject)
     times = (timestamp(found.requested_at), timestamp(found.expires_at) if found.expires_at else None)
-    return RequestView(*about, found.note, found.answered_by, bool(found.for_run), *times)
+    return RequestView(*about, found.note, found.answered_by, bool(found.for_run), *times, _stored_answer(tx, found))
 
 
 def _answer(context: Context, answer: Answer) -> Requests:
@@ -103,17 +104,36 @@ def _answer(context: Context, answer: Answer) -> Requests:
     answer = replace(answer, note=masked(printable(answer.note)))
     if found.gate is Gate.QUESTION:
         _check_reply(database, found, answer)
+    if (stored := database.read(lambda tx: _stored_answer(tx, found))) and stored is not _state_of(answer):
+        problem = f"Request {found.id} is already {stored}: that answer is stored until the run has a supervisor."
+        ending = f"cancel {found.feature}" if found.feature else "down --abandon"
+        advice = f"To keep it from going on, run `cohorte fleet {ending}`. Its work is kept."
+        raise Refusal(problem, advice, code="REQUEST_ALREADY_RESOLVED")
     if found.state is ApprovalState.PENDING and database.read(lambda tx: rests_alone(tx, found.run)):
         control.deliver(context.project, database, found.run, answer)
         if database.read(lambda tx: rows.run(tx, found.run)).workflow == rows.PLAN_WORKFLOW:
             context.emit(f"The planner goes on. Come back to it with `cohorte plan --resume {found.run}`.")
     elif found.state is ApprovalState.PENDING:
         control.leave(context, database, found.run, answer, "The answer")
-    elif found.state is not (ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED):
+    elif found.state is not _state_of(answer):
         by = f" by {found.answered_by}" if found.answered_by else ""
         advice = "`cohorte fleet approvals` lists those that are open."
         raise Refusal(f"Request {found.id} is already {found.state}{by}.", advice, code="REQUEST_ALREADY_RESOLVED")
-    return Requests([view(database.read(lambda tx: approvals.find(tx, answer.request)) or found)])
+    return Requests([database.read(lambda tx: view(tx, approvals.find(tx, answer.request) or found))])
+
+
+def _state_of(answer: Answer) -> ApprovalState:
+    return ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED
+
+
+def _stored_answer(tx: Tx, request: Approval) -> ApprovalState | None:
+    """The first that the next supervisor will take for it. A later one would be dropped."""
+    for _, each in inbox.unhandled(tx, request.run) if request.state is ApprovalState.PENDING else ():
+        if isinstance(each, Answer) and (about := approvals.find(tx, each.request)):
+            covers = about.gate is request.gate and about.gate in BLANKET_GATES
+            if covers if each.for_run else about.id == request.id:
+                return _state_of(each)
+    return None
 
 
 def rests_alone(tx: Tx, run_id: str) -> bool:

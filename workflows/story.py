@@ -102,7 +102,7 @@ def why(context: Context, request: WorkRequest) -> Story:
             return feature == name and (task is None or task_name == task.id)
 
         chapters = [chapter(tx, jobs, each) for each in attempts.of_run(tx, outing.run) if concerns(*each.key)]
-        requests = [view(each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
+        requests = [view(tx, each) for each in approvals.of_run(tx, outing.run) if concerns(each.feature, each.task)]
         tasks = {row.id: row.state.value for row in rows.tasks(tx, outing.run) if concerns(row.feature, row.id)}
         told = [
             each for each in messages.of_feature(tx, outing.run, name) if not each.task or concerns(name, each.task)

@@ -25,7 +25,7 @@ def approvals(result: Requests) -> Lines:
         yield "Nothing waits for an answer."
     for request in result.requests:
         yield from _request(request)
-    if first := next((request for request in result.requests if request.state == "pending"), None):
+    if first := next((each for each in result.requests if each.state == "pending" and not each.stored_answer), None):
         yes = f'answer {first.id} "…"' if first.gate == "question" else f"approve {first.id}"
         yield from ("", f'Next: cohorte fleet {yes}, or cohorte fleet deny {first.id} --note "…"')
 
@@ -35,6 +35,8 @@ def _request(request: RequestView) -> Lines:
     until = f", until {request.expires_at[:19]}Z" if request.expires_at and request.state == "pending" else ""
     work = "/".join(filter(None, (request.feature, request.task))) or "the run"
     yield f"Request {request.id} ({request.gate}) of {work} is {request.state}{by}{until}"
+    if request.stored_answer:
+        yield f"    Its answer is stored: it will be {request.stored_answer} when the run is resumed."
     if request.gate in ("question", "permission"):  # the agent's own words, whole: they are what is answered
         yield from (f"    | {line}" for line in request.summary.splitlines())
         if request.gate == "permission" and request.state == "pending":

@@ -167,7 +167,7 @@ def _standing(context: Context, git: Git, database: Database, run_id: str, reque
         status.run,
         status.next_command and status.next_command + flags,
         Exit.UNFINISHED,
-        list(map(approving.view, pending)),
+        database.read(lambda tx: [approving.view(tx, each) for each in pending]),
         question.summary.split("\n") if question else [],
         [*status.waits, *(task.reason for task in status.features[0].tasks if task.reason and not pending)],
         warnings=wishing.warnings_of(git, database.read(lambda tx: runs.plan(tx, run_id, 1))),

@@ -78,7 +78,7 @@ def _work(scene: Scene, key: TaskKey) -> Work:
         messages=[_message(scene, name, each) for each in messages.of_feature(tx, run, name) if concerns(each.task)],
         comments=remarks.of_feature(scene, name),
         requests=[
-            view(by_now(each)) for each in approvals.of_run(tx, run) if each.feature == name and concerns(each.task)
+            view(tx, by_now(each)) for each in approvals.of_run(tx, run) if each.feature == name and concerns(each.task)
         ],
         delivery=delivery_view(tx, run, owner),
         needs=[each for each in needs.of_run(scene) if each.feature == name and concerns(each.task)],

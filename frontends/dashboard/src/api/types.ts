@@ -386,6 +386,7 @@ export interface RequestView {
   for_run: boolean;
   requested_at: string;
   expires_at: string | null;
+  stored_answer: string | null;
 }
 
 export interface Requests {
