@@ -80,6 +80,34 @@ def test_a_feature_is_called_back_from_the_gate(site, command):
 
 
 @pytest.mark.slow
+def test_an_edited_spec_is_advised_an_update_and_a_resume_says_that_it_passes_the_edit_over(site):
+    site.feature("f", {"a": HELD})
+    site.up()
+    assert "only a whole feature" in site.cohorte("fleet", "cancel", "f/a", code=3)
+    site.feature("f", goal="Something else")
+    site.open()
+    assert site.wait(code=4)["next_command"] == "cohorte fleet update f"
+    assert "without the edit" in site.cohorte("fleet", "resume")
+    site.wait()
+    assert site.merged() == ["f/a"]
+
+
+@pytest.mark.slow
+def test_a_plans_path_or_a_misspelt_name_is_answered_with_the_features_name(site):
+    site.feature("login")
+    site.run()
+    for command in ("why", "revert"):
+        assert "not its plan's path: login." in site.cohorte("fleet", command, "./specs/login.toml", code=3)
+        assert "Did you mean `login`?" in site.cohorte("fleet", command, "logn", code=3)
+
+
+@pytest.mark.slow
+def test_a_checklist_is_named_when_there_is_nothing_else_to_run(site):
+    site.write("TODO.md", "- [ ] Greet\n")
+    assert "`cohorte fleet up TODO.md`" in site.cohorte("fleet", "up")
+
+
+@pytest.mark.slow
 def test_an_edit_that_is_undone_holds_nothing_and_layout_is_no_edit(site):
     site.feature("f", {"a": HELD})
     site.up()
@@ -137,6 +165,7 @@ def test_blocked_work_is_explained_opened_mended_and_handed_back(site):
     opened = Path(site.json("fleet", "open", "f")["path"])
     assert {"f-a.txt", "f-b.txt", "later"} <= {path.name for path in opened.iterdir()}
     (opened / "f-b.txt").write_text("mended\n")
+    assert f"in your checkout, {site.repo}." in site.cohorte("fleet", "retry", cwd=opened, code=3)
     site.json("fleet", "retry", "--foreground")
     assert (site.show("f-b.txt"), site.merged()) == ("mended", ["f/a", "f/b", "f/c"])
     assert site.starts().total() == 3

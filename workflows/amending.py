@@ -11,7 +11,7 @@ from ..domain.marks import Watched
 from ..domain.plan import Feature, Task
 from ..domain.refs import delivery_branch
 from ..domain.states import OPEN_FEATURE, FeatureState, TaskState
-from ..domain.text import listing
+from ..domain.text import listing, one_line
 from ..domain.work import Problem
 from ..ports.formats.config_model import LOCAL, SHARED
 from ..ports.git.history import Landing
@@ -22,7 +22,7 @@ from .context import Context, RunRequest, option
 from .following_up import apart_from_marks, landings_of, latest_work, marks_to_take_back
 from .hosting import launch, report
 from .launched import Launched
-from .outings import find_work, refuse_a_dream
+from .outings import find_work, meant_by, refuse_a_dream
 from .overtaken import landed_unrecorded
 from .planning import Choice, Planner
 from .status import Status, open_run, read_status
@@ -109,7 +109,11 @@ def update(context: Context, request: FeatureRequest) -> Launched:
 
 def cancel(context: Context, request: FeatureRequest) -> Status:
     database, run = _unfinished(context, request.run)
-    outing, _ = find_work(database, request.feature, run.id)
+    outing, task = find_work(database, request.feature, run.id)
+    if task:
+        name = outing.row.id
+        advice = f"Take it out of the plan and run `cohorte fleet update {name}`, or run `cohorte fleet cancel {name}`."
+        raise Refusal(f"{name}/{task.id} is a task, and only a whole feature can be cancelled.", advice)
     control.deliver(context.project, database, run.id, Cancel(outing.row.id))
     return read_status(context.project, database, run.id)
 
@@ -151,7 +155,8 @@ def retry(context: Context, request: RetryRequest) -> Launched:
         for name in handed_back:
             mending.close(context.project, name)
 
-    return enlist(context, compile_, request.foreground, tidy)
+    with mending.pointing_home(context.project):
+        return enlist(context, compile_, request.foreground, tidy)
 
 
 def redo(context: Context, request: RedoRequest) -> Launched:
@@ -258,6 +263,8 @@ def _landings(planner: Planner, name: str) -> list[Landing]:
     if tasks := planner.record.tasks_of(name):
         problem = f"The feature `{name}` has not landed as a whole: git has only commits of its tasks {listing(tasks)}."
         raise Refusal(problem, f"Change or revert those with git: `git log --grep '^Cohorte-.*: {name}[ /]'`.")
+    if not planner.outing(name) and (guess := meant_by(planner.database, name)):
+        raise Refusal(f"No run has had a feature `{one_line(name)}`.", guess.rstrip())
     advice = "`git log --grep ^Cohorte-Feature:` shows what has."
     raise Refusal(f"The feature `{name}` has not landed, or was reverted.", advice)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..domain.commands import Command, Down, Pause, Resume
 from ..domain.errors import CohorteError, Exit, Refusal, UsageError
-from ..domain.states import SUPERVISED_RUN, RunState, Stopping
+from ..domain.states import SUPERVISED_RUN, FeatureState, Hold, RunState, Stopping
 from ..ports import room
 from ..ports.local.stops import StopNote
 from ..storage import attempts, inbox, rows
@@ -60,7 +60,11 @@ def pause(context: Context, request: RunRequest) -> Status:
 def resume(context: Context, request: ResumeRequest) -> Status:
     database, run = open_run(context.project, request.run)
     feature = request.feature and find_work(database, request.feature, run.id)[0].row.id
+    waiting = database.read(lambda tx: rows.features_in(tx, run.id, FeatureState.WAITING))
     deliver(context.project, database, run.id, Resume(fix=request.fix, feature=feature))
+    for row in waiting:
+        if row.held_by is Hold.SPEC and feature in ("", row.id):
+            context.emit(f"{row.id} goes on as it was planned, without the edit of its spec.")
     return read_status(context.project, database, run.id)
 
 

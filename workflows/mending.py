@@ -1,6 +1,8 @@
 """`fleet open`: blocked work in a worktree of the user's own, which `fleet retry` takes back."""
 
 import shlex
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,13 +14,13 @@ from ..domain.plan import Feature, Footing, Settings, Task
 from ..domain.refs import OUR_REFS, short_ref
 from ..domain.scope import Scope
 from ..domain.states import FeatureState, Role, TaskState
-from ..domain.text import listing
+from ..domain.text import listing, one_line
 from ..ports.git import history, merging, objects
 from ..ports.git.process import Git
 from ..ports.local.folder import read_json, write_json
 from ..ports.local.provisioning import copy_ignored
 from ..ports.local.worktree import Worktree
-from ..storage import attempts, rows
+from ..storage import attempts, projects, rows
 from ..storage.database import Tx
 from ..supervisor.project import Project
 from . import preflight
@@ -103,6 +105,18 @@ def take_back(planner: "Planner", feature: Feature, outing: Outing) -> Feature:
 
     tasks = tuple(replace(task, by_hand=task.by_hand or is_mended(task)) for task in feature.tasks)
     return replace(feature, tasks=tasks, start=Footing(laid["origin"], head), problem=None, delivery=None)
+
+
+@contextmanager
+def pointing_home(project: Project) -> Generator[None]:
+    """An opened worktree is on no branch, and lacks the config and the specs that were not committed."""
+    try:
+        yield
+    except Refusal as refusal:
+        if Path(project.root) == _folder(project, Path(project.root).name).resolve():
+            home = one_line(project.open_database().read(projects.roots)[project.id], 1000)
+            refusal.remediation = f"This worktree is only for mending. Run the command in your checkout, {home}."
+        raise
 
 
 def close(project: Project, feature: str) -> None:

@@ -1,10 +1,11 @@
 """A feature's latest appearance in a run."""
 
+from pathlib import PurePath
 from typing import NamedTuple
 
 from ..domain.errors import NotFound, Refusal
 from ..domain.plan import Feature, Settings
-from ..domain.text import did_you_mean, one_line
+from ..domain.text import did_you_mean, listing, one_line
 from ..storage import rows, runs
 from ..storage.database import Database, Tx
 
@@ -36,15 +37,24 @@ def refuse_a_dream(database: Database, outing: Outing | None) -> None:
         raise Refusal(f"{outing.row.id} is a proposal, which only a person merges.", advice, code="COMMAND_REFUSED")
 
 
+def meant_by(database: Database, wanted: str) -> str:
+    """A guess at the latest run's feature, from a misspelt name or from the path that `fleet up` took."""
+    if not (latest := database.read(rows.latest_fleet_run)):
+        return ""
+    features = database.read(lambda tx: runs.plan(tx, latest.id, latest.revision)).features
+    path = PurePath(wanted.partition("#")[0])
+    if path.parts and (found := [each.id for each in features if PurePath(each.source).is_relative_to(path)]):
+        return f"Give a feature's name, and not its plan's path: {listing(found)}. "
+    return did_you_mean(wanted.partition("/")[0], [each.id for each in features])
+
+
 def find_work(database: Database, wanted: str, run: str | None = None) -> tuple[Outing, rows.TaskRow | None]:
     """By FEATURE or FEATURE/TASK."""
     name, _, task = wanted.partition("/")
     known_run = not run or database.read(lambda tx: rows.find_run(tx, run))
     if not known_run or not (outing := last_outing(database, name, run)):
-        latest = database.read(rows.latest_fleet_run)
-        names = [row.id for row in database.read(lambda tx: rows.features(tx, latest.id))] if latest else []
-        advice = f"{did_you_mean(name, names)}`cohorte fleet status` lists the features."
-        raise NotFound(f"No run{f' `{one_line(run)}`' if run else ''} has had a feature `{one_line(name)}`.", advice)
+        advice = f"{meant_by(database, wanted)}`cohorte fleet status` lists the features."
+        raise NotFound(f"No run{f' `{one_line(run)}`' if run else ''} has had a feature `{one_line(wanted)}`.", advice)
     named = database.read(lambda tx: rows.tasks_by_name(tx, outing.run))
     tasks = {key[1]: row for key, row in named.items() if row.feature == name}
     if task and task not in tasks:

@@ -30,6 +30,7 @@ USUAL_PLACES = (
     ".beads/issues.jsonl",
 )
 _EXAMPLE = "example"  # the draft that `init` writes
+_CHECKLISTS = ("todo.md", "plan.md", "tasks.md")  # at the root; only ever suggested
 _FILE_NAMES = ("spec.kvx", "tasks.md", "tasks.json", "issues.jsonl")
 
 
@@ -190,7 +191,8 @@ class SpecFolder:
         return [str(path) for path in paths if active in ("", path.parent.name)]
 
     def how_to_run_others(self) -> list[str]:
-        labels = [shlex.quote(os.path.relpath(path, self._cwd)) for path in self.imported]
+        checklists = [self.root / name for name in _names_in(self.root) if name.lower() in _CHECKLISTS]
+        labels = [shlex.quote(os.path.relpath(path, self._cwd)) for path in (*self.imported, *checklists)]
         if not labels:
             return []
         example = f"`cohorte fleet up {one_line(labels[0])}`"

@@ -277,6 +277,8 @@ def _next(run: RunView, features: list[FeatureView], is_asked: bool) -> str | No
             return command
         case "waiting" if not waiting_tasks and all(each.held_by in _MENDED_IN_GIT for each in features):
             return "cohorte fleet status"
+        case "waiting" if edited := [each.id for each in features if each.held_by == Hold.SPEC]:
+            return f"cohorte fleet update {edited[0]}"
         case "paused" | "waiting":
             return "cohorte fleet resume"
         case "interrupted" | "stopped":

@@ -267,4 +267,4 @@ def demo(result: Demo) -> Lines:
         yield f"The dashboard stays up until {ending}: {result.url}"
     elif not result.kept_at:
         yield "The project has been removed."
-    yield "Next: in your own repository, write cohorte.toml and specs/NAME.toml, and run `cohorte fleet up`."
+    yield "Next: in your own repository, run `cohorte init`."
