@@ -59,8 +59,9 @@ class Person:
         if mended != files:
             self._commit_files(mended)
         for request in self._store.read(lambda tx: approvals.pending(tx, RUN)):
-            # A fixer cannot mend what is red only together with a pull request below it.
-            self._escalations[request.feature] += request.gate is Gate.ESCALATION and bool(self._it.remotes)
+            # A fixer cannot mend what is red only together with a branch or a pull request below it.
+            if request.gate is Gate.ESCALATION and self._it.plan().features[request.feature].stacked_on:
+                self._escalations[request.feature] += 1
             await self._post(Answer(request.id, self._escalations[request.feature] <= _PATIENCE, "someone", "Yes"))
         run = self._store.read(lambda tx: rows.run(tx, RUN))
         # A run that says that it is running must need no one.
