@@ -21,8 +21,7 @@ _AT_LANDING = (Gate.LAND, Gate.SCOPE, Gate.COVERAGE, Gate.TAMPERING)
 def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
     """Returns why not. The same answer again is harmless."""
     request = approvals.find(tx, command.request)
-    state = ApprovalState.APPROVED if command.approved else ApprovalState.DENIED
-    if request is None or request.state not in (ApprovalState.PENDING, state):
+    if request is None or request.state not in (ApprovalState.PENDING, command.state):
         return f"request {command.request} is {request.state if request else 'unknown'}"
     if request.gate is Gate.QUESTION and request.answered_by and request.note != command.note:
         return f"request {request.id} has another answer already"
@@ -31,7 +30,7 @@ def answer(tx: Tx, plan: PlanIndex, command: Answer) -> str | None:
     if request.state is ApprovalState.PENDING:
         alike = [each for each in approvals.pending(tx, request.run) if each.gate is request.gate]
         for each in alike if command.for_run else [request]:
-            approvals.close(tx, each, state, command.by, command.note, command.for_run)
+            approvals.close(tx, each, command.state, command.by, command.note, command.for_run)
             (_approved if command.approved else _denied)(tx, plan, each, command.note)
     return None
 

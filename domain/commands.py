@@ -3,7 +3,7 @@
 from .delivery import Remote
 from .plan import Feature
 from .records import frozen
-from .states import Stopping
+from .states import ApprovalState, Stopping
 
 
 @frozen
@@ -32,6 +32,10 @@ class Answer:
     by: str
     note: str = ""
     for_run: bool = False
+
+    @property
+    def state(self) -> ApprovalState:
+        return ApprovalState.APPROVED if self.approved else ApprovalState.DENIED
 
 
 @frozen

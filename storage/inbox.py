@@ -3,7 +3,7 @@
 from typing import NamedTuple, get_args
 
 from ..domain import codec
-from ..domain.commands import Command, recalls
+from ..domain.commands import Answer, Command, recalls
 from . import runs
 from .database import Tx
 
@@ -24,6 +24,10 @@ def post(tx: Tx, key: str, run: str, command: Command) -> None:
 def unhandled(tx: Tx, run: str) -> list[tuple[str, Command]]:
     rows = tx.rows("SELECT key, kind, detail FROM commands WHERE run = ? AND handled_at IS NULL ORDER BY id", run)
     return [(key, codec.loads(_KINDS[kind], detail)) for key, kind, detail in rows]
+
+
+def unhandled_answers(tx: Tx, run: str) -> list[Answer]:
+    return [command for _, command in unhandled(tx, run) if isinstance(command, Answer)]
 
 
 def find(tx: Tx, key: str) -> Command | None:

@@ -104,7 +104,7 @@ def _answer(context: Context, answer: Answer) -> Requests:
     answer = replace(answer, note=masked(printable(answer.note)))
     if found.gate is Gate.QUESTION:
         _check_reply(database, found, answer)
-    if (stored := database.read(lambda tx: _stored_answer(tx, found))) and stored is not _state_of(answer):
+    if (stored := database.read(lambda tx: _stored_answer(tx, found))) and stored is not answer.state:
         problem = f"Request {found.id} is already {stored}: that answer is stored until the run has a supervisor."
         ending = f"cancel {found.feature}" if found.feature else "down --abandon"
         advice = f"To keep it from going on, run `cohorte fleet {ending}`. Its work is kept."
@@ -115,24 +115,20 @@ def _answer(context: Context, answer: Answer) -> Requests:
             context.emit(f"The planner goes on. Come back to it with `cohorte plan --resume {found.run}`.")
     elif found.state is ApprovalState.PENDING:
         control.leave(context, database, found.run, answer, "The answer")
-    elif found.state is not _state_of(answer):
+    elif found.state is not answer.state:
         by = f" by {found.answered_by}" if found.answered_by else ""
         advice = "`cohorte fleet approvals` lists those that are open."
         raise Refusal(f"Request {found.id} is already {found.state}{by}.", advice, code="REQUEST_ALREADY_RESOLVED")
     return Requests([database.read(lambda tx: view(tx, approvals.find(tx, answer.request) or found))])
 
 
-def _state_of(answer: Answer) -> ApprovalState:
-    return ApprovalState.APPROVED if answer.approved else ApprovalState.DENIED
-
-
 def _stored_answer(tx: Tx, request: Approval) -> ApprovalState | None:
     """The first that the next supervisor will take for it. A later one would be dropped."""
-    for _, each in inbox.unhandled(tx, request.run) if request.state is ApprovalState.PENDING else ():
-        if isinstance(each, Answer) and (about := approvals.find(tx, each.request)):
+    for each in inbox.unhandled_answers(tx, request.run) if request.state is ApprovalState.PENDING else ():
+        if about := approvals.find(tx, each.request):
             covers = about.gate is request.gate and about.gate in BLANKET_GATES
             if covers if each.for_run else about.id == request.id:
-                return _state_of(each)
+                return each.state
     return None
 
 
@@ -146,8 +142,8 @@ def rests_alone(tx: Tx, run_id: str) -> bool:
 def _check_reply(database: Database, question: Approval, reply: Answer) -> None:
     if reply.approved and not reply.note:
         raise Refusal(f"Request {question.id} is a question.", f'Run `cohorte fleet answer {question.id} "…"`.')
-    stored = (command for _, command in database.read(lambda tx: inbox.unhandled(tx, question.run)))
-    earlier = [each.note for each in stored if isinstance(each, Answer) and each.request == question.id]
+    stored = database.read(lambda tx: inbox.unhandled_answers(tx, question.run))
+    earlier = [each.note for each in stored if each.request == question.id]
     if any(note != reply.note for note in ([question.note] if question.answered_by else earlier)):
         work = "/".join(filter(None, (question.feature, question.task)))
         advice = f'To correct it, run `cohorte fleet steer {work} "…"`.'

@@ -89,7 +89,7 @@ def _post(tx: Tx, run: str, key: str, answer: Answer) -> None:
         return
     if (state := approving.by_now(request).state) is not ApprovalState.PENDING:
         raise _resolved(f"Request {request.id} is already {state}.", run)
-    if earlier or any(isinstance(each, Answer) and each.request == request.id for _, each in inbox.unhandled(tx, run)):
+    if earlier or any(each.request == request.id for each in inbox.unhandled_answers(tx, run)):
         raise _resolved(f"Request {request.id} has an answer already.", run)
     inbox.post(tx, key, run, answer)
 
